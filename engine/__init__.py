@@ -1,0 +1,1 @@
+"""Encode a program, saturate, and read the classes back."""

@@ -1,0 +1,1 @@
+"""Price, choose and place the nodes of a saturated e-graph."""

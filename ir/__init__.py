@@ -1,0 +1,1 @@
+"""MLIR in and out, and what each op is."""

@@ -1,0 +1,1 @@
+"""The rule files, and what turns them into egglog."""

@@ -1,0 +1,1 @@
+"""Evidence that a program, or a rule, keeps its meaning."""
