@@ -1,0 +1,68 @@
+"""The one way in to the extractors."""
+
+from collections.abc import Mapping
+from math import fsum
+from time import monotonic
+from typing import Literal
+
+from eggfold.extract.graph import Graph, NoChoiceError, Solution, solution_of
+from eggfold.extract.greedy import greedy
+from eggfold.extract.ilp import ilp
+from eggfold.extract.problem import Choice, Problem, grounded, problem_of
+from eggfold.extract.prune import prune, split
+from eggfold.extract.tree import tree
+
+
+def choose(
+    graph: Graph,
+    extractor: Literal["greedy", "ilp", "tree"],
+    time_limit: float,
+    start: Mapping[int, int] | None = None,
+) -> Solution:
+    """Pick a node for each class that the roots need, with no cycle.
+
+    `start` is a valid choice. Greedy and ilp never return a costlier one, and keep its nodes on a tie.
+    """
+    deadline = monotonic() + time_limit
+    if extractor == "tree":
+        choice = tree(problem_of(graph, {}))
+        if not all(root in choice for root in graph.roots):
+            raise _no_choice(graph)
+        return solution_of(graph, _nodes(choice))
+
+    pruned = prune(problem_of(graph, start or {}), deadline)
+    if pruned is None:
+        raise _no_choice(graph)
+    chosen, rest = pruned
+    parts = split(rest)
+    choices = [greedy(part, deadline) for part in parts]
+    gap = _make_optimal(parts, choices, deadline) if extractor == "ilp" or not parts else None
+    for choice in choices:
+        chosen.update(_nodes(choice))
+    solution = solution_of(graph, chosen)
+    if start is not None and solution.choices != start:  # Pruning adds up costs, and sums of floats round.
+        solution = min(solution_of(graph, start), solution, key=lambda solution: solution.cost)
+    if gap is not None:
+        solution.optimal, solution.lower_bound = gap == 0, solution.cost - gap
+    return solution
+
+
+def _make_optimal(parts: list[Problem], choices: list[Choice], deadline: float) -> float:
+    """Replace each part's choice by the best that there is time to find. Returns the gap that is left."""
+    gaps = []
+    for index, part in enumerate(parts):
+        # A hard part must leave time for the larger ones after it.
+        now = monotonic()
+        share = deadline if part is parts[-1] else now + (deadline - now) / 2
+        choices[index], gap = ilp(part, choices[index], share)
+        gaps.append(gap)
+    return fsum(gaps)
+
+
+def _nodes(choice: Choice) -> dict[int, int]:
+    return {eclass: option.node for eclass, option in choice.items()}
+
+
+def _no_choice(graph: Graph) -> NoChoiceError:
+    finite = grounded(problem_of(graph, {}).options)
+    return NoChoiceError(next(root for root in graph.roots if root not in finite))

@@ -1,0 +1,54 @@
+"""An e-graph as the extractors see it, and their answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import fsum
+
+from eggfold.ir.errors import InputError
+
+
+@dataclass(slots=True)
+class Node:
+    label: str
+    eclass: int
+    children: tuple[int, ...]  # class numbers, which may repeat
+    cost: float
+
+
+@dataclass(slots=True)
+class Graph:
+    nodes: list[Node]
+    roots: list[int]
+    classes: int  # numbered from 0; a class with no node makes its users unusable
+
+
+@dataclass(slots=True)
+class Solution:
+    choices: dict[int, int]  # class -> node index, for exactly the classes that the roots reach
+    cost: float  # each chosen node counts once
+    optimal: bool
+    lower_bound: float | None
+
+
+class NoChoiceError(InputError):
+    """A root stands for no finite term."""
+
+    def __init__(self, root: int) -> None:
+        super().__init__(root)
+        self.root = root
+
+    def __str__(self) -> str:
+        return f"root class {self.root} has no acyclic choice of nodes"
+
+
+def solution_of(graph: Graph, chosen: Mapping[int, int]) -> Solution:
+    """Keep the choices that the roots reach, and add up their cost."""
+    nodes = graph.nodes
+    choices: dict[int, int] = {}
+    pending = list(graph.roots)
+    while pending:
+        eclass = pending.pop()
+        if eclass not in choices:
+            choices[eclass] = index = chosen[eclass]
+            pending += nodes[index].children
+    return Solution(choices, fsum([nodes[index].cost for index in choices.values()]), False, None)
