@@ -3,7 +3,7 @@
 from heapq import heappop, heappush
 from math import fsum
 
-from eggfold.extract.problem import Choice, Option, Options, Problem, bottom_up, components, grounded
+from eggfold.extract.problem import Choice, Option, Options, Problem, bottom_up, grounded
 
 
 def least_cost(part: Problem) -> float:
@@ -14,7 +14,7 @@ def least_cost(part: Problem) -> float:
 
 
 def affordable(part: Problem, best: Choice) -> Problem:
-    """Drop each option whose path from a root and dearest path to a leaf already cost more than `best`."""
+    """Drop each option whose path from a root and dearest path to a leaf already cost as much as `best`."""
     if part.has_negative_cost():
         return part
     # The least cost of each root is paid in any case, so paths count only what is above it.
@@ -42,5 +42,4 @@ def affordable(part: Problem, best: Choice) -> Problem:
             for option in kept[eclass]:
                 for child in option.children:
                     heappush(pending, (above + extra(option), child))
-    rest = Problem(grounded(kept), part.roots)
-    return Problem({eclass: rest.options[eclass] for eclass in components(rest.roots, rest.children)}, rest.roots)
+    return Problem(grounded(kept), part.roots).reachable()

@@ -6,9 +6,10 @@ from math import prod
 from time import monotonic
 
 from eggfold.extract.bounds import affordable, least_cost
+from eggfold.extract.cycles import cycles_in, likely_cycles, without_circular
 from eggfold.extract.greedy import build
 from eggfold.extract.improve import improve
-from eggfold.extract.problem import Choice, Option, Problem, components
+from eggfold.extract.problem import Choice, Problem
 from eggfold.extract.solver import Model, solve
 
 # Up to this many classes times combinations, trying them all is quicker than asking HiGHS.
@@ -21,7 +22,7 @@ def ilp(part: Problem, best: Choice, deadline: float) -> tuple[Choice, float]:
     """A choice no costlier than `best`, and how much it may be above the optimum."""
     bound = least_cost(part)
     if monotonic() < deadline and bound < part.cost(best):
-        whole, part = part, affordable(part, best)
+        whole, part = part, affordable(without_circular(part, deadline), best)
         if _is_tiny(part):
             found = min(best, *_every_choice(part), key=part.cost)
             bound = part.cost(found)
@@ -40,15 +41,8 @@ def _is_tiny(part: Problem) -> bool:
 def _every_choice(part: Problem) -> Iterable[Choice]:
     for options in product(*part.options.values()):
         choice = part.live({option.eclass: option for option in options})
-        if not _cycles(choice):
+        if not cycles_in(choice):
             yield choice
-
-
-def _cycles(choice: Choice) -> list[frozenset[int]]:
-    members: dict[int, list[int]] = {}
-    for eclass, number in components(choice, lambda eclass: choice[eclass].children).items():
-        members.setdefault(number, []).append(eclass)
-    return [frozenset(classes) for classes in members.values() if len(classes) > 1]
 
 
 def _search(part: Problem, best: Choice, deadline: float) -> tuple[Choice, float]:
@@ -57,15 +51,17 @@ def _search(part: Problem, best: Choice, deadline: float) -> tuple[Choice, float
     if monotonic() > deadline:
         return best, bound
     program = _Program(part)
-    forbidden: set[frozenset[int]] = set()
+    cycles = likely_cycles(part)
     while monotonic() < deadline:
-        cycles: list[frozenset[int]] = []
+        for cycle in cycles:
+            program.forbid(cycle)
+        cycles = []
         for progress in solve(program.model, program.encode(best), deadline):
             # A model that still allows cycles is a relaxation, so its bound holds too.
             bound = max(bound, progress.bound * program.unit)
             if progress.ones is not None:
                 found = program.decode(progress.ones)
-                if found_cycles := _cycles(found):
+                if found_cycles := cycles_in(found):
                     cycles += found_cycles
                     found = improve(part, build(part, set(found.values()), deadline), deadline)
                 best = min(best, found, key=part.cost)
@@ -73,12 +69,8 @@ def _search(part: Problem, best: Choice, deadline: float) -> tuple[Choice, float
                     return best, part.cost(best)
         if part.cost(best) <= bound + TOLERANCE * program.unit:
             return best, part.cost(best)
-        if forbidden.issuperset(cycles):
+        if not cycles:
             break
-        for cycle in cycles:
-            if cycle not in forbidden:
-                forbidden.add(cycle)
-                program.forbid(cycle)
     return best, bound
 
 
@@ -87,7 +79,7 @@ class _Program:
 
     def __init__(self, part: Problem) -> None:
         self.part = part
-        self.cycles: list[tuple[frozenset[int], int]] = []
+        self.forbidden: dict[frozenset[int], int] = {}
         self.options = [option for options in part.options.values() for option in options]
         self.picked = {option: column for column, option in enumerate(self.options)}
         self.active = {eclass: column for column, eclass in enumerate(part.options, len(self.options))}
@@ -116,23 +108,25 @@ class _Program:
 
     def forbid(self, cycle: frozenset[int]) -> None:
         """If any of these classes is active, one of them picks an option that uses none of them."""
+        if cycle in self.forbidden:
+            return
         options = (option for eclass in sorted(cycle) for option in self.part.options[eclass])
         exits = [self.picked[option] for option in options if cycle.isdisjoint(option.children)]
-        leaves = len(self.model.costs)  # One more variable, so that the exits are listed only once.
+        # One more variable, so that the exits are listed only once.
+        escapes = self.forbidden[cycle] = len(self.model.costs)
         self.model.costs.append(0)
-        self.model.at_most([leaves], exits)
+        self.model.at_most([escapes], exits)
         for eclass in sorted(cycle):
-            self.model.at_most([self.active[eclass]], [leaves])
-        self.cycles.append((cycle, leaves))
+            self.model.at_most([self.active[eclass]], [escapes])
 
     def encode(self, choice: Choice) -> list[int]:
         live = self.part.live(choice)
         return [
             *map(self.picked.__getitem__, live.values()),
             *map(self.active.__getitem__, live),
-            *(leaves for cycle, leaves in self.cycles if any(eclass in live for eclass in cycle)),
+            *(escapes for cycle, escapes in self.forbidden.items() if any(eclass in live for eclass in cycle)),
         ]
 
     def decode(self, ones: list[int]) -> Choice:
-        picked: list[Option] = [self.options[column] for column in ones if column < len(self.options)]
+        picked = [self.options[column] for column in ones if column < len(self.options)]
         return {option.eclass: option for option in picked}

@@ -44,6 +44,9 @@ class Problem:
     def has_negative_cost(self) -> bool:
         return any(option.cost < 0 for options in self.options.values() for option in options)
 
+    def reachable(self) -> "Problem":
+        return Problem({eclass: self.options[eclass] for eclass in components(self.roots, self.children)}, self.roots)
+
     def live(self, choice: Choice) -> Choice:
         """The part of a choice that the roots reach."""
         reached: Choice = {}

@@ -65,10 +65,10 @@ def _simplify(problem: Problem, settled: dict[int, int], negative: bool) -> Prob
         for option in options:
             _fold(option, private)
         options = left[eclass] = _undominated([option for option in options if eclass not in option.children], negative)
-        if len(options) == 1 and users[eclass] == 1 and eclass not in forced:
-            if len(options[0].children) <= WIDEST_FOLDED:
-                private[eclass] = options[0]
-                settled[eclass] = options[0].node
+        has_one_user = users[eclass] == 1 and eclass not in forced
+        if has_one_user and len(options) == 1 and len(options[0].children) <= WIDEST_FOLDED:
+            private[eclass] = options[0]
+            settled[eclass] = options[0].node
     return rest
 
 
