@@ -1,0 +1,97 @@
+"""Reading the files that users write, and replacing the files that eggfold writes."""
+
+import difflib
+import os
+import secrets
+import shutil
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from eggfold.ir.errors import InputError
+
+MAX_SETTINGS_BYTES = 4 << 20
+
+
+class Entry(BaseModel):
+    """A record that comes from outside: a misspelt key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+Model = TypeVar("Model", bound=Entry)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(name, sorted(known), n=1)
+    return f"; did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            data = b"" if size > limit else file.read(size + 1 if size else limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: error: cannot read it: {error.strerror}") from None
+    if max(size, len(data)) > limit:
+        raise InputError(f"{path}: error: larger than the limit of {limit >> 20} MiB")
+    return data
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}:{line}: error: not UTF-8 text; save the file as UTF-8") from None
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path, MAX_SETTINGS_BYTES), str(path))
+
+
+def read_toml(path: Path, model: type[Model]) -> Model:
+    try:
+        return model.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: error: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: error: nested too deeply") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: error: {explain(error, model)}") from None
+
+
+def explain(error: ValidationError, model: type[Entry]) -> str:
+    first = error.errors()[0]
+    key = ".".join(f'"{part}"' if "." in str(part) else str(part) for part in first["loc"])
+    if first["type"] != "extra_forbidden":
+        return f"{key}: {first['msg']}"
+    schema = model.model_json_schema()
+    known = {name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())}
+    return f"{key}: unknown key" + suggestion(str(first["loc"][-1]), known - {first["loc"][-1]})
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Leave either the old contents or the new, whatever stops us."""
+    try:
+        if path.exists() and not path.is_file():  # a device or a pipe cannot be swapped
+            path.write_bytes(data)
+            return
+        target = path.resolve()
+        draft = target.with_name(f".eggfold-{secrets.token_hex(6)}")
+        try:
+            with draft.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: error: cannot write it: {error.strerror}") from None

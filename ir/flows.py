@@ -1,0 +1,124 @@
+"""Where values are handed over by position: calls, returns, branches and what a region carries."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from iree.compiler import ir
+
+from eggfold.ir.effects import Analysis
+from eggfold.ir.graphs import Cfg
+from eggfold.ir.model import Block, Op, Value, ties
+from eggfold.ir.schema import Call, Choice, For, Function, While
+from eggfold.ir.symbols import returns_of
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Span:
+    """The tail of a list of operands, results or arguments."""
+
+    op: Op
+    values: list[Value]
+    start: int = 0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Flow:
+    """Position k of each source goes to position k of each target."""
+
+    sources: list[Span]
+    targets: list[Span]
+
+    @property
+    def width(self) -> int:
+        return len(self.targets[0].values) - self.targets[0].start if self.targets else 0
+
+    def keep(self, kept: list[int]) -> None:
+        dropped = set(range(self.width)).difference(kept)
+        for span in self.sources + self.targets:
+            if span.values is span.op.operands:
+                span.op.drop_operands(frozenset(span.start + position for position in dropped))
+            else:
+                span.values[span.start :] = [span.values[span.start + position] for position in kept]
+
+
+def is_structured(op: Op) -> bool:
+    """A choice or a loop in the plain form that its role describes."""
+    return isinstance(op.traits.role, Choice | For | While) and all(
+        len(region) == 1 and region[0].ops for region in op.regions if region
+    )
+
+
+def structured_flows(op: Op) -> list[Flow]:
+    blocks = [region[0] for region in op.regions if region]
+    ends = [Span(block.ops[-1], block.ops[-1].operands) for block in blocks]
+    entries = [Span(op, block.args) for block in blocks]
+    results = Span(op, op.results)
+    match op.traits.role:
+        case For():
+            initial = Span(op, op.operands, len(op.operands) - len(op.results))
+            return [Flow([initial, *ends], [Span(op, blocks[0].args, 1), results])]
+        case While(forwards=True):
+            forwarded = Span(ends[0].op, ends[0].values, 1)
+            return [Flow([Span(op, op.operands), ends[1]], entries[:1]), Flow([forwarded], [entries[1], results])]
+        case While():
+            return [Flow([Span(op, op.operands), ends[1]], [*entries, results])]
+    return [Flow(ends, [results])]
+
+
+def block_flow(block: Block, cfg: Cfg) -> Flow | None:
+    incoming = cfg.incoming[block]
+    sources = [Span(source.ops[-1], edge.args) for source, edge in incoming if edge.args is not None]
+    return Flow(sources, [Span(block.parent, block.args)]) if sources and len(sources) == len(incoming) else None
+
+
+def function_flows(function: Op, calls: list[Op]) -> tuple[Flow, Flow]:
+    arguments = Flow([Span(call, call.operands) for call in calls], [Span(function, function.regions[0][0].args)])
+    returns = [Span(op, op.operands) for op in returns_of(function)]
+    return arguments, Flow(returns, [Span(call, call.results) for call in calls])
+
+
+def attribute_names(op: Op, key: str) -> Iterator[set[str]]:
+    """For each argument or result, the names of its attributes."""
+    for entry in op.attributes.get(key, ()):
+        yield {named.name for named in entry}
+
+
+def can_change_signature(function: Op, analysis: Analysis) -> bool:
+    assert isinstance(role := function.traits.role, Function)
+    if not analysis.symbols.is_closed(function) or not analysis.calls[function] or not returns_of(function):
+        return False
+    if role.type_syntax == "llvm" and str(function.attributes[role.type]).endswith("...)>"):
+        return False
+    for op in (function, *analysis.calls[function]) if role.fixed_by else ():
+        if set(op.attributes).union(*attribute_names(op, "arg_attrs")).intersection(role.fixed_by):
+            return False
+    calls = (op for op in analysis.symbols.inside[function] if isinstance(op.traits.role, Call))
+    return all(op.meets(op.traits.role.when) for op in calls if isinstance(op.traits.role, Call))
+
+
+def resign(function: Op, calls: list[Op], arguments: list[int], results: list[int]) -> None:
+    """Bring the attributes in line once only these arguments and results are left."""
+    assert isinstance(role := function.traits.role, Function)
+    inputs = [value.type.handle for value in function.regions[0][0].args]
+    outputs = [value.type.handle for value in returns_of(function)[0].operands]
+    if role.type_syntax == "llvm":
+        text = f"!llvm.func<{outputs[0] if outputs else 'void'} ({', '.join(map(str, inputs))})>"
+        signature = ir.Type.parse(re.sub(r"(?<!^)!llvm\.", "", text))
+    else:
+        signature = ir.FunctionType.get(inputs, outputs)
+    function.set(role.type, ir.TypeAttr.get(signature))
+    for op in (function, *calls):
+        op.drop(role.promises)
+        for key, kept in (("arg_attrs", arguments), ("res_attrs", results)):
+            entries = list(op.attributes.get(key, ()))
+            entries = [entries[position] for position in kept if position < len(entries)]
+            if any(len(entry) for entry in entries):
+                op.set(key, ir.ArrayAttr.get(entries))
+            else:
+                op.drop([key])
+        if "tied_operands" in op.attributes:
+            tied = {result: arguments.index(operand) for result, operand in ties(op).items() if result in results}
+            entries = [ir.IntegerAttr.get(ir.IndexType.get(), tied.get(result, -1)) for result in results]
+            op.set("tied_operands", ir.ArrayAttr.get(entries))
+            op.drop([] if entries else ["tied_operands"])

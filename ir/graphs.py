@@ -1,0 +1,121 @@
+"""Dominance and cycles, with no recursion on the size of the graph."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
+
+from eggfold.ir.model import Block, Edge
+
+Vertex = TypeVar("Vertex", bound=Hashable)
+
+
+def reachable(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> set[Vertex]:
+    seen = set(starts)
+    pending = list(seen)
+    while pending:
+        for vertex in successors(pending.pop()):
+            if vertex not in seen:
+                seen.add(vertex)
+                pending.append(vertex)
+    return seen
+
+
+def components(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> Iterator[list[Vertex]]:
+    """Strongly connected components, each after all that it reaches (Tarjan)."""
+    low: dict[Vertex, float] = {}
+    stack: list[Vertex] = []
+    for start in starts:
+        if start in low:
+            continue
+        path = [(start, len(low), 0, iter(successors(start)))]
+        low[start] = len(low)
+        stack.append(start)
+        while path:
+            vertex, number, height, rest = path[-1]
+            for successor in rest:
+                if successor not in low:
+                    path.append((successor, len(low), len(stack), iter(successors(successor))))
+                    low[successor] = len(low)
+                    stack.append(successor)
+                    break
+                low[vertex] = min(low[vertex], low[successor])
+            else:
+                path.pop()
+                if low[vertex] == number:
+                    component = stack[height:]
+                    del stack[height:]
+                    low.update(dict.fromkeys(component, float("inf")))
+                    yield component
+                else:
+                    low[path[-1][0]] = min(low[path[-1][0]], low[vertex])
+
+
+def reverse_postorder(region: list[Block]) -> list[Block]:
+    """The reachable blocks, each after those that dominate it."""
+    if len(region) < 2:
+        return region
+    order, seen, path = [], {region[0]}, [(region[0], reversed(region[0].edges))]
+    while path:
+        target = next((edge.target for edge in path[-1][1] if edge.target not in seen), None)
+        if target:
+            seen.add(target)
+            path.append((target, reversed(target.edges)))
+        else:
+            order.append(path.pop()[0])
+    return order[::-1]
+
+
+class Cfg:
+    """The control flow of one region."""
+
+    def __init__(self, region: list[Block]) -> None:
+        self.order = reverse_postorder(region)
+        self.rank = {block: rank for rank, block in enumerate(self.order)}
+        self.incoming: dict[Block, list[tuple[Block, Edge]]] = {block: [] for block in self.order}
+        for block in self.order:
+            for edge in block.edges:
+                self.incoming[edge.target].append((block, edge))
+        self.dominator: dict[Block, Block] = {}  # the immediate one; the entry has none
+        while self._refine_dominators():
+            pass
+
+    def _refine_dominators(self) -> bool:
+        changed = False
+        for block in self.order[1:]:
+            sources = [source for source, _ in self.incoming[block]]
+            known = [source for source in sources if source in self.dominator or source is self.order[0]]
+            common = known.pop()
+            for other in reversed(known):
+                while common is not other:
+                    if self.rank[common] > self.rank[other]:
+                        common = self.dominator[common]
+                    else:
+                        other = self.dominator[other]
+            changed |= self.dominator.get(block) is not common
+            self.dominator[block] = common
+        return changed
+
+    def latches(self, block: Block) -> list[Block]:
+        """The blocks that jump back to this one."""
+        return [source for source, _ in self.incoming[block] if self.rank[source] >= self.rank[block]]
+
+    def frontiers(self) -> dict[Block, list[Block]]:
+        """For each block, the joins at which its dominance ends."""
+        frontiers: dict[Block, list[Block]] = {block: [] for block in self.order}
+        for block in self.order[1:]:
+            for source, _ in self.incoming[block]:
+                while source is not self.dominator[block] and frontiers[source][-1:] != [block]:
+                    frontiers[source].append(block)
+                    source = self.dominator[source]
+        return frontiers
+
+    def loop_depths(self) -> Counter[Block]:
+        depths: Counter[Block] = Counter()
+        for header in self.order:
+
+            def sources(block: Block, header: Block = header) -> list[Block]:
+                inside = (source for source, _ in self.incoming[block] if self.rank[source] >= self.rank[header])
+                return [] if block is header else list(inside)
+
+            depths.update(reachable(self.latches(header), sources))
+        return depths

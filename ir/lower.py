@@ -1,0 +1,127 @@
+"""From plain records to a new MLIR module. Attributes, types and locations are the parsed ones, not copies."""
+
+from collections.abc import Hashable
+
+from iree.compiler import ir
+
+from eggfold.ir.model import Block, Op, Program, Value
+from eggfold.ir.schema import Branch
+
+
+def lower(program: Program) -> ir.Module:
+    with program.module.context, ir.Location.unknown():
+        module = ir.Module.create(program.module.operation.location)
+        for name, attribute in program.root.attributes.items():
+            module.operation.attributes[name] = attribute
+        builder = Builder(program.module.context)
+        builder.fill(program.root.regions[0][0], module.body)
+        builder.finish()
+    return module
+
+
+def location(op: Op) -> ir.Location:
+    if len(op.origins) == 1:
+        return op.origins[0].location
+    distinct = {place.attr: place for place in (origin.location for origin in op.origins)}
+    return ir.Location.fused(list(distinct.values())) if distinct else ir.Location.unknown()
+
+
+def count_branch_operands(op: Op) -> None:
+    if not isinstance(role := op.traits.role, Branch):
+        return
+    sizes = [len(edge.args or ()) for edge in op.edges]
+    op.set_segments([1, sizes[0], sum(sizes[1:])])
+    if role.on == "cases":
+        op.set("case_operand_segments", ir.DenseI32ArrayAttr.get(sizes[1:]))
+
+
+class Builder:
+    def __init__(self, context: ir.Context) -> None:
+        self.context = context
+        self.values: dict[Value, ir.Value] = {}
+        self.blocks: dict[Block, ir.Block] = {}
+        self.stand_ins: dict[Value, ir.Operation] = {}
+        self.templates: dict[Hashable, tuple[ir.Module, ir.Operation]] = {}
+
+    def value(self, value: Value) -> ir.Value:
+        if (built := self.values.get(value)) is not None:
+            return built
+        if value not in self.stand_ins:  # used above its definition
+            self.stand_ins[value] = ir.Operation.create("builtin.unrealized_conversion_cast", [value.type.handle])
+        return self.stand_ins[value].result
+
+    def finish(self) -> None:
+        for value, stand_in in self.stand_ins.items():
+            stand_in.result.replace_all_uses_with(self.values[value])
+            stand_in.erase()
+
+    def fill(self, block: Block, target: ir.Block) -> None:
+        point = ir.InsertionPoint(target)
+        for op in block.ops:
+            if op.edges:
+                count_branch_operands(op)
+            built = self.from_template(op, point) if op.properties else self.create(op, point)
+            self.values.update(zip(op.results, built.results, strict=True))
+            for index, region in enumerate(op.regions):
+                self.fill_region(region, built.regions[index])
+
+    def fill_region(self, region: list[Block], target: ir.Region) -> None:
+        for block in region:
+            built = self.blocks[block] = target.blocks.append()
+            for argument in block.args:
+                where = argument.handle.location if argument.handle else location(block.parent)
+                self.values[argument] = built.add_argument(argument.type.handle, where)
+        for block in region:
+            self.fill(block, self.blocks[block])
+
+    def create(self, op: Op, point: ir.InsertionPoint) -> ir.Operation:
+        built = ir.Operation.create(
+            op.name,
+            [result.type.handle for result in op.results],
+            [self.value(value) for value in op.uses()],
+            op.attributes,
+            [self.blocks[edge.target] for edge in op.edges],
+            len(op.regions),
+            location(op),
+            False,
+        ).operation
+        point.block.append(built)
+        return built
+
+    def from_template(self, op: Op, point: ir.InsertionPoint) -> ir.Operation:
+        """Properties can be made only by parsing, so parse an op of this shape once and copy it."""
+        registered, uses = self.context.is_registered_operation(op.name), op.uses()
+        names = sorted(op.properties & op.attributes.keys())
+        # A registered op is verified as it is parsed, so it needs real values. Others are set below.
+        entries = [f"{ir.StringAttr.get(name)} = {op.attributes[name] if registered else 'unit'}" for name in names]
+        types = [value.type.text if registered else "none" for value in uses]
+        key = (op.name, *entries, None, *types, None, *(r.type for r in op.results), len(op.edges), len(op.regions))
+        if key not in self.templates:
+            self.templates[key] = self.parse_template(op, entries, types)
+        built = self.templates[key][1].clone(ip=False).operation
+        built.location = location(op)
+        for index, value in enumerate(uses):
+            built.operands[index] = self.value(value)
+        for index, edge in enumerate(op.edges):
+            built.successors[index] = self.blocks[edge.target]
+        for name, attribute in op.attributes.items():
+            if not (registered and name in op.properties):
+                built.attributes[name] = attribute
+        point.block.append(built)
+        return built
+
+    def parse_template(self, op: Op, entries: list[str], types: list[str]) -> tuple[ir.Module, ir.Operation]:
+        arguments = ", ".join(f"%a{index}: {type_}" for index, type_ in enumerate(types))
+        text = f"{ir.StringAttr.get(op.name)}({', '.join(f'%a{index}' for index in range(len(types)))})"
+        text += f"[{', '.join(['^next'] * len(op.edges))}]" if op.edges else ""
+        text += f" <{{{', '.join(entries)}}}>" if entries else ""
+        text += f" ({', '.join(['{}'] * len(op.regions))})" if op.regions else ""
+        text += f" : ({', '.join(types)}) -> ({', '.join(result.type.text for result in op.results)})"
+        end = '"eggfold.end"() : () -> ()'
+        text += f"\n^next: {end}" if op.edges else f"\n{end}"
+        allowed, self.context.allow_unregistered_dialects = self.context.allow_unregistered_dialects, True
+        try:
+            module = ir.Module.parse(f'"eggfold.template"() ({{ ^entry({arguments}): {text} }}) : () -> ()')
+        finally:
+            self.context.allow_unregistered_dialects = allowed
+        return module, module.body.operations[0].regions[0].blocks[0].operations[0].operation

@@ -1,0 +1,231 @@
+"""A module as plain records. Crossing MLIR's binding is slow, so all work between reading and writing is on these."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from iree.compiler import ir
+
+from eggfold.ir.schema import Condition
+from eggfold.ir.tables import Effect, Tables, Traits
+
+SEGMENT_SPELLINGS = ("operandSegmentSizes", "operand_segment_sizes")
+HELPER_PREFIX = "eggfold."  # ops that stand for part of another op's operands, and are never written
+
+
+@dataclass(eq=False, slots=True)
+class Type:
+    handle: ir.Type
+    text: str
+    element: Type | None = None  # of a ranked tensor or a vector
+    shape: tuple[int, ...] = ()  # -1 where it is dynamic
+    width: int = 0  # of a signless integer, an index or a float, or of such elements in a static shape
+    is_float: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    type: Type
+    op: Op | None = None  # None for a block argument
+    owner: Block | None = None  # of a block argument
+    handle: ir.Value | None = None
+
+    @property
+    def block(self) -> Block:
+        block = self.op.block if self.op else self.owner
+        assert block
+        return block
+
+
+@dataclass(eq=False, slots=True)
+class Edge:
+    target: Block
+    args: list[Value] | None  # None when no table says which operands go along it
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    parent: Op
+    args: list[Value] = field(default_factory=list)
+    ops: list[Op] = field(default_factory=list)
+
+    @property
+    def edges(self) -> list[Edge]:
+        return self.ops[-1].edges if self.ops else []
+
+    def set_ops(self, ops: list[Op]) -> None:
+        self.ops = ops
+        for op in ops:
+            op.block = self
+
+    def insert(self, position: int, ops: list[Op]) -> None:
+        self.ops[position:position] = ops
+        for op in ops:
+            op.block = self
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Op:
+    name: str
+    traits: Traits
+    effect: Effect
+    operands: list[Value]
+    attributes: dict[str, ir.Attribute]  # shared between ops: replace it, never change it
+    properties: frozenset[str] = frozenset()  # the attributes that only MLIR's parser can set
+    results: list[Value] = field(default_factory=list)
+    regions: list[list[Block]] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    block: Block | None = None
+    isolated: bool = False
+    origins: tuple[ir.Operation, ...] = ()  # the parsed ops that it stands for, whose locations it takes
+
+    @property
+    def dialect(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
+    def parent(self) -> Op | None:
+        return self.block.parent if self.block else None
+
+    def uses(self) -> list[Value]:
+        if not self.edges:
+            return self.operands
+        return self.operands + [value for edge in self.edges for value in edge.args or ()]
+
+    def meets(self, condition: Condition) -> bool:
+        return all(str(self.attributes.get(name, "")) in texts for name, texts in condition.items())
+
+    def set(self, name: str, value: ir.Attribute) -> None:
+        self.attributes = {**self.attributes, name: value}
+
+    def drop(self, names: Iterable[str]) -> None:
+        gone = frozenset(names)
+        self.attributes = {name: value for name, value in self.attributes.items() if name not in gone}
+
+    def segments(self) -> list[int] | None:
+        name = next((name for name in SEGMENT_SPELLINGS if name in self.attributes), None)
+        return None if name is None else list(self.attributes[name])
+
+    def set_segments(self, sizes: list[int]) -> None:
+        for name in SEGMENT_SPELLINGS:
+            if name in self.attributes:
+                self.set(name, ir.DenseI32ArrayAttr.get(sizes))
+
+    def drop_operands(self, positions: frozenset[int]) -> None:
+        if (sizes := self.segments()) is not None:
+            owners = [segment for segment, size in enumerate(sizes) for _ in range(size)]
+            for position in positions:
+                sizes[owners[position]] -= 1
+            self.set_segments(sizes)
+        self.operands[:] = [value for position, value in enumerate(self.operands) if position not in positions]
+
+
+def walk(root: Op) -> list[Op]:
+    """`root` and every op inside it, in text order."""
+    found, pending = [], [root]
+    while pending:
+        op = pending.pop()
+        found.append(op)
+        if op.regions:
+            pending += reversed([inner for region in op.regions for block in region for inner in block.ops])
+    return found
+
+
+def ties(op: Op) -> dict[int, int]:
+    """The results that reuse an operand's storage, and which operand."""
+    positions = (entry.value for entry in op.attributes.get("tied_operands", ()))
+    return {result: operand for result, operand in enumerate(positions) if operand >= 0}
+
+
+def substitute(root: Op, replacements: dict[Value, Value]) -> None:
+    def final(value: Value) -> Value:
+        path = []
+        while value in replacements:
+            path.append(value)
+            value = replacements[value]
+        replacements.update(dict.fromkeys(path, value))
+        return value
+
+    for op in walk(root) if replacements else ():
+        for values in (op.operands, *(edge.args for edge in op.edges if edge.args)):
+            values[:] = [final(value) if value in replacements else value for value in values]
+
+
+def blocks_of(root: Op) -> list[Block]:
+    return [block for op in walk(root) for region in op.regions for block in region]
+
+
+class Types:
+    """One record for each distinct type."""
+
+    def __init__(self) -> None:
+        self.known: dict[ir.Type, Type] = {}
+
+    def __getitem__(self, handle: ir.Type) -> Type:
+        found = self.known.get(handle)
+        if found is None:
+            found = self.known[handle] = self._describe(handle.maybe_downcast())
+        return found
+
+    def parse(self, text: str) -> Type:
+        return self[ir.Type.parse(text)]
+
+    def _describe(self, handle: ir.Type) -> Type:
+        described = Type(handle, str(handle))
+        if isinstance(handle, ir.IndexType):
+            described.width = 64
+        elif isinstance(handle, ir.IntegerType) and handle.is_signless:
+            described.width = handle.width
+        elif isinstance(handle, ir.FloatType):
+            described.width, described.is_float = handle.width, True
+        elif isinstance(handle, ir.RankedTensorType | ir.VectorType):
+            element = described.element = self[handle.element_type]
+            described.shape = tuple(max(size, -1) for size in handle.shape)
+            if -1 not in described.shape and not element.element and not getattr(handle, "encoding", None):
+                described.width, described.is_float = element.width, element.is_float
+        return described
+
+
+@dataclass(eq=False, slots=True)
+class Program:
+    root: Op
+    module: ir.Module  # as parsed; never changed
+    tables: Tables
+    types: Types
+    examples: dict[str, Op]  # the first op of each name, to spell new ones by
+    mentions: dict[ir.Attribute, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
+
+    def make(self, name: str, operands: list[Value], attributes: dict[str, ir.Attribute], *types: Type) -> Op:
+        """A new pure op, spelt like the others of its name or, failing that, of its dialect."""
+        traits = self.tables[name]
+        op = Op(name, traits, Effect.PURE, operands, attributes)
+        op.results = [Value(type_, op) for type_ in types]
+        if example := self.examples.get(name):
+            op.properties = example.properties
+        elif attributes and not self.module.context.is_registered_operation(name):
+            in_properties = any(other.properties for other in self.examples.values())
+            op.properties = frozenset(attributes if in_properties else ())
+        return op
+
+
+class Snapshot:
+    """The state of every record, to go back to when an edit does not pay."""
+
+    def __init__(self, root: Op) -> None:
+        ops = walk(root)
+        blocks = [block for op in ops for region in op.regions for block in region]
+        self.ops = [(op, tuple(op.operands), tuple(op.results), op.attributes, op.block, op.origins) for op in ops]
+        self.regions = [(op, [tuple(region) for region in op.regions]) for op in ops if op.regions]
+        self.edges = [(e, e.target, None if e.args is None else tuple(e.args)) for op in ops for e in op.edges]
+        self.blocks = [(block, block.parent, tuple(block.args), tuple(block.ops)) for block in blocks]
+
+    def restore(self) -> None:
+        for op, operands, results, op.attributes, op.block, op.origins in self.ops:
+            op.operands, op.results = list(operands), list(results)
+        for op, regions in self.regions:
+            op.regions = [list(region) for region in regions]
+        for edge, edge.target, passed in self.edges:
+            edge.args = None if passed is None else list(passed)
+        for block, block.parent, args, ops in self.blocks:
+            block.args, block.ops = list(args), list(ops)

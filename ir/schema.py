@@ -1,0 +1,165 @@
+"""The format of a dialect table. docs/dialect-tables.md explains each key."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt
+
+from eggfold.ir.files import Entry
+
+# Attribute name -> the texts that it may have. An absent attribute has the text "".
+Condition = dict[str, list[str]]
+
+
+class Symbol(Entry):
+    private: Condition = {"sym_visibility": ['"private"']}
+    final: Condition = {}  # the linker cannot swap it for another definition
+
+
+class Function(Symbol):
+    type: str = "function_type"
+    type_syntax: Literal["builtin", "llvm"] = "builtin"
+    initializer: bool = False
+    reentrant: bool = False
+    copied_arguments: list[str] = []
+    fixed_by: list[str] = []
+    promises: list[str] = []
+
+
+class Call(Entry):
+    callee: str = "callee"
+    when: Condition = {}
+
+
+class Return(Entry):
+    pass
+
+
+class Global(Symbol):
+    type: str = "type"
+    initial: str = "initial_value"
+    mutable: Condition = {"is_mutable": ["unit"]}
+    zero_by_default: bool = True
+    harmless: list[str] = []
+    harmless_on_scalars: list[str] = []
+
+
+class Access(Entry):
+    symbol: str = "global"
+    address: NonNegativeInt | None = None
+    when: Condition = {}
+
+
+class Load(Access):
+    pass
+
+
+class Store(Access):
+    value: NonNegativeInt = 0
+
+
+class Constant(Entry):
+    value: str = "value"
+    stands_for: str | None = None
+
+
+class Branch(Entry):
+    on: Literal["nothing", "condition", "cases"] = "nothing"
+    jump: str | None = None
+
+
+class Choice(Entry):
+    on: Literal["unknown", "condition", "cases"] = "unknown"
+    select: str | None = None
+
+
+class For(Entry):
+    bounds: Literal["unknown", "operands", "maps"] = "unknown"
+
+
+class While(Entry):
+    forwards: bool = True
+
+
+class Join(Entry):
+    pass
+
+
+class Await(Entry):
+    pass
+
+
+class Captures(Entry):
+    pass
+
+
+class Command(Entry):
+    ranges: list[tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt]]
+
+
+class Definition(Symbol):
+    when: Condition = {}
+    value: str = "initial_value"
+    executable: bool = False
+
+
+class Fields(Entry):
+    operands: NonNegativeInt | None = None
+    attributes: list[str] = []
+    defaults: dict[str, str] = {}
+    names: dict[str, list[str]] = {}
+    model: str | None = None
+
+
+Control = Branch | Choice | For | While
+Asynchronous = Join | Await | Captures | Command
+Role = Function | Call | Return | Global | Load | Store | Constant | Control | Asynchronous
+
+
+class Table(Entry):
+    format: Literal[1] = 1
+
+    pure: list[str] = []
+    reads: list[str] = []
+    unique: list[str] = []
+    writes: list[str] = []
+    effects: list[str] = []
+
+    hoistable: list[str] = []
+    divisions: list[str] = []
+    shifts: list[str] = []
+    commutative: list[str] = []
+    waits: list[str] = []
+
+    hoist_from: list[str] = []
+    isolated: list[str] = []
+    implied_body: list[str] = []
+
+    plain_dialects: list[str] = []
+    flags: dict[str, list[str]] = {}
+    ignored: dict[str, list[str]] = {}
+    references: dict[str, list[str]] = {}
+    fields: dict[str, Fields] = {}
+    definition: dict[str, Definition] = {}
+
+    function: dict[str, Function] = {}
+    call: dict[str, Call] = {}
+    return_: dict[str, Return] = Field({}, alias="return")
+    global_: dict[str, Global] = Field({}, alias="global")
+    load: dict[str, Load] = {}
+    store: dict[str, Store] = {}
+    constant: dict[str, Constant] = {}
+    branch: dict[str, Branch] = {}
+    choice: dict[str, Choice] = {}
+    for_: dict[str, For] = Field({}, alias="for")
+    while_: dict[str, While] = Field({}, alias="while")
+    join: dict[str, Join] = {}
+    await_: dict[str, Await] = Field({}, alias="await")
+    captures: dict[str, Captures] = {}
+    command: dict[str, Command] = {}
+
+    def roles(self) -> dict[str, Role]:
+        groups = (
+            *(self.function, self.call, self.return_, self.global_, self.load, self.store, self.constant),
+            *(self.branch, self.choice, self.for_, self.while_, self.join, self.await_, self.captures, self.command),
+        )
+        return {name: role for group in groups for name, role in group.items()}

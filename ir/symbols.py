@@ -1,0 +1,246 @@
+"""Which symbol each op names, and which symbols are named where eggfold cannot follow."""
+
+import re
+from collections import defaultdict
+
+from iree.compiler import ir
+
+from eggfold.ir.graphs import reachable
+from eggfold.ir.model import Op, Program, Type, Value, walk
+from eggfold.ir.schema import Access, Call, Function, Global, Return, Store, Symbol
+
+Path = tuple[str, ...]
+STRING = r'"(?:[^"\\]|\\.)*"'
+NAME = re.compile(rf"@([\w$.\-]+|{STRING})")
+STRING_OR_PATH = re.compile(rf"{STRING}|({NAME.pattern}(?:::{NAME.pattern})*)")
+NAMELESS = (
+    *(ir.IntegerAttr, ir.BoolAttr, ir.FloatAttr, ir.StringAttr, ir.UnitAttr, ir.AffineMapAttr),
+    *(ir.DenseElementsAttr, ir.DenseResourceElementsAttr, ir.DenseI32ArrayAttr, ir.DenseI64ArrayAttr),
+)
+PRIVATE_BY_DEFAULT = Symbol()
+
+
+def name_of(symbol: Op) -> str:
+    name: str = symbol.attributes["sym_name"].value
+    return name
+
+
+def is_symbol(op: Op) -> bool:
+    return isinstance(op.attributes.get("sym_name"), ir.StringAttr)
+
+
+def has_body(op: Op) -> bool:
+    return bool(op.regions and op.regions[0])
+
+
+def paths_in_text(text: str) -> tuple[Path, ...]:
+    found = (match[1] for match in STRING_OR_PATH.finditer(text) if match[1]) if "@" in text else ()
+    return tuple(
+        tuple(ir.StringAttr.parse(name).value if name[0] == '"' else name for name in NAME.findall(path))
+        for path in found
+    )
+
+
+def paths_in(attribute: ir.Attribute, program: Program) -> tuple[Path, ...]:
+    """The bindings cannot walk a dialect's attribute, so search its text, once, with any weights left out."""
+    if isinstance(attribute, NAMELESS):
+        return ()
+    if isinstance(attribute, ir.FlatSymbolRefAttr):
+        return ((attribute.value,),)
+    paths = program.mentions.get(attribute)
+    if paths is None:
+        carrier = ir.Operation.create("builtin.unrealized_conversion_cast", attributes={"it": attribute}, ip=False)
+        text = carrier.operation.get_asm(print_generic_op_form=True, use_local_scope=True, large_elements_limit=0)
+        paths = program.mentions[attribute] = paths_in_text(text)
+    return paths
+
+
+class Symbols:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.members: dict[Op, dict[str, Op]] = defaultdict(dict)
+        self.functions: list[Op] = []  # those with a body, initializers too, in text order
+        self.globals: list[Op] = []
+        self.private: set[Op] = set()
+        self.callee: dict[Op, Op] = {}
+        self.accessed: dict[Op, Op] = {}  # a load or a store -> its global, if no other op can touch that
+        self.references: dict[Op, list[Op]] = defaultdict(list)  # a symbol -> the ops whose slots name it
+        self.taken: set[Op] = set()  # its address is a value
+        self.pinned: dict[Op, Op | None] = {}  # a symbol -> an op that names it outside any slot
+        self.needs: dict[Op, list[Op]] = defaultdict(list)  # a private symbol, or the root -> those that it names
+        self.inside: dict[Op, list[Op]] = {}  # a function -> the ops in it
+        self._addresses: dict[Value, Op] = {}
+        self._resolved: dict[tuple[Op, ir.Attribute], list[Op]] = {}
+
+        self._declare(program.root, None)
+        self._scan(program.root, (), program.root, None)
+        self._scan_types()
+        self._follow_addresses()
+        self.accessed = {op: symbol for op, symbol in self.accessed.items() if not self.escapes(symbol)}
+
+    def escapes(self, symbol: Op) -> bool:
+        return symbol in self.taken or symbol in self.pinned
+
+    def is_closed(self, symbol: Op) -> bool:
+        """Every use of it is a call, a load or a store that we see."""
+        return symbol in self.private and not self.escapes(symbol)
+
+    def unused(self) -> set[Op]:
+        return self.private - reachable([self.program.root], lambda symbol: self.needs.get(symbol, ()))
+
+    def _declare(self, op: Op, executable: Op | None) -> None:
+        if op.traits.definition:
+            executable = op
+        for inner in (inner for region in op.regions for block in region for inner in block.ops):
+            if "sym_name" in inner.attributes and is_symbol(inner):
+                self.members[op][name_of(inner)] = inner
+                if executable:  # an export names a function of the module beside it
+                    self.members[executable].setdefault(name_of(inner), inner)
+                if op.name == "builtin.module" and self._is_private(inner):
+                    self.private.add(inner)
+            if inner.regions:
+                self._declare(inner, executable)
+
+    def _is_private(self, symbol: Op) -> bool:
+        role = symbol.traits.role if isinstance(symbol.traits.role, Symbol) else symbol.traits.definition
+        if not role and not self.program.module.context.is_registered_operation(symbol.name):
+            return False
+        return symbol.meets((role or PRIVATE_BY_DEFAULT).private)
+
+    def _scan(self, op: Op, scopes: tuple[Op, ...], owner: Op, function: Op | None) -> None:
+        role, slot = op.traits.role, None
+        if op in self.private:
+            owner = op
+        if isinstance(role, Call | Access):
+            slot = self._follow_slot(op, role, scopes[-1], owner) if function else None
+        elif isinstance(role, Global):
+            self.globals.append(op)
+            if role.final and not op.meets(role.final):
+                self.pinned[op] = op
+        for name, attribute in op.attributes.items():
+            if name != slot and not isinstance(attribute, NAMELESS) and paths_in(attribute, self.program):
+                self._note_mention(op, name, attribute, scopes, owner)
+        if function:
+            self.inside[function].append(op)
+        if not op.regions:
+            return
+        if isinstance(role, Function) and has_body(op):
+            function = op
+            self.functions.append(op)
+            self.inside[op] = []
+            if not (op.meets(role.final) and returns_plainly(op)):
+                self.pinned[op] = op
+        if op in self.members or op.name == "builtin.module":
+            scopes = (*scopes, op)
+        for region in op.regions:
+            for block in region:
+                for inner in block.ops:
+                    self._scan(inner, scopes, owner, function)
+
+    def _follow_slot(self, op: Op, role: Call | Access, scope: Op, owner: Op) -> str | None:
+        slot = role.callee if isinstance(role, Call) else role.symbol
+        attribute = op.attributes.get(slot)
+        if not isinstance(attribute, ir.FlatSymbolRefAttr) or (role.when and not op.meets(role.when)):
+            return None
+        symbol = self.members[scope].get(attribute.value)
+        if not symbol or not (fits_call(op, symbol) if isinstance(role, Call) else self._fits_access(op, symbol)):
+            return None
+        (self.callee if isinstance(role, Call) else self.accessed)[op] = symbol
+        self.needs[owner].append(symbol)
+        return slot
+
+    def _fits_access(self, op: Op, symbol: Op) -> bool:
+        role = op.traits.role
+        values = op.operands[role.value : role.value + 1] if isinstance(role, Store) else op.results
+        if not isinstance(symbol.traits.role, Global) or len(values) != 1:
+            return False
+        return values[0].type is type_of_global(symbol, self.program)
+
+    def _note_mention(self, op: Op, name: str, attribute: ir.Attribute, scopes: tuple[Op, ...], owner: Op) -> None:
+        key = (scopes[-1] if scopes and op not in self.members else op, attribute)
+        if key not in self._resolved:
+            paths = paths_in(attribute, self.program)
+            self._resolved[key] = [symbol for path in paths for symbol in self._resolve(path, scopes)]
+            if op in self.members:  # a module's attribute may name what is in it
+                self._resolved[key] += [symbol for path in paths for symbol in self._resolve(path, (op,))]
+        named = self._resolved[key]
+        self.needs[owner] += named
+        for symbol in named:
+            if name not in op.traits.references:
+                self.pinned.setdefault(symbol, op)
+                continue
+            self.references[symbol].append(op)
+            if isinstance(symbol.traits.role, Global) and len(op.results) == 1:
+                self._addresses[op.results[0]] = symbol
+            else:
+                self.taken.add(symbol)
+
+    def _resolve(self, path: Path, scopes: tuple[Op, ...]) -> list[Op]:
+        symbol = next((scope for scope in reversed(scopes) if path[0] in self.members.get(scope, ())), None)
+        found = []
+        for name in path:
+            if not symbol or not (symbol := self.members.get(symbol, {}).get(name)):
+                break
+            found.append(symbol)
+        return found
+
+    def _scan_types(self) -> None:
+        """A type has no place in the module, so it pins its names in every scope."""
+        names = {
+            name for type_ in self.program.types.known.values() for path in paths_in_text(type_.text) for name in path
+        }
+        for symbol in [members[name] for members in self.members.values() for name in names & members.keys()]:
+            self.pinned.setdefault(symbol, None)
+            self.needs[self.program.root].append(symbol)
+
+    def _follow_addresses(self) -> None:
+        """A global whose address is only loaded from and stored to is a global like any other."""
+        if not self._addresses:
+            return
+        in_functions = {op for ops in self.inside.values() for op in ops}
+        for op in walk(self.program.root):
+            role = op.traits.role
+            for position, value in enumerate(op.uses()):
+                if symbol := self._addresses.get(value):
+                    plain = isinstance(role, Access) and role.address == position and op.meets(role.when)
+                    if plain and op in in_functions and self._fits_access(op, symbol):
+                        self.accessed[op] = symbol
+                    else:
+                        self.taken.add(symbol)
+
+
+def type_of_global(symbol: Op, program: Program) -> Type | None:
+    assert isinstance(symbol.traits.role, Global)
+    attribute = symbol.attributes.get(symbol.traits.role.type)
+    return program.types[attribute.value] if isinstance(attribute, ir.TypeAttr) else None
+
+
+def returns_of(function: Op) -> list[Op]:
+    ends = (block.ops[-1] for block in function.regions[0] if block.ops)
+    return [op for op in ends if is_return(op)]
+
+
+def returns_plainly(function: Op) -> bool:
+    """No op that we do not know hands results back."""
+    ends = [block.ops[-1] for block in function.regions[0] if block.ops]
+    unknown = any(op.operands and not op.edges and not is_return(op) for op in ends)
+    return not unknown and len({len(op.operands) for op in returns_of(function)}) < 2
+
+
+def fits_call(call: Op, function: Op) -> bool:
+    if not isinstance(function.traits.role, Function):
+        return False
+    if not has_body(function):
+        return True
+
+    def types(values: list[Value]) -> list[Type]:
+        return [value.type for value in values]
+
+    returned = next((op for block in reversed(function.regions[0]) for op in block.ops[-1:] if is_return(op)), None)
+    return types(call.operands) == types(function.regions[0][0].args) and (
+        not returned or types(call.results) == types(returned.operands)
+    )
+
+
+def is_return(op: Op) -> bool:
+    return isinstance(op.traits.role, Return)

@@ -1,0 +1,124 @@
+"""What the dialect tables say about an op, looked up by its name."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from eggfold.ir import schema
+from eggfold.ir.files import read_toml
+from eggfold.ir.schema import Constant, Definition, Fields, Function, Role, Table
+
+
+class Effect(IntEnum):
+    """What an op does besides giving results, its regions aside."""
+
+    PURE = 0
+    READS = 1
+    UNIQUE = 2  # may go when unused, but two never merge
+    WRITES = 3
+    UNKNOWN = 4
+
+
+EFFECT_OF_ROLE: dict[type, Effect] = {
+    **dict.fromkeys((schema.Constant, schema.Return, schema.Join, schema.Await), Effect.PURE),
+    **dict.fromkeys((schema.Branch, schema.Choice, schema.For, schema.While), Effect.PURE),
+    **dict.fromkeys((schema.Function, schema.Call, schema.Global, schema.Captures, schema.Command), Effect.UNKNOWN),
+    schema.Load: Effect.READS,
+    schema.Store: Effect.WRITES,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    effect: Effect | None
+    role: Role | None
+    definition: Definition | None
+    fields: Fields | None
+    flags: frozenset[str]
+    ignored: frozenset[str]
+    references: frozenset[str]
+    hoistable: bool
+    divides: bool
+    shifts: bool
+    commutative: bool
+    waits: bool
+    open: bool
+    isolated: bool
+    implied_body: bool
+    plain: bool
+
+
+class Tables:
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self.tables = tables
+        self.roles = {name: role for table in tables for name, role in table.roles().items()}
+        self.fields = {name: entry for table in tables for name, entry in table.fields.items()}
+        self.definitions = {name: entry for table in tables for name, entry in table.definition.items()}
+        self._traits: dict[str, Traits] = {}
+
+    def __getitem__(self, name: str) -> Traits:
+        if name not in self._traits:
+            self._traits[name] = self._gather(name)
+        return self._traits[name]
+
+    def names(self) -> set[str]:
+        """Every op that a table spells out."""
+        keys = ("pure", "reads", "unique", "writes", "effects", "hoistable", "divisions", "shifts", "commutative")
+        listed = {name for table in self.tables for key in keys for name in getattr(table, key) if "*" not in name}
+        return listed | self.roles.keys() | self.fields.keys()
+
+    def _gather(self, name: str) -> Traits:
+        def listed(key: str) -> bool:
+            return any(fnmatchcase(name, pattern) for table in self.tables for pattern in getattr(table, key))
+
+        def attributes(key: str) -> frozenset[str]:
+            entries = (entry for table in self.tables for entry in getattr(table, key).items())
+            return frozenset(each for pattern, names in entries if fnmatchcase(name, pattern) for each in names)
+
+        role = self.roles.get(name)
+        constant, function = isinstance(role, Constant), isinstance(role, Function)
+        effect = self._effect(name)
+        return Traits(
+            effect=EFFECT_OF_ROLE.get(type(role)) if effect is None else effect,
+            role=role,
+            definition=self.definitions.get(name),
+            fields=self.fields.get(name),
+            flags=attributes("flags"),
+            ignored=attributes("ignored"),
+            references=attributes("references"),
+            hoistable=constant or listed("hoistable"),
+            divides=listed("divisions"),
+            shifts=listed("shifts"),
+            commutative=listed("commutative"),
+            waits=listed("waits"),
+            open=function or listed("hoist_from"),
+            isolated=function or listed("isolated"),
+            implied_body=listed("implied_body"),
+            plain=any(name.partition(".")[0] in table.plain_dialects for table in self.tables),
+        )
+
+    def _effect(self, name: str) -> Effect | None:
+        """The longest pattern wins, then the latest table."""
+        matches = [
+            (pattern == name, len(pattern), position, effect)
+            for position, table in enumerate(self.tables)
+            for effect, patterns in zip(
+                Effect, (table.pure, table.reads, table.unique, table.writes, table.effects), strict=True
+            )
+            for pattern in patterns
+            if fnmatchcase(name, pattern)
+        ]
+        return max(matches)[-1] if matches else None
+
+
+@cache
+def built_in() -> Tables:
+    return Tables([read_toml(path, Table) for path in sorted(Path(__file__).with_name("dialects").glob("*.toml"))])
+
+
+def load_tables(paths: Iterable[Path] = ()) -> Tables:
+    extra = [read_toml(path, Table) for path in paths]
+    return Tables([*built_in().tables, *extra]) if extra else built_in()

@@ -1,0 +1,78 @@
+"""MLIR's parser and printer, with eggfold's limits and messages."""
+
+import io
+import re
+
+import numpy as np
+from iree.compiler import ir
+
+from eggfold.ir.errors import InputError
+
+MAX_BYTES = 4 << 30
+MAX_NESTING = 500
+BYTECODE_MAGIC = b"ML\xefR"
+FOREIGN_HINT = (
+    "note: if this is another MLIR version's syntax or dialect, pass it through in generic form:\n"
+    "  their-opt --mlir-print-op-generic in.mlir | eggfold opt --foreign | their-opt"
+)
+OTHER_VERSION = re.compile(r"custom op|unregistered|dialect|propert|attribute|expected '|unknown", re.IGNORECASE)
+NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<>}])"))
+HIDES_BRACKETS = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|//.*|->|>=|<=')
+
+
+def new_context(*, allow_unregistered: bool = False, foreign: bool = False) -> ir.Context:
+    # The base class registers no dialect, so that every op, type and attribute stays as it was written.
+    context = ir.Context.__base__() if foreign else ir.Context(load_on_create_dialects=[])
+    context.allow_unregistered_dialects = allow_unregistered or foreign
+    context.enable_multithreading(False)
+    return context
+
+
+def parse(source: str | bytes, name: str, context: ir.Context, first_line: int = 1) -> ir.Module:
+    """Parse and verify text or bytecode. Messages and locations name the user's own file and lines."""
+    if isinstance(source, str):
+        check_nesting(source, name, first_line)
+        source = "\n" * (first_line - 1) + source
+    try:
+        return ir.Module.parse(source, context)
+    except ir.MLIRError as error:
+        message = describe(error, name)
+        foreign = not context.is_registered_operation("func.func")
+        hint = not foreign and OTHER_VERSION.search(message) and "' op " not in message
+        raise InputError(f"{message}\n{FOREIGN_HINT}" if hint else message) from None
+
+
+def describe(error: ir.MLIRError, name: str) -> str:
+    lines = []
+    for diagnostic in error.error_diagnostics[:1]:
+        for kind, each in (("error", diagnostic), *(("note", note) for note in diagnostic.notes)):
+            found = re.search(r'"([^"]*)":(\d+):(\d+)', str(each.location))
+            where = f"{name if found[1] == '-' else found[1]}:{found[2]}:{found[3]}" if found else name
+            if not each.message.startswith("see current operation"):
+                lines.append(f"{where}: {kind}: {each.message[:1000]}")
+    return "\n".join(lines) or f"{name}: error: not valid MLIR"
+
+
+def check_nesting(text: str, name: str, first_line: int) -> None:
+    """MLIR's parser recurses, and dies without a message when its stack runs out."""
+    brackets = np.frombuffer(HIDES_BRACKETS.sub("", text).encode().translate(None, NOT_BRACKETS), np.uint8)
+    depth = np.where(np.isin(brackets, list(b"([{<")), np.int8(1), np.int8(-1)).cumsum(dtype=np.int32)
+    if len(depth) and depth.max() > MAX_NESTING:
+        remaining = int(np.argmax(depth > MAX_NESTING))
+        for number, line in enumerate(io.StringIO(text), first_line):
+            remaining -= len(HIDES_BRACKETS.sub("", line).encode().translate(None, NOT_BRACKETS))
+            if remaining < 0:
+                raise InputError(f"{name}:{number}: error: nested deeper than the limit of {MAX_NESTING} brackets")
+
+
+def print_module(module: ir.Module, *, generic: bool = False, debuginfo: bool = False) -> str:
+    text: str = module.operation.get_asm(
+        print_generic_op_form=generic, enable_debug_info=debuginfo, assume_verified=True
+    )
+    return text
+
+
+def bytecode(module: ir.Module) -> bytes:
+    stream = io.BytesIO()
+    module.operation.write_bytecode(stream)
+    return stream.getvalue()
