@@ -1,6 +1,9 @@
 """The one way in to the extractors."""
 
-from collections.abc import Mapping
+import gc
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from math import fsum
 from time import monotonic
 from typing import Literal
@@ -13,6 +16,19 @@ from eggfold.extract.prune import prune, split
 from eggfold.extract.tree import tree
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Extraction makes many records and no reference cycles. Looking for some doubles its time on a large graph."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def choose(
     graph: Graph,
     extractor: Literal["greedy", "ilp", "tree"],
@@ -49,14 +65,19 @@ def choose(
 
 def _make_optimal(parts: list[Problem], choices: list[Choice], deadline: float) -> float:
     """Replace each part's choice by the best that there is time to find. Returns the gap that is left."""
-    gaps = []
-    for index, part in enumerate(parts):
-        # A hard part must leave time for the larger ones after it.
+    gaps: dict[int, float] = {}
+    pending = deque(range(len(parts)))
+    while pending:
+        index = pending.popleft()
+        # A short first try clears away the easy parts. The hard ones then share the rest of the time.
+        trial = bool(pending) and index not in gaps
         now = monotonic()
-        share = deadline if part is parts[-1] else now + (deadline - now) / 2
-        choices[index], gap = ilp(part, choices[index], share)
-        gaps.append(gap)
-    return fsum(gaps)
+        seconds = (deadline - now) / (10 if trial else len(pending) + 1)
+        choices[index], gap = ilp(parts[index], choices[index], now + seconds)
+        gaps[index] = min(gap, gaps.get(index, gap))
+        if trial and gap:
+            pending.append(index)
+    return fsum(gaps.values())
 
 
 def _nodes(choice: Choice) -> dict[int, int]:

@@ -12,7 +12,7 @@ class Node:
     label: str
     eclass: int
     children: tuple[int, ...]  # class numbers, which may repeat
-    cost: float
+    cost: float  # finite, of any sign
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from time import monotonic
 from eggfold.extract.problem import Choice, Option, Problem, components
 
 # Work is counted in visits to classes, not in seconds, so that the answer is the same on every machine.
-VISITS_PER_MOVE = 1_000
+REACHES = 16, 1_000  # of one move; short ones first, so that long ones cannot use up their budget
 VISITS_PER_OPTION = 10
 VISITS_PER_PART = 300_000
 
@@ -15,7 +15,9 @@ VISITS_PER_PART = 300_000
 def improve(part: Problem, choice: Choice, deadline: float) -> Choice:
     """Improve, in place, an acyclic choice that covers every class. A tie goes to the preferred option."""
     if monotonic() < deadline:
-        _Search(part, choice).run(deadline)
+        search = _Search(part, choice)
+        for reach in REACHES:
+            search.run(reach, deadline)
     return choice
 
 
@@ -28,7 +30,7 @@ class _Search:
         self.uses.update(child for option in part.live(choice).values() for child in option.children)
         self.visits_left = VISITS_PER_PART + VISITS_PER_OPTION * part.size()
 
-    def run(self, deadline: float) -> None:
+    def run(self, reach: int, deadline: float) -> None:
         changed = True
         while changed:
             changed = False
@@ -39,10 +41,10 @@ class _Search:
                 for option in self.part.options[eclass]:
                     if self.visits_left < 0 or monotonic() > deadline:
                         return
-                    if option is not self.choice[eclass] and self.switch(option):
+                    if option is not self.choice[eclass] and self.switch(option, reach):
                         changed = True
 
-    def switch(self, new: Option) -> bool:
+    def switch(self, new: Option, reach: int) -> bool:
         """Take an option if that is a gain, counting the classes that it brings in and those that it frees."""
         old = self.choice[new.eclass]
         uses: dict[int, int] = {}
@@ -52,7 +54,7 @@ class _Search:
             while pending:
                 self.visits_left -= 1
                 eclass = pending.pop()
-                if eclass == new.eclass or len(costs) > VISITS_PER_MOVE:
+                if eclass == new.eclass or len(costs) > reach:
                     return False
                 before = uses[eclass] if eclass in uses else self.uses.get(eclass, 0)
                 uses[eclass] = after = before + step
@@ -60,21 +62,21 @@ class _Search:
                     costs.append(step * self.choice[eclass].cost)
                     pending += self.choice[eclass].children
         change = fsum(costs)
-        if change > 0 or (change == 0 and not new.preferred) or self.may_close_cycle(new):
+        if change > 0 or (change == 0 and not new.preferred) or self.may_close_cycle(new, reach):
             return False
         self.choice[new.eclass] = new
         for eclass, count in uses.items():
             self.uses[eclass] = count
         return True
 
-    def may_close_cycle(self, option: Option) -> bool:
+    def may_close_cycle(self, option: Option, reach: int) -> bool:
         home = self.component[option.eclass]
         seen: set[int] = set()
         pending = list(option.children)
         while pending:
             self.visits_left -= 1
             eclass = pending.pop()
-            if eclass == option.eclass or len(seen) > VISITS_PER_MOVE:
+            if eclass == option.eclass or len(seen) > reach:
                 return True
             if eclass not in seen and self.component[eclass] == home:
                 seen.add(eclass)
