@@ -9,28 +9,28 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
 from eggfold.ir.schema import Access, Branch
 from eggfold.ir.tables import Effect, Tables
+from eggfold.ir.text import position
 
 STRING = r'"(?:[^"\\]|\\.)*"'
 PROPERTIES = re.compile(rf"{STRING}\([^)]*\)(?:\[[^\]]*\])? <(?=\{{)")
 TOKEN = re.compile(rf"{STRING}|[\w$.]+|->|>=|\S")
 
 
-def lift(module: ir.Module, tables: Tables) -> Program:
+def lift(module: ir.Module, tables: Tables, name: str = "-") -> Program:
     with module.context, ir.Location.unknown():
-        lifter = Lifter(tables, module.context)
+        lifter = Lifter(tables, module.context, name)
         root = lifter.op(module.operation, None)
-    return Program(root, module, tables, lifter.types, lifter.examples)
+    return Program(name, root, module, tables, lifter.types, lifter.examples)
 
 
-def place(op: Op) -> str:
+def place(op: Op, file: str = "-") -> str:
     """`file:line:column`, for messages."""
-    found = re.search(r'"([^"]*)":(\d+):(\d+)', str(op.origins[0].location)) if op.origins else None
-    return ":".join(found.groups()) if found else "<unknown>"
+    return position(op.origins[0].location, file) if op.origins else file
 
 
 class Lifter:
-    def __init__(self, tables: Tables, context: ir.Context) -> None:
-        self.tables, self.context = tables, context
+    def __init__(self, tables: Tables, context: ir.Context, file: str) -> None:
+        self.tables, self.context, self.file = tables, context, file
         self.types = Types()
         self.examples: dict[str, Op] = {}
         self.values: dict[ir.Value, Value] = {}
@@ -92,7 +92,7 @@ class Lifter:
             start += count
         expected = {"nothing": 1, "condition": 2}.get(role.on, len(op.edges))
         if start != len(op.operands) or len(op.edges) != expected:
-            raise InputError(f"{place(op)}: error: the operands of '{op.name}' do not match its successors")
+            raise InputError(f"{place(op, self.file)}: error: the operands of '{op.name}' do not match its successors")
         del op.operands[own:]
 
     def add_properties(self, op: Op, handle: ir.Operation) -> None:

@@ -10,20 +10,13 @@ from eggfold.ir.schema import Branch
 
 def lower(program: Program) -> ir.Module:
     with program.module.context, ir.Location.unknown():
-        module = ir.Module.create(program.module.operation.location)
+        builder = Builder(program)
+        module = ir.Module.create(builder.location(program.root))
         for name, attribute in program.root.attributes.items():
             module.operation.attributes[name] = attribute
-        builder = Builder(program.module.context)
         builder.fill(program.root.regions[0][0], module.body)
         builder.finish()
     return module
-
-
-def location(op: Op) -> ir.Location:
-    if len(op.origins) == 1:
-        return op.origins[0].location
-    distinct = {place.attr: place for place in (origin.location for origin in op.origins)}
-    return ir.Location.fused(list(distinct.values())) if distinct else ir.Location.unknown()
 
 
 def count_branch_operands(op: Op) -> None:
@@ -36,12 +29,22 @@ def count_branch_operands(op: Op) -> None:
 
 
 class Builder:
-    def __init__(self, context: ir.Context) -> None:
-        self.context = context
+    def __init__(self, program: Program) -> None:
+        self.context, self.file = program.module.context, program.name
         self.values: dict[Value, ir.Value] = {}
         self.blocks: dict[Block, ir.Block] = {}
         self.stand_ins: dict[Value, ir.Operation] = {}
         self.templates: dict[Hashable, tuple[ir.Module, ir.Operation]] = {}
+
+    def named(self, location: ir.Location) -> ir.Location:
+        """The parser did not know the file's name."""
+        if isinstance(location, ir.FileLineColLoc) and location.filename == "-":
+            return ir.Location.file(self.file, location.start_line, location.start_col)
+        return location
+
+    def location(self, op: Op) -> ir.Location:
+        places = [self.named(origin.location) for origin in op.origins]
+        return places[0] if len(places) == 1 else ir.Location.fused(places) if places else ir.Location.unknown()
 
     def value(self, value: Value) -> ir.Value:
         if (built := self.values.get(value)) is not None:
@@ -69,7 +72,7 @@ class Builder:
         for block in region:
             built = self.blocks[block] = target.blocks.append()
             for argument in block.args:
-                where = argument.handle.location if argument.handle else location(block.parent)
+                where = self.named(argument.handle.location) if argument.handle else self.location(block.parent)
                 self.values[argument] = built.add_argument(argument.type.handle, where)
         for block in region:
             self.fill(block, self.blocks[block])
@@ -82,7 +85,7 @@ class Builder:
             op.attributes,
             [self.blocks[edge.target] for edge in op.edges],
             len(op.regions),
-            location(op),
+            self.location(op),
             False,
         ).operation
         point.block.append(built)
@@ -99,7 +102,7 @@ class Builder:
         if key not in self.templates:
             self.templates[key] = self.parse_template(op, entries, types)
         built = self.templates[key][1].clone(ip=False).operation
-        built.location = location(op)
+        built.location = self.location(op)
         for index, value in enumerate(uses):
             built.operands[index] = self.value(value)
         for index, edge in enumerate(op.edges):

@@ -189,6 +189,7 @@ class Types:
 
 @dataclass(eq=False, slots=True)
 class Program:
+    name: str  # of its file
     root: Op
     module: ir.Module  # as parsed; never changed
     tables: Tables

@@ -96,6 +96,12 @@ class Command(Entry):
     ranges: list[tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt]]
 
 
+class Indexing(Entry):
+    indices: str
+    dynamic: int
+    bits: NonNegativeInt = 32
+
+
 class Definition(Symbol):
     when: Condition = {}
     value: str = "initial_value"
@@ -112,7 +118,7 @@ class Fields(Entry):
 
 Control = Branch | Choice | For | While
 Asynchronous = Join | Await | Captures | Command
-Role = Function | Call | Return | Global | Load | Store | Constant | Control | Asynchronous
+Role = Function | Call | Return | Global | Load | Store | Constant | Indexing | Control | Asynchronous
 
 
 class Table(Entry):
@@ -148,6 +154,7 @@ class Table(Entry):
     load: dict[str, Load] = {}
     store: dict[str, Store] = {}
     constant: dict[str, Constant] = {}
+    indexing: dict[str, Indexing] = {}
     branch: dict[str, Branch] = {}
     choice: dict[str, Choice] = {}
     for_: dict[str, For] = Field({}, alias="for")
@@ -159,7 +166,7 @@ class Table(Entry):
 
     def roles(self) -> dict[str, Role]:
         groups = (
-            *(self.function, self.call, self.return_, self.global_, self.load, self.store, self.constant),
+            *(self.function, self.call, self.return_, self.global_, self.load, self.store, self.constant, self.indexing),
             *(self.branch, self.choice, self.for_, self.while_, self.join, self.await_, self.captures, self.command),
         )
         return {name: role for group in groups for name, role in group.items()}

@@ -23,7 +23,7 @@ class Effect(IntEnum):
 
 
 EFFECT_OF_ROLE: dict[type, Effect] = {
-    **dict.fromkeys((schema.Constant, schema.Return, schema.Join, schema.Await), Effect.PURE),
+    **dict.fromkeys((schema.Constant, schema.Indexing, schema.Return, schema.Join, schema.Await), Effect.PURE),
     **dict.fromkeys((schema.Branch, schema.Choice, schema.For, schema.While), Effect.PURE),
     **dict.fromkeys((schema.Function, schema.Call, schema.Global, schema.Captures, schema.Command), Effect.UNKNOWN),
     schema.Load: Effect.READS,

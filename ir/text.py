@@ -42,14 +42,18 @@ def parse(source: str | bytes, name: str, context: ir.Context, first_line: int =
         raise InputError(f"{message}\n{FOREIGN_HINT}" if hint else message) from None
 
 
+def position(location: ir.Location, name: str) -> str:
+    """The bindings call every text that they parse "-"."""
+    found = re.search(r'"([^"]*)":(\d+):(\d+)', str(location))
+    return f"{name if found[1] == '-' else found[1]}:{found[2]}:{found[3]}" if found else name
+
+
 def describe(error: ir.MLIRError, name: str) -> str:
     lines = []
     for diagnostic in error.error_diagnostics[:1]:
         for kind, each in (("error", diagnostic), *(("note", note) for note in diagnostic.notes)):
-            found = re.search(r'"([^"]*)":(\d+):(\d+)', str(each.location))
-            where = f"{name if found[1] == '-' else found[1]}:{found[2]}:{found[3]}" if found else name
             if not each.message.startswith("see current operation"):
-                lines.append(f"{where}: {kind}: {each.message[:1000]}")
+                lines.append(f"{position(each.location, name)}: {kind}: {each.message[:1000]}")
     return "\n".join(lines) or f"{name}: error: not valid MLIR"
 
 
