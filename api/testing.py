@@ -1,0 +1,50 @@
+"""Property-based tests for any MLIR pass: random programs, and an assertion that two modules behave alike."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import hypothesis
+
+from eggfold.ir.lift import lift
+from eggfold.ir.tables import load_tables
+from eggfold.ir.text import new_context, parse
+from eggfold.verify.check import EXAMPLES, check
+from eggfold.verify.programs import programs
+
+__all__ = ["Inconclusive", "assert_equivalent", "programs"]
+
+
+class Inconclusive(Exception):
+    """The check could not tell whether the modules behave alike. The message says why."""
+
+
+def assert_equivalent(
+    before: object,
+    after: object,
+    *,
+    examples: int = EXAMPLES,
+    seed: int = 0,
+    allow_unregistered: bool = False,
+    foreign: bool = False,
+    dialects: Iterable[str | os.PathLike[str]] = (),
+) -> None:
+    """Raise `AssertionError` if some calls tell `after` from `before`, and `Inconclusive` if the check cannot tell.
+
+    Each module is MLIR text, or a parsed module of any package. `dialects` names dialect tables. Inside a Hypothesis
+    test, an inconclusive example is discarded instead.
+    """
+    __tracebackhide__ = True
+    tables = load_tables(map(Path, dialects))
+    old, new = (
+        lift(parse(str(module), name, new_context(allow_unregistered=allow_unregistered, foreign=foreign)), tables)
+        for name, module in (("before", before), ("after", after))
+    )
+    verdict = check(old, new, examples=examples, seed=seed)
+    if verdict.outcome == "different":
+        raise AssertionError(verdict.message)
+    if verdict.outcome == "unknown":
+        if hypothesis.currently_in_test_context():
+            hypothesis.event(verdict.message.partition("\n")[0])
+            hypothesis.reject()
+        raise Inconclusive(verdict.message)

@@ -1,0 +1,68 @@
+"""Random choices, from a plain generator or from Hypothesis. The first option is always the simplest."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import TypeVar
+
+from hypothesis import strategies as st
+
+T = TypeVar("T")
+
+
+class Choices(ABC):
+    @abstractmethod
+    def below(self, limit: int) -> int: ...
+
+    def together(self, action: Callable[[], T]) -> T:
+        """Make the choices of `action` one unit, which shrinking may delete."""
+        return action()
+
+    def chance(self, percent: int) -> bool:
+        return self.below(100) >= 100 - percent
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[self.below(len(options))]
+
+    def weighted(self, weights: Mapping[T, int]) -> T:
+        return self.pick([option for option, weight in weights.items() for _ in range(weight)])
+
+    def repeat(self, action: Callable[[], T], percent: int, most: int, least: int = 0) -> list[T]:
+        """After `least` times, go on with this chance."""
+        results = [self.together(action) for _ in range(least)]
+        while len(results) < most and (more := self.together(lambda: [action()] if self.chance(percent) else [])):
+            results += more
+        return results
+
+
+class Seeded(Choices):
+    def __init__(self, rng: random.Random) -> None:
+        self.rng = rng
+
+    def below(self, limit: int) -> int:
+        return self.rng.randrange(limit)
+
+
+@cache
+def naturals(limit: int) -> st.SearchStrategy[int]:
+    return st.integers(0, limit - 1)
+
+
+class Drawn(Choices):
+    def __init__(self, draw: st.DrawFn) -> None:
+        self.draw = draw
+
+    def below(self, limit: int) -> int:
+        return self.draw(naturals(limit))
+
+    def together(self, action: Callable[[], T]) -> T:
+        return self.draw(st.none().map(lambda _: action()))
+
+
+def strategy(build: Callable[[Choices], T]) -> st.SearchStrategy[T]:
+    @st.composite
+    def built(draw: st.DrawFn) -> T:
+        return build(Drawn(draw))
+
+    return built()
