@@ -1,0 +1,33 @@
+"""A whole-program optimizer for MLIR, built on equality saturation.
+
+These names, and those of `eggfold.testing`, are the public interface. Every other module may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eggfold.extract.cost import OpFacts
+    from eggfold.ir.errors import InputError, InternalError
+    from eggfold.optimizer import Result, optimize
+    from eggfold.options import Options
+    from eggfold.report import Report
+
+__all__ = ["InputError", "InternalError", "OpFacts", "Options", "Report", "Result", "optimize"]
+
+_HOMES = {
+    "InputError": "ir.errors",
+    "InternalError": "ir.errors",
+    "OpFacts": "extract.cost",
+    "Options": "options",
+    "Report": "report",
+    "Result": "optimizer",
+    "optimize": "optimizer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that `eggfold --help` loads neither MLIR nor egglog."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'eggfold' has no attribute '{name}'")
+    return getattr(import_module(f"eggfold.{_HOMES[name]}"), name)

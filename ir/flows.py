@@ -9,8 +9,8 @@ from iree.compiler import ir
 from eggfold.ir.effects import Analysis
 from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Value, ties
-from eggfold.ir.schema import Call, Choice, For, Function, While
-from eggfold.ir.symbols import returns_of
+from eggfold.ir.schema import Branch, Call, Choice, For, Function, While
+from eggfold.ir.symbols import is_variadic, returns_of
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -88,7 +88,7 @@ def can_change_signature(function: Op, analysis: Analysis) -> bool:
     assert isinstance(role := function.traits.role, Function)
     if not analysis.symbols.is_closed(function) or not analysis.calls[function] or not returns_of(function):
         return False
-    if role.type_syntax == "llvm" and str(function.attributes[role.type]).endswith("...)>"):
+    if is_variadic(function):
         return False
     for op in (function, *analysis.calls[function]) if role.fixed_by else ():
         if set(op.attributes).union(*attribute_names(op, "arg_attrs")).intersection(role.fixed_by):
@@ -122,3 +122,15 @@ def resign(function: Op, calls: list[Op], arguments: list[int], results: list[in
             entries = [ir.IntegerAttr.get(ir.IndexType.get(), tied.get(result, -1)) for result in results]
             op.set("tied_operands", ir.ArrayAttr.get(entries))
             op.drop([] if entries else ["tied_operands"])
+
+
+def case_numbers(op: Op) -> list[int | None]:
+    """The number that selects each edge or region. None selects whatever the others do not."""
+    assert isinstance(role := op.traits.role, Branch | Choice)
+    if role.on == "condition":
+        return [-1, 0]
+    if role.on != "cases":
+        return [None] * max(len(op.edges), len(op.regions))
+    half = 1 << op.operands[0].type.width - 1
+    listed = op.attributes.get("case_values", op.attributes.get("cases", ()))
+    return [None, *((int(number) + half) % (2 * half) - half for number in listed)]

@@ -59,6 +59,7 @@ class Store(Access):
 
 class Constant(Entry):
     value: str = "value"
+    builds: bool = True
     stands_for: str | None = None
 
 
@@ -166,7 +167,16 @@ class Table(Entry):
 
     def roles(self) -> dict[str, Role]:
         groups = (
-            *(self.function, self.call, self.return_, self.global_, self.load, self.store, self.constant, self.indexing),
+            *(
+                self.function,
+                self.call,
+                self.return_,
+                self.global_,
+                self.load,
+                self.store,
+                self.constant,
+                self.indexing,
+            ),
             *(self.branch, self.choice, self.for_, self.while_, self.join, self.await_, self.captures, self.command),
         )
         return {name: role for group in groups for name, role in group.items()}

@@ -7,6 +7,7 @@ from iree.compiler import ir
 from eggfold.ir.graphs import reverse_postorder
 from eggfold.ir.loops import integer
 from eggfold.ir.model import Block, Op, Value, walk
+from eggfold.ir.schema import Choice, For, Function
 from eggfold.ir.tables import Effect
 
 Describe = Callable[[Op], Hashable]
@@ -29,11 +30,31 @@ def is_total(op: Op) -> bool:
 
 def is_speculatable(op: Op) -> bool:
     """It is safe to run where the program did not run it."""
-    if op.regions:
-        inner = [each for each in walk(op)[1:] if each.results or each.effect is not Effect.PURE]
-        static = all(-1 not in value.type.shape for value in op.operands)
-        return op.traits.hoistable and op.effect is Effect.PURE and static and all(map(_is_safe_alone, inner))
-    return _is_safe_alone(op)
+    if not op.regions:
+        return _is_safe_alone(op)
+    ops = [each for each in walk(op) if each.results or each.regions or each.effect is not Effect.PURE]
+    return all(_is_safe_alone(each) and _steers_safely(each) for each in ops)
+
+
+def _steers_safely(op: Op) -> bool:
+    """To branch on poison is undefined, as is a step below one, or operands whose sizes differ."""
+    if isinstance(op.traits.role, Choice):
+        return all(map(_is_never_poison, op.operands))
+    if isinstance(op.traits.role, For):
+        return all(map(_is_never_poison, op.operands[:2])) and (integer(op.operands[2]) or 0) > 0
+    return all(len(region) == 1 for region in op.regions) and all(-1 not in each.type.shape for each in op.operands)
+
+
+def _is_never_poison(value: Value, depth: int = 4) -> bool:
+    if not (op := value.op):
+        function = value.block.parent
+        role = function.traits.role
+        return isinstance(role, Function) and value.block is function.regions[0][0] and not function.meets(role.private)
+    if integer(value) is not None:
+        return True
+    promises = any(not str(op.attributes[flag]).endswith("<none>") for flag in op.traits.flags & op.attributes.keys())
+    plain = op.dialect == "arith" and is_total(op) and not promises and not op.name.startswith("arith.fpto")
+    return plain and depth > 0 and all(_is_never_poison(operand, depth - 1) for operand in op.operands)
 
 
 def _is_safe_alone(op: Op) -> bool:

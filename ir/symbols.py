@@ -69,6 +69,7 @@ class Symbols:
         self.pinned: dict[Op, Op | None] = {}  # a symbol -> an op that names it outside any slot
         self.needs: dict[Op, list[Op]] = defaultdict(list)  # a private symbol, or the root -> those that it names
         self.inside: dict[Op, list[Op]] = {}  # a function -> the ops in it
+        self.misfits: list[Op] = []  # calls that do not match their callees
         self._addresses: dict[Value, Op] = {}
         self._resolved: dict[tuple[Op, ir.Attribute], list[Op]] = {}
 
@@ -144,6 +145,13 @@ class Symbols:
             return None
         symbol = self.members[scope].get(attribute.value)
         if not symbol or not (fits_call(op, symbol) if isinstance(role, Call) else self._fits_access(op, symbol)):
+            if (
+                isinstance(role, Call)
+                and symbol
+                and isinstance(symbol.traits.role, Function)
+                and not is_variadic(symbol)
+            ):
+                self.misfits.append(op)
             return None
         (self.callee if isinstance(role, Call) else self.accessed)[op] = symbol
         self.needs[owner].append(symbol)
@@ -166,7 +174,7 @@ class Symbols:
         named = self._resolved[key]
         self.needs[owner] += named
         for symbol in named:
-            if name not in op.traits.references:
+            if name not in op.traits.references or not is_reference(attribute):
                 self.pinned.setdefault(symbol, op)
                 continue
             self.references[symbol].append(op)
@@ -244,3 +252,14 @@ def fits_call(call: Op, function: Op) -> bool:
 
 def is_return(op: Op) -> bool:
     return isinstance(op.traits.role, Return)
+
+
+def is_reference(attribute: ir.Attribute) -> bool:
+    if isinstance(attribute, ir.ArrayAttr):
+        return all(map(is_reference, attribute))
+    return isinstance(attribute, ir.SymbolRefAttr | ir.FlatSymbolRefAttr)
+
+
+def is_variadic(function: Op) -> bool:
+    assert isinstance(role := function.traits.role, Function)
+    return role.type_syntax == "llvm" and str(function.attributes.get(role.type)).endswith("...)>")

@@ -51,6 +51,10 @@ class Traits:
     plain: bool
 
 
+def is_literal(pattern: str) -> bool:
+    return "*" not in pattern and "?" not in pattern
+
+
 class Tables:
     def __init__(self, tables: Sequence[Table]) -> None:
         self.tables = tables
@@ -67,7 +71,7 @@ class Tables:
     def names(self) -> set[str]:
         """Every op that a table spells out."""
         keys = ("pure", "reads", "unique", "writes", "effects", "hoistable", "divisions", "shifts", "commutative")
-        listed = {name for table in self.tables for key in keys for name in getattr(table, key) if "*" not in name}
+        listed = {name for table in self.tables for key in keys for name in getattr(table, key) if is_literal(name)}
         return listed | self.roles.keys() | self.fields.keys()
 
     def _gather(self, name: str) -> Traits:

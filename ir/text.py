@@ -42,6 +42,14 @@ def parse(source: str | bytes, name: str, context: ir.Context, first_line: int =
         raise InputError(f"{message}\n{FOREIGN_HINT}" if hint else message) from None
 
 
+def verified(module: ir.Module, name: str) -> ir.Module:
+    try:
+        module.operation.verify()
+    except ir.MLIRError as error:
+        raise InputError(describe(error, name)) from None
+    return module
+
+
 def position(location: ir.Location, name: str) -> str:
     """The bindings call every text that they parse "-"."""
     found = re.search(r'"([^"]*)":(\d+):(\d+)', str(location))

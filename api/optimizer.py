@@ -1,0 +1,134 @@
+"""One program in; a verified module and a report out."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from iree.compiler import ir
+
+from eggfold.engine.classes import Contradiction
+from eggfold.ir.counts import count
+from eggfold.ir.errors import InputError, InternalError
+from eggfold.ir.lower import lower
+from eggfold.ir.model import Program, walk
+from eggfold.ir.text import MAX_NESTING, print_module
+from eggfold.ir.validity import first_fault
+from eggfold.options import Options
+from eggfold.pipeline import Observer, Run
+from eggfold.report import Counts, Report
+from eggfold.setup import Setup
+
+
+@dataclass(frozen=True)
+class Result:
+    module: ir.Module
+    report: Report
+
+    @cached_property
+    def text(self) -> str:
+        return print_module(self.module)
+
+
+def optimize(source: Any, options: Options | None = None, **settings: Any) -> Result:
+    """Optimize MLIR: text, bytecode, or a module of any package's bindings, which is left as it is.
+
+    Keywords are fields of `Options`. Raises `InputError` for bad input.
+    """
+    setup = Setup.of(Options(**{**dict(options or ()), **settings}))
+    with working():
+        return optimize_program(setup.program_of(source), setup)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """The collector would walk every record again and again, and regions are visited by recursion."""
+    collects, limit = gc.isenabled(), sys.getrecursionlimit()
+    gc.disable()
+    sys.setrecursionlimit(max(limit, 16 * MAX_NESTING))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if collects:
+            gc.enable()
+
+
+@contextmanager
+def inside(program: Program) -> Iterator[None]:
+    with program.module.context, ir.Location.unknown():
+        yield
+
+
+def counts_of(program: Program, setup: Setup) -> Counts:
+    return Counts(**count(program), cost=setup.cost.score(program).cost)
+
+
+def optimize_program(program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> Result:
+    with inside(program):
+        setup.check_cost(program)
+        before = counts_of(program, setup)
+        run = Run(program, setup, observer, traced)
+        try:
+            run.optimize(setup.cost, setup.options.extractor)
+        except Contradiction as contradiction:
+            if traced:
+                raise contradiction.as_error() from None
+            run.input.restore()
+            return optimize_program(program, setup, observer, traced=True)
+        with run.phase("build and verify"):
+            module = verified_module(run)
+        return Result(module, report_of(run, before, counts_of(program, setup)))
+
+
+def verified_module(run: Run) -> ir.Module:
+    try:
+        module = lower(run.program)
+        fault = first_fault(run.program, module)
+    except ir.MLIRError as error:
+        fault = next((each.message for each in error.error_diagnostics), str(error))
+    if fault is None:
+        return module
+    suspects = [(op, rule) for op in walk(run.program.root) for rule in run.builders.get(op, ()) if not rule.built_in]
+    rules = [rule for op, rule in suspects if f"'{op.name}'" in fault] or [rule for _, rule in suspects]
+    rules = rules or [rule for rule in run.record.matches if not rule.built_in]
+    if rules:
+        names = " or ".join(f"'{rule.name}'" for rule in dict.fromkeys(rules))
+        raise rules[0].error(f"the rule {names} builds an invalid op: {fault}")
+    if run.options.dialects:
+        files = " or ".join(map(str, run.options.dialects))
+        raise InputError(f"{files}: error: the result is not valid, so the table may not match its dialect: {fault}")
+    raise InternalError(f"the optimized program is not valid: {fault}")
+
+
+def report_of(run: Run, before: Counts, after: Counts) -> Report:
+    record, rules = run.record, [rule for rule in run.book.rules if rule.file != "core.egg" or not rule.built_in]
+    matches = {rule.full_name: 0 for rule in rules}
+    for rule in rules:
+        matches[rule.full_name] += record.matches[rule]
+    idle = [rule for rule in rules if not rule.built_in and not record.matches[rule]]
+    warnings = [f"{rule.file}:{rule.line}: warning: the rule '{rule.name}' never matched" for rule in idle]
+    warnings += [
+        f"{r.file}:{r.line}: warning: the rule '{r.name}' kept growing, and was backed off" for r in record.backed_off
+    ]
+    if record.stop != "saturated":
+        warnings.append(f"warning: stopped at the {record.stop}; the result is correct, but may be less optimized")
+    return Report(
+        before=before,
+        after=after,
+        cost_model=run.cost.name,
+        matches=matches,
+        nodes=record.nodes,
+        classes=record.classes,
+        growth=record.growth,
+        rounds=run.rounds,
+        optimistic_rounds=record.optimistic_rounds,
+        stop_reason=record.stop,
+        backed_off=[rule.full_name for rule in record.backed_off],
+        extraction_gap=run.gap,
+        seconds=run.seconds,
+        warnings=warnings,
+    )

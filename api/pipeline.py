@@ -1,0 +1,163 @@
+"""The optimizer: encode, saturate, extract and emit, until the program stops getting cheaper."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from eggfold.engine.classes import Classes
+from eggfold.engine.encode import encode
+from eggfold.engine.runner import Limits, Record
+from eggfold.engine.saturate import equal_symbols, saturate
+from eggfold.extract.cost import CostModel, Score
+from eggfold.extract.emit import Extractor, emit, extract
+from eggfold.extract.merging import merge_twins, may_specialize, rivals
+from eggfold.extract.moves import has_moves, move_accesses
+from eggfold.ir.captures import close_captures, open_captures
+from eggfold.ir.edits import drop_unreachable_blocks, drop_unused_symbols
+from eggfold.ir.effects import Analysis
+from eggfold.ir.model import Op, Program, Snapshot
+from eggfold.ir.symbols import Symbols
+from eggfold.ir.twins import definition_bodies, function_bodies
+from eggfold.rules.loader import Rule
+from eggfold.setup import Setup
+
+PATIENCE = 3  # rounds without a new best; a step that costs more may open the way to one that costs less
+
+
+class Observer:
+    """Told what a run does as it goes."""
+
+    def phase(self, name: str, round_: int) -> None: ...
+
+    def saturated(self, classes: Classes) -> None: ...
+
+    def merged(self, survivors: dict[Op, Op]) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    merges_functions: bool
+    spares_rivals: bool  # functions that may yet turn out to be twins learn nothing from their callers
+
+
+# Merging twins can cost them their constant arguments, and inlining those can keep them from merging.
+MERGE_FIRST = (Stage(True, True), Stage(True, False))
+SPECIALIZE_FIRST = (Stage(False, False), Stage(True, False))
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    score: Score
+    snapshot: Snapshot
+
+
+class Run:
+    def __init__(self, program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> None:
+        self.program, self.options, self.observer = program, setup.options, observer or Observer()
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.record, self.rounds = Record(), 0
+        self.builders: dict[Op, list[Rule]] = {}  # for each op that was built, the rules that reached its class
+        with self.phase("compile rules"):
+            self.book = setup.book(program, traced=traced)
+        self.input = Snapshot(program.root)
+        open_captures(program)
+        drop_unreachable_blocks(program.root)
+        self.start = Snapshot(program.root)
+        self.opening: tuple[Snapshot, Analysis, Classes | None] | None = None
+        self.contested = False
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        self.observer.phase(name, self.rounds)
+        start = time.perf_counter()
+        yield
+        self.seconds[name] += time.perf_counter() - start
+
+    def optimize(self, cost: CostModel, extractor: Extractor) -> None:
+        """May be called again, with another cost or extractor: the input is saturated only once."""
+        options = self.options
+        self.cost, self.extractor, self.extracting = cost, extractor, options.time_limit
+        self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
+        self.gap: float | None = 0
+        self.start.restore()
+        self.best = State(cost.score(self.program), self.start)
+        if self.opening:
+            self.opening[0].restore()
+        else:
+            analysis = self.merge(functions=True)
+            self.opening = Snapshot(self.program.root), analysis, None
+        self.descend(MERGE_FIRST, *self.opening[1:])
+        if self.contested and self.record.stop == "saturated":
+            self.start.restore()
+            self.descend(SPECIALIZE_FIRST, self.merge(functions=False), None)
+        self.best.snapshot.restore()
+        close_captures(self.program)
+
+    def descend(self, stages: tuple[Stage, Stage], analysis: Analysis, classes: Classes | None) -> None:
+        state, settled = self.checkpoint(), None
+        for stage in stages:
+            if settled == ():  # the last stage held nothing back but its merges
+                analysis = self.merge(functions=True) if stages is SPECIALIZE_FIRST else analysis
+                if (merged := self.checkpoint()).score == state.score:
+                    return
+                state = merged
+            lowest, patience = state.score, PATIENCE
+            while patience:
+                settled = rivals(analysis) if stage.spares_rivals else ()
+                analysis = self.round(classes or self.saturate(analysis, settled), state, stage)
+                before, state, classes = state, self.checkpoint(), None
+                if self.record.stop != "saturated":
+                    return
+                patience = PATIENCE if state.score < lowest else 0 if state.score == before.score else patience - 1
+                lowest = min(lowest, state.score)
+
+    def checkpoint(self) -> State:
+        with self.phase("emit"):
+            state = State(self.cost.score(self.program), Snapshot(self.program.root))
+        self.best = min(self.best, state, key=lambda each: each.score)
+        return state
+
+    def saturate(self, analysis: Analysis, general: Collection[Op]) -> Classes:
+        self.rounds += 1
+        with self.phase("encode"):
+            encoding = encode(analysis, self.book, general)
+        with self.phase("saturate"):
+            classes = saturate(encoding, self.book, self.limits, self.record)
+        if self.opening and not self.opening[2]:
+            self.opening = *self.opening[:2], classes
+        self.observer.saturated(classes)
+        return classes
+
+    def round(self, classes: Classes, state: State, stage: Stage) -> Analysis:
+        with self.phase("extract"):
+            start = time.monotonic()
+            plan = extract(classes, self.cost, self.extractor, self.extracting)
+            if self.extractor == "ilp":  # the limit is for all rounds together
+                self.extracting = max(self.extracting - (time.monotonic() - start), self.options.time_limit / 20)
+            self.gap = None if plan.gap is None or self.gap is None else max(self.gap, plan.gap)
+        with self.phase("emit"):
+            built = emit(plan, classes, hoists=self.options.hoist)
+            self.builders |= {op: classes.fired[number] for op, number in built.items()}
+            if has_moves(classes) and not self.cost.score(self.program) < state.score:
+                state.snapshot.restore()
+                move_accesses(classes)
+        return self.merge(functions=stage.merges_functions)
+
+    def merge(self, *, functions: bool) -> Analysis:
+        with self.phase("merge twins"):
+            symbols = drop_unused_symbols(self.program)
+            analysis = Analysis(self.merge_equal(definition_bodies(symbols), symbols))
+            if functions and rivals(analysis):
+                symbols = self.merge_equal(function_bodies(analysis), analysis.symbols)
+                analysis = analysis if symbols is analysis.symbols else Analysis(symbols)
+        return analysis
+
+    def merge_equal(self, bodies: dict[Op, int], symbols: Symbols) -> Symbols:
+        survivors = merge_twins(equal_symbols(bodies, self.book, self.record), symbols)
+        if not survivors:
+            return symbols
+        self.observer.merged(survivors)
+        self.contested |= may_specialize({*survivors, *survivors.values()}, symbols)
+        return drop_unused_symbols(self.program)

@@ -1,0 +1,62 @@
+"""What a run did."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Counts(Model):
+    """Arguments and results are those of private functions; functions are those with a body, outside executables."""
+
+    ops: int = 0
+    functions: int = 0
+    arguments: int = 0
+    results: int = 0
+    block_arguments: int = 0
+    globals: int = 0
+    executables: int = 0
+    duplicate_executables: int = 0
+    unique_executables: int = 0
+    cost: float = 0
+
+
+class Report(Model):
+    format: Literal[1] = 1
+    before: Counts
+    after: Counts
+    cost_model: str
+    matches: dict[str, int]
+    """By `file/rule`, over all rounds."""
+    nodes: int
+    """Of the largest e-graph."""
+    classes: int
+    growth: list[int]
+    """E-nodes after each iteration."""
+    rounds: int
+    optimistic_rounds: int
+    stop_reason: Literal["saturated", "iteration limit", "node limit", "time limit"]
+    backed_off: list[str]
+    extraction_gap: float | None
+    """How much cheaper a choice of nodes could at most have been: 0 is optimal, and None is unknown."""
+    seconds: dict[str, float]
+    warnings: list[str]
+
+    def table(self) -> str:
+        after = dict(self.after)
+        gap = {0: "optimal", None: "not proven optimal"}.get(
+            self.extraction_gap, f"within {self.extraction_gap} of optimal"
+        )
+        lines = [f"{'':24}{'before':>10}{'after':>10}"]
+        lines += [f"{name.replace('_', ' '):24}{value:10.10g}{after[name]:10.10g}" for name, value in self.before]
+        lines += ["", f"e-graph: {self.nodes} e-nodes in {self.classes} classes"]
+        lines += [
+            f"rounds: {self.rounds}, with {len(self.growth)} iterations and {self.optimistic_rounds} optimistic rounds"
+        ]
+        lines += [f"stopped: {self.stop_reason}", f"extraction under '{self.cost_model}': {gap}", "", "matches"]
+        lines += [f"  {name:42}{count:10}" for name, count in self.matches.items() if count]
+        lines += ["", "seconds", *(f"  {phase:42}{seconds:10.3f}" for phase, seconds in self.seconds.items())]
+        return "\n".join(lines)

@@ -1,0 +1,101 @@
+"""Options, with the files that they name read and checked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from iree.compiler import ir
+
+from eggfold.ir.files import decode
+from eggfold.ir.lift import lift
+from eggfold.ir.text import BYTECODE_MAGIC, verified
+from eggfold.extract.cost import CostModel, built_in_names, load_cost
+from eggfold.ir.errors import InputError
+from eggfold.ir.model import Program
+from eggfold.ir.reading import parse_program
+from eggfold.ir.tables import Tables, load_tables
+from eggfold.options import Options
+from eggfold.rules.book import Book, compile_book
+from eggfold.rules.loader import Rule, RuleFile, default_files, parse_rules, read_rules, select
+from eggfold.rules.python_api import as_text
+from eggfold.rules.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    options: Options
+    tables: Tables
+    files: tuple[RuleFile, ...]
+    rules: tuple[Rule, ...]
+    cost: CostModel
+
+    @classmethod
+    def of(cls, options: Options) -> "Setup":
+        files = (*(default_files() if options.default_rules else ()), *rule_files(options))
+        rules = select(files, options.disable, default_files())
+        return cls(options, load_tables(options.dialects), files, rules, load_cost(options.cost))
+
+    def parse(self, source: str | bytes, name: str, first_line: int = 1) -> Program:
+        unregistered = self.options.allow_unregistered_dialect or bool(self.options.dialects)
+        return parse_program(
+            source,
+            name,
+            allow_unregistered=unregistered,
+            foreign=self.options.foreign,
+            tables=self.tables,
+            first_line=first_line,
+        )
+
+    def program_of(self, source: Any) -> Program:
+        if isinstance(source, ir.Module) and not self.options.foreign:
+            return lift(verified(source, "<input>"), self.tables, "<input>")
+        if hasattr(source, "operation"):  # another package's module, or an op
+            generic = self.options.foreign
+            source = source.operation.get_asm(print_generic_op_form=generic, enable_debug_info=True)
+        if isinstance(source, bytes) and not source.startswith(BYTECODE_MAGIC):
+            source = decode(source, "<input>")
+        if not isinstance(source, str | bytes):
+            raise TypeError(f"expected MLIR text, bytecode or a module, not {type(source).__name__}")
+        return self.parse(source.removeprefix("\ufeff") if isinstance(source, str) else source, "<input>")
+
+    def book(self, program: Program, *, traced: bool = False) -> Book:
+        dialects = {name.partition(".")[0] for name in program.examples}
+        dialects |= (
+            {"arith"} if dialects & {"scf", "stream", "util", "ml_program"} else set()
+        )  # whose rules build arith
+        if all(rule.built_in for rule in self.rules):
+            ruled = {name.partition(".")[0] for name in self.tables.fields} & dialects
+            return built_in_book(
+                self.rules, self.tables, frozenset(ruled if self.tables is load_tables() else dialects), traced
+            )
+        return compile_book(self.files, self.rules, Vocabulary(self.tables, program.examples), dialects, traced)
+
+    def check_cost(self, program: Program) -> None:
+        """Whether a name is misspelt depends on the program, which may bring a dialect of its own."""
+        if self.cost.name in built_in_names():
+            return
+        vocabulary, file = Vocabulary(self.tables, program.examples), self.cost.file
+        for table, names, check in (
+            ("ops", file.ops, vocabulary.check_op),
+            ("dialects", file.dialects, vocabulary.check_dialect),
+        ):
+            for name in names:
+                try:
+                    check(name)
+                except ValueError as error:
+                    raise InputError(f'{self.cost.name}: error: {table}."{name}": {error}') from None
+
+
+@lru_cache(maxsize=16)
+def built_in_book(rules: tuple[Rule, ...], tables: Tables, dialects: frozenset[str], traced: bool) -> Book:
+    return compile_book((), rules, Vocabulary(tables, {}), dialects, traced)
+
+
+def rule_files(options: Options) -> Iterator[RuleFile]:
+    for number, source in enumerate(options.rules, 1):
+        if isinstance(source, Path) or (isinstance(source, str) and ("(" not in source or source.endswith(".egg"))):
+            yield read_rules(source)
+        else:
+            yield parse_rules(source if isinstance(source, str) else as_text(source), f"<rules-{number}>")

@@ -1,0 +1,186 @@
+"""A saturated e-graph as plain records, numbered in a way that depends only on the program."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from iree.compiler import ir
+
+from eggfold.engine.constants import Literal
+from eggfold.engine.egraph import Class, EGraph
+from eggfold.engine.encoding import Encoding
+from eggfold.engine.runner import Record
+from eggfold.engine.terms import Row
+from eggfold.ir.errors import InputError, InternalError
+from eggfold.ir.model import Op, Type, Value
+from eggfold.rules.book import Book
+from eggfold.rules.literals import float_of
+from eggfold.rules.loader import Rule
+from eggfold.rules.vocabulary import Signature
+
+CONCLUSIONS = ("Takes", "Selects", "Shortens", "Needless", "NeedlessOperand", "Embeds", "LoadMoves", "StoreMoves")
+
+
+class Node(NamedTuple):
+    signature: Signature
+    type: Type
+    children: tuple[int, ...]
+    attributes: tuple[int, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Classes:
+    encoding: Encoding
+    of_handle: list[int]  # a class has the number of its first handle
+    constants: dict[int, Literal] = field(default_factory=dict)
+    finals: dict[int, Op] = field(default_factory=dict)  # the global that a class is the last value of
+    nodes: dict[int, list[Node]] = field(default_factory=lambda: defaultdict(list))
+    worse: set[tuple[Signature, int, int, int]] = field(default_factory=set)
+    conclusions: dict[str, list[tuple[Op, Row]]] = field(default_factory=dict)
+    fired: dict[int, list[Rule]] = field(default_factory=lambda: defaultdict(list))
+
+    def of(self, value: Value) -> int | None:
+        handle = self.encoding.handles.get(value)
+        return None if handle is None else self.of_handle[handle]
+
+    def is_fixed(self, number: int | None) -> bool:
+        return number in self.constants or number in self.finals
+
+    def is_worse(self, number: int, node: Node) -> bool:
+        children = node.children or (number,)
+        return (node.signature, number, children[0], children[-1]) in self.worse
+
+    def node_of(self, op: Op) -> Node | None:
+        """The node that a named op was encoded as."""
+        if not (signature := self.encoding.named.get(op)):
+            return None
+        key = self.encoding.terms.keys[self.encoding.pure[op]]
+        assert key
+        fields, end = key[1], 1 + signature.operands
+        return Node(
+            signature, op.results[0].type, tuple([self.of_handle[each] for each in fields[1:end]]), fields[end:]
+        )
+
+
+class Contradiction(Exception):
+    """Two different constants became equal."""
+
+    def __init__(self, first: Literal, second: Literal, rules: list[Rule]) -> None:
+        self.rules = rules
+        self.claim = f"{describe(first)} = {describe(second)}"
+
+    def as_error(self) -> Exception:
+        involved = ", ".join(f"'{rule.name}' ({rule.file}:{rule.line})" for rule in self.rules)
+        message = f"the rules made two different constants equal: {self.claim}. Involved: {involved or 'none traced'}"
+        users = [rule for rule in self.rules if not rule.built_in]
+        return InputError(f"{users[0].file}:{users[0].line}: error: {message}") if users else InternalError(message)
+
+
+def describe(literal: Literal) -> str:
+    value = literal.value
+    if isinstance(value, int):
+        return f"{float_of(value) if literal.type.is_float else value} : {literal.type.text}"
+    return value.name if isinstance(value, Op) else str(value)[:60]
+
+
+def read_classes(egraph: EGraph, encoding: Encoding, book: Book, record: Record) -> Classes:
+    reader = Reader(egraph, encoding, book)
+    reader.read_nodes()
+    reader.read_constants()
+    reader.read_facts()
+    if record.growth and record.growth[-1] > record.nodes:
+        record.nodes, record.classes = record.growth[-1], len(reader.numbers)
+    return reader.classes
+
+
+class Reader:
+    def __init__(self, egraph: EGraph, encoding: Encoding, book: Book) -> None:
+        self.encoding, self.book, self.tables = encoding, book, egraph.freeze()
+        self.integer: Callable[[Class], int] = egraph.egraph.value_to_i64
+        self.numbers: dict[Class, int] = {}
+        self.classes = Classes(encoding, list(range(len(encoding.terms.keys))))
+        for handle, eclass in sorted((self.integer(row.inputs[0]), row.output) for row in self.rows("ValueId")):
+            self.classes.of_handle[handle] = self.numbers.setdefault(eclass, handle)
+        self.types = {row.output: encoding.constants.types[self.integer(row.inputs[0])] for row in self.rows("TypeId")}
+        self.read_built_types()
+
+    def rows(self, table: str) -> list[Any]:
+        return list(self.tables[table].rows)
+
+    def read_built_types(self) -> None:
+        dims = {row.output: row.inputs for row in self.rows("Dim")}
+        for row in self.rows("Tensor"):
+            (element, shape), sizes = row.inputs, []
+            while shape in dims:
+                size, shape = dims[shape]
+                sizes.append(self.integer(size))
+            scalar = self.types.get(element)
+            if row.output not in self.types and scalar and not scalar.element and min(sizes, default=0) >= 0:
+                self.types[row.output] = self.encoding.program.types[ir.RankedTensorType.get(sizes, scalar.handle)]
+
+    def number(self, eclass: Class) -> int:
+        return self.numbers.setdefault(eclass, len(self.classes.of_handle) + len(self.numbers))
+
+    def read_nodes(self) -> None:
+        """Classes that rules made are numbered by their nodes, so that the order of the rules does not show."""
+        integer, numbers = self.integer, self.numbers
+        made = [(row.inputs, row.output) for table in ("Int", "Float") for row in self.rows(table)]
+        for *_, eclass in sorted(
+            (self.types[t].text, integer(n), eclass) for (t, n), eclass in made if t in self.types
+        ):
+            self.number(eclass)
+        rows = [(each, row.inputs, row.output) for each in self.book.signatures for row in self.rows(each.constructor)]
+        while rows:
+            ready, waiting = [], []
+            for row in rows:
+                signature, (type_, *fields), eclass = row
+                children = tuple([numbers.get(child, -1) for child in fields[: signature.operands]])
+                if -1 in children or type_ not in self.types:
+                    waiting.append(row)
+                else:
+                    attributes = tuple(map(integer, fields[signature.operands :]))
+                    key = (signature.constructor, children, attributes, self.types[type_].text)
+                    ready.append((key, Node(signature, self.types[type_], children, attributes), eclass))
+            for _, node, eclass in sorted(ready, key=lambda each: each[0]):
+                self.classes.nodes[self.number(eclass)].append(node)
+            rows = waiting if ready else []
+
+    def read_constants(self) -> None:
+        classes, constants = self.classes, self.encoding.constants
+        for row in self.rows("Fired"):
+            rule = self.book.rules[self.integer(row.inputs[0])]
+            classes.fired[self.number(row.inputs[1])].append(rule)
+        for table in ("Int", "Float", "Const"):
+            for row in self.rows(table):
+                type_, payload = self.types.get(row.inputs[0]), self.integer(row.inputs[1])
+                if type_:
+                    literal = constants.others[payload] if table == "Const" else Literal(type_, payload)
+                    number = self.number(row.output)
+                    if (first := classes.constants.setdefault(number, literal)) != literal:
+                        raise Contradiction(first, literal, self.involved(number))
+        first_global: dict[int, Op] = {}
+        for symbol, handle in self.encoding.globals.items():
+            first_global.setdefault(classes.of_handle[handle], symbol)
+        finals = sorted((self.number(row.output), self.number(row.inputs[0])) for row in self.rows("Final"))
+        for number, source in finals:
+            if number != source:
+                classes.finals.setdefault(number, first_global[source])
+
+    def involved(self, number: int) -> list[Rule]:
+        """Users' rules that fired on this class come first; failing those, any that fired at all."""
+        fired = self.classes.fired
+        here = dict.fromkeys(fired[number])
+        users = [rule for rule in here if not rule.built_in]
+        users = users or [rule for rules in fired.values() for rule in rules if not rule.built_in]
+        return list(dict.fromkeys([*users, *here]))
+
+    def read_facts(self) -> None:
+        classes, ops = self.classes, self.encoding.ops
+        for row in self.rows("Worse"):
+            op, *places = row.inputs
+            number, first, last = map(self.number, places)
+            classes.worse.add((self.book.signatures[self.integer(op)], number, first, last))
+        for table in CONCLUSIONS:
+            rows = sorted(tuple(map(self.integer, row.inputs)) for row in self.rows(table))
+            classes.conclusions[table] = [(ops[row[0]], row[1:]) for row in rows]

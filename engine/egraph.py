@@ -1,0 +1,166 @@
+"""egglog, behind the few operations that eggfold needs."""
+
+import importlib.machinery
+import importlib.util
+import re
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from eggfold.engine.terms import UNION, Row
+from eggfold.ir.errors import InputError, InternalError
+from eggfold.rules.book import Book
+from eggfold.rules.syntax import Form
+
+Class = Any  # egglog's opaque value
+SORTS = ("Value", "Column", "Type", "Shape")
+
+
+def import_bindings() -> ModuleType:
+    """Without the `egglog` package around them, whose import takes longer than most runs."""
+    if "egglog.bindings" not in sys.modules:
+        package = importlib.util.find_spec("egglog")
+        spec = importlib.machinery.PathFinder.find_spec(
+            "egglog.bindings", package and package.submodule_search_locations
+        )
+        assert spec and spec.loader
+        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[spec.name])
+    return sys.modules["egglog.bindings"]
+
+
+bindings = import_bindings()
+
+
+def loader(declaration: Form) -> str:
+    """A relation of integers that `input` can fill, and the rule that turns its rows into terms."""
+    kind, name, fields, *result = declaration
+    assert isinstance(fields, Form)
+    sorts = [*fields, *result[:1]] if kind == "function" else list(fields)
+    columns = [f"c{position}" for position in range(len(sorts))]
+    terms = [f"({sort}Id {column})" if sort in SORTS else column for sort, column in zip(sorts, columns, strict=True)]
+    if kind == "constructor":
+        columns.insert(0, "handle")
+        action = f"(union ({result[0]}Id handle) ({name} {' '.join(terms)}))"
+    elif kind == "function":
+        action = f"(set ({name} {' '.join(terms[:-1])}) {terms[-1]})"
+    else:
+        action = f"({name} {' '.join(terms)})"
+    row = f"({name}.row {' '.join(columns)})"
+    return f"(relation {name}.row ({'i64 ' * len(columns)})) (rule ({row}) ({action} (delete {row})) :ruleset load)"
+
+
+class EGraph:
+    def __init__(self, book: Book) -> None:
+        self.egraph = bindings.EGraph()
+        self.declarations = {**book.declarations, UNION: Form(("relation", UNION, Form(("Value", "Value"))))}
+        self.parsed: dict[str, list[object]] = {}
+        self.integers: dict[int, Class] = {}
+        self.depth = 0
+        for command in book.commands:
+            self.execute(self.parse(command.text, command.place), command.place)
+        self.command("(ruleset load)" + "".join(f"(constructor {sort}Id (i64) {sort})" for sort in SORTS))
+        asked = f"(Ask {' '.join(f'c{position}' for position in range(9))})"
+        self.command(f"(ruleset answered) (rule ({asked}) ((delete {asked})) :ruleset answered)")
+        for declaration in self.declarations.values():
+            if declaration.head != "sort":
+                self.execute(self.parse(loader(declaration)))
+
+    def parse(self, text: str, place: str = "") -> list[object]:
+        with self.guard(place):
+            return list(self.egraph.parse_program(text))
+
+    def execute(self, commands: list[object], place: str = "") -> list[Any]:
+        with self.guard(place):
+            return list(self.egraph.run_program(*commands))
+
+    @contextmanager
+    def guard(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except (KeyboardInterrupt, SystemExit, MemoryError):
+            raise
+        except BaseException as error:  # a Rust panic is not an Exception
+            lines = str(getattr(error, "context", error)).strip().splitlines()
+            cause = " ".join(line.strip() for line in lines if not line.startswith("In ")) or lines[-1]
+            cause = re.sub(r"(?<=\w)/\d+\b|\?(?=\w)", "", cause)[:500]
+            raise (InputError(f"{place}: error: {cause}") if place else InternalError(f"egglog: {cause}")) from None
+
+    def command(self, text: str, place: str = "") -> list[Any]:
+        if text not in self.parsed:
+            self.parsed[text] = self.parse(text)
+        return self.execute(self.parsed[text], place)
+
+    def push(self) -> None:
+        self.command("(push)")
+        self.depth += 1
+
+    def pop(self) -> None:
+        self.command("(pop)")
+        self.depth -= 1
+        self.integers.clear()
+
+    def load(self, rows: dict[str, list[Row]]) -> None:
+        """Takes the rows away. A file is by far egglog's fastest way in."""
+        if not rows:
+            return
+        with tempfile.TemporaryDirectory(prefix="eggfold-") as folder:
+            commands = []
+            for position, (table, each) in enumerate(rows.items()):
+                path = Path(folder, str(position))
+                line = "\t".join(["%d"] * len(each[0])) + "\n"
+                path.write_text("".join([line % row for row in each]))
+                commands.append(bindings.Input(bindings.PanicSpan(), f"{table}.row", str(path)))
+            self.execute(commands)
+        rows.clear()
+        self.command("(run load 1)")
+
+    def step(self, ruleset: str, place: str = "") -> tuple[bool, Counter[int]]:
+        """Whether anything changed, and the matches of each rule, by its number."""
+        report = self.command(f"(run {ruleset} 1)", place)[0].report
+        matches: Counter[int] = Counter()
+        for name, count in report.num_matches_per_rule.items():
+            if count and (number := name.partition("#")[0]).isdigit():
+                matches[int(number)] += count
+        return report.updated, matches
+
+    def sizes(self) -> dict[str, int]:
+        return dict(self.command("(print-size)")[0].sizes)
+
+    def classes(self, handles: Iterable[int]) -> dict[int, Class]:
+        found = {}
+        for handle in handles:
+            if handle not in self.integers:
+                literal = bindings.Lit(bindings.PanicSpan(), bindings.Int(handle))
+                self.integers[handle] = self.egraph.eval_expr(literal)[1]
+            found[handle] = self.egraph.lookup_function("ValueId", [self.integers[handle]])
+        return found
+
+    def numbers(self, relation: str, count: int) -> list[Row]:
+        """The rows of a relation that holds only integers."""
+        printed = self.command(f"(print-function {relation} {count})")[0]
+        dag = printed.termdag
+        return [tuple(dag.get(field).value.value for field in dag.get(row).args) for row, _ in printed.terms]
+
+    def freeze(self) -> dict[str, Any]:
+        return dict(self.egraph.freeze().functions)
+
+
+IDLE: WeakKeyDictionary[Book, EGraph] = WeakKeyDictionary()
+
+
+@contextmanager
+def empty_egraph(book: Book) -> Iterator[EGraph]:
+    """Compiling the rules costs more than a small program does, so an e-graph is emptied and kept."""
+    egraph = IDLE.pop(book, None) or EGraph(book)
+    egraph.push()
+    yield egraph
+    while egraph.depth:
+        egraph.pop()
+    IDLE[book] = egraph

@@ -1,0 +1,208 @@
+"""A program as terms. Effects keep their order, as a skeleton whose operands are terms; pure ops float."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from eggfold.engine.calls import Calls
+from eggfold.engine.constants import Constants
+from eggfold.engine.encoding import Encoding
+from eggfold.engine.globals import Globals
+from eggfold.engine.memory import EVERYTHING, Memory
+from eggfold.engine.merges import Gate, Merges, Supply
+from eggfold.engine.pure import PureOps
+from eggfold.engine.terms import Terms
+from eggfold.ir.effects import MEMORY, Analysis, combine
+from eggfold.ir.flows import Flow, Span, case_numbers, is_structured, structured_flows
+from eggfold.ir.graphs import Cfg
+from eggfold.ir.loops import constant_bounds
+from eggfold.ir.model import Block, Edge, Op
+from eggfold.ir.schema import Branch, Choice, For, Function, While
+from eggfold.ir.tables import Effect
+from eggfold.rules.book import Book
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    function: Op | None
+    scope: int  # the nearest region that is not plain control flow
+
+
+def encode(analysis: Analysis, book: Book, general: Collection[Op] = ()) -> Encoding:
+    """The functions in `general` learn nothing from their callers."""
+    program, terms = analysis.symbols.program, Terms()
+    encoding = Encoding(program, analysis, terms, Constants(program, book, terms))
+    encoder = Encoder(encoding, book, general)
+    encoder.foreign_regions(program.root, Frame(None, 0))
+    encoder.calls.define()
+    encoder.globals.define()
+    encoding.guesses = encoder.merges.withhold_cycles()
+    return encoding
+
+
+class Encoder:
+    def __init__(self, encoding: Encoding, book: Book, general: Collection[Op]) -> None:
+        self.encoding, self.terms, self.analysis = encoding, encoding.terms, encoding.analysis
+        self.handle = encoding.handle
+        self.merges = Merges(self.terms, book)
+        self.pure = PureOps(encoding, book)
+        self.globals = Globals(encoding, self.merges)
+        self.calls = Calls(encoding, self.merges, self.globals, general)
+
+    def after(self, memory: Memory | None, clobbered: int) -> Memory:
+        return Memory(memory, clobbered, self.terms.leaf())
+
+    def block(self, block: Block, memory: Memory, frame: Frame) -> Memory:
+        analysis, accessed, function = self.analysis, self.analysis.symbols.accessed, frame.function
+        run, first_store = memory.epoch, None
+        for argument in block.args:
+            self.handle(argument)
+        for op in block.ops:
+            if function and (symbol := accessed.get(op)):
+                if op.results:
+                    self.globals.load(op, symbol, memory, function, first_store)
+                else:
+                    self.globals.store(op, symbol, memory, function, run)
+                    first_store = first_store or op
+            elif op.effect is Effect.PURE and op.results and not op.regions and not op.edges:
+                self.pure.add(op, frame.scope)
+            else:
+                self.skeleton(op, memory, frame)
+                effects = analysis.of(op)
+                if (effects.writes or op.regions) and not isinstance(op.traits.role, Function):
+                    memory = self.after(memory, effects.writes)
+                if effects.touches_globals:
+                    run, first_store = self.terms.leaf(), None
+        return memory
+
+    def skeleton(self, op: Op, memory: Memory, frame: Frame) -> None:
+        if op.regions:
+            self.regions(op, memory, frame)
+        elif frame.function and (callee := self.analysis.callee.get(op)):
+            self.calls.add(op, callee, memory, frame.function)
+            if op.results and self.analysis.of(op).is_pure:
+                self.pure.define(op, self.terms.generic(self.pure.form(op), [self.handle(v) for v in op.operands]))
+        elif op.effect is Effect.READS and op.results:
+            operands = [memory.read(MEMORY).epoch, *map(self.handle, op.operands)]
+            self.pure.define(op, self.terms.generic(self.pure.form(op), operands))
+        elif isinstance(op.traits.role, Branch):
+            self.test(op)
+        for result in op.results:
+            self.handle(result)
+        if op.traits.waits and op.results:
+            self.waits(op)
+
+    def waits(self, op: Op) -> None:
+        for position, operand in enumerate(op.operands):
+            if operand.type is op.results[-1].type:
+                self.terms.fact("Waits", self.encoding.number(op), position, self.handle(operand))
+                self.terms.fact("After", self.handle(op.results[-1]), self.handle(operand))
+
+    def test(self, op: Op) -> None:
+        number = self.encoding.number(op)
+        self.terms.fact("Jumps", number)
+        if isinstance(role := op.traits.role, Branch | Choice) and role.on in ("condition", "cases"):
+            self.terms.fact("Tests", number, self.handle(op.operands[0]))
+
+    def gates(self, op: Op) -> list[tuple[Gate, ...]]:
+        """For each edge or region, what must hold for it to be taken."""
+        if not isinstance(op.traits.role, Branch | Choice):
+            return [()] * len(op.edges)
+        return [() if number is None else ((self.handle(op.operands[0]), number),) for number in case_numbers(op)]
+
+    def regions(self, op: Op, memory: Memory, frame: Frame) -> None:
+        effects = self.analysis.of(op) if op.results else None
+        is_pure = bool(effects and effects.is_pure)
+        if not is_structured(op):
+            self.foreign_regions(op, frame)
+            if is_pure:
+                self.pure.add(op, frame.scope)
+            return
+        is_choice = isinstance(op.traits.role, Choice)
+        for region in filter(None, op.regions):
+            self.block(region[0], self.after(memory, 0 if is_choice else self.analysis.of(op).writes), frame)
+        self.choice(op) if is_choice else self.loop(op)
+        if is_pure and is_choice:
+            self.pure.define(op, self.pure.with_regions(op, frame.scope))
+        elif is_pure:  # equal loops end equal, which says nothing of the values inside them
+            self.encoding.pure[op] = self.pure.with_regions(op, frame.scope)
+
+    def foreign_regions(self, op: Op, frame: Frame) -> None:
+        """We do not know when, or how often, these run."""
+        function = op if op in self.analysis.calls else frame.function
+        for region in () if op.traits.implied_body else filter(None, op.regions):
+            memory = self.after(None, EVERYTHING)
+            if len(region) == 1:
+                self.block(region[0], memory, Frame(function, memory.epoch))
+            else:
+                self.cfg(Cfg(region), memory, Frame(function, memory.epoch))
+
+    def choice(self, op: Op) -> None:
+        self.test(op)
+        (flow,) = structured_flows(op)
+        self.meet(flow.targets[0], flow.sources, self.gates(op))
+        if op.results and all(len(region[0].ops) == 1 for region in op.regions):
+            self.terms.fact("Yields", self.encoding.number(op))
+
+    def loop(self, op: Op) -> None:
+        carried, *forwarded = structured_flows(op)
+        self.meet(carried.targets[0], carried.sources, [(), ()], loops=True)
+        if isinstance(op.traits.role, For):
+            self.counted_results(op, op.traits.role, carried)
+            return
+        assert isinstance(op.traits.role, While)
+        flow = forwarded[0] if forwarded else Flow(carried.targets[:1], carried.targets[1:])
+        for target in flow.targets:
+            self.meet(target, flow.sources, [()])
+
+    def counted_results(self, op: Op, role: For, carried: Flow) -> None:
+        """They are what the loop yields if it runs, and its initial values if not."""
+        bounds, unsigned = [], "unsignedCmp" in op.attributes
+        if role.bounds == "operands":
+            bounds = [self.handle(value) for value in op.operands[:3]]
+            if not unsigned:
+                self.terms.fact("Counts", self.encoding.number(op), *bounds)
+        elif role.bounds == "maps" and (numbers := constant_bounds(op)):
+            bounds = [self.encoding.constants.number(op.regions[0][0].args[0].type, number) for number in numbers]
+        runs = self.terms.node("Runs", int(unsigned), *bounds[:2]) if bounds else self.terms.leaf()
+        self.meet(carried.targets[1], carried.sources, [((runs, 0),), ((runs, -1),)])
+
+    def meet(self, target: Span, sources: list[Span], gates: list[tuple[Gate, ...]], *, loops: bool = False) -> None:
+        point = self.terms.leaf()
+        for position, value in enumerate(target.values[target.start :]):
+            supplied = (self.handle(source.values[source.start + position]) for source in sources)
+            supplies: list[Supply] = list(zip(supplied, gates, strict=False))
+            self.merges.add("Phi", self.handle(value), (point, value.type), supplies, loops=loops)
+
+    def cfg(self, cfg: Cfg, entry: Memory, frame: Frame) -> None:
+        clobbered = self.clobbered_at_joins(cfg)
+        ends: dict[Block, Memory] = {}
+        guards: dict[Block, tuple[Gate, ...]] = {cfg.order[0]: ()}  # the nearest test on the way to each block
+        gates: dict[Edge, tuple[Gate, ...]] = {}
+        for block in cfg.order:
+            if dominator := cfg.dominator.get(block):
+                (_, edge), *others = cfg.incoming[block]
+                guards[block] = (not others and gates[edge]) or guards[dominator]
+            start = self.after(ends[dominator], clobbered[block]) if dominator else entry
+            ends[block] = self.block(block, start, frame)
+            gates.update(zip(block.edges, self.gates(block.ops[-1]) if block.edges else (), strict=False))
+        for block in cfg.order[1:]:
+            incoming = cfg.incoming[block]
+            sources = [Span(source.ops[-1], edge.args) for source, edge in incoming if edge.args is not None]
+            if block.args and len(sources) == len(incoming):
+                latches = set(cfg.latches(block))
+                # With its way in shut, a loop's i would be i + 1.
+                conditions = [gates[e] + guards[s] if s in latches or not latches else () for s, e in incoming]
+                self.meet(Span(block.parent, block.args), sources, conditions, loops=bool(latches))
+
+    def clobbered_at_joins(self, cfg: Cfg) -> dict[Block, int]:
+        written = {block: combine(map(self.analysis.of, block.ops)).writes for block in cfg.order}
+        clobbered, frontiers = dict.fromkeys(cfg.order, 0), cfg.frontiers()
+        pending = [block for block in reversed(cfg.order) if written[block]]
+        while pending:
+            block = pending.pop()
+            places = written[block] | clobbered[block]
+            for join in frontiers[block]:
+                if places & ~clobbered[join]:
+                    clobbered[join] |= places
+                    pending.append(join)
+        return clobbered

@@ -1,0 +1,85 @@
+"""New ops, for the constants and nodes that the program did not spell out."""
+
+from iree.compiler import ir
+
+from eggfold.engine.classes import Classes, Node
+from eggfold.engine.constants import Literal, attribute_for
+from eggfold.engine.pure import default_attributes
+from eggfold.ir.edits import copy_access, copy_of
+from eggfold.ir.model import SEGMENT_SPELLINGS, Op, Type, Value
+from eggfold.ir.schema import Constant
+from eggfold.rules.literals import INTERNED
+from eggfold.rules.vocabulary import Signature
+
+FALLBACK_CONSTANT = "arith.constant"
+
+
+def scalar(type_: Type) -> Type:
+    return type_.element or type_
+
+
+class Builder:
+    def __init__(self, classes: Classes) -> None:
+        self.encoding = encoding = classes.encoding
+        self.program, self.constants = encoding.program, encoding.constants
+        self.symbols = encoding.analysis.symbols
+        self.likes: dict[tuple[Signature, Type | None], Op] = {}
+        for op, signature in encoding.named.items():
+            self.likes.setdefault((signature, None), op)
+            if all(scalar(value.type) is scalar(op.results[0].type) for value in op.operands):
+                self.likes.setdefault((signature, scalar(op.results[0].type)), op)
+        self.loads = {symbol: op for op, symbol in reversed(self.symbols.accessed.items()) if op.results}
+        roles = self.program.tables.roles.items()
+        self.builders = {n.partition(".")[0]: n for n, role in roles if isinstance(role, Constant) and role.builds}
+
+    def constant_name(self, literal: Literal, replaced: Op | None, function: Op | None) -> str:
+        """In the dialect of the op that it replaces, or else as the program spells that type."""
+        if isinstance(literal.value, Op):
+            return literal.value.name
+        spelt = self.constants.spellings.get(literal.type, {})
+        near, around = (op.dialect if op else "" for op in (replaced, function))
+        names = (
+            spelt.get(near),
+            self.builders.get(near),
+            spelt.get(around),
+            *spelt.values(),
+            self.builders.get(around),
+        )
+        return next(filter(None, names), FALLBACK_CONSTANT)
+
+    def constant(self, literal: Literal, replaced: Op | None, function: Op | None) -> Op:
+        if isinstance(literal.value, Op):
+            return copy_of(literal.value, [])
+        name = self.constant_name(literal, replaced, function)
+        assert isinstance(role := self.program.tables[name].role, Constant)
+        return self.program.make(name, [], {role.value: attribute_for(literal)}, literal.type)
+
+    def load(self, symbol: Op) -> list[Op]:
+        return copy_access(self.loads[symbol], self.symbols)
+
+    def can_build(self, node: Node) -> bool:
+        """A region is copied from a like op."""
+        traits = self.program.tables[node.signature.op]
+        return not traits.implied_body or (node.signature, scalar(node.type)) in self.likes
+
+    def node(self, node: Node, operands: list[Value]) -> Op:
+        signature, name = node.signature, node.signature.op
+        like = self.likes.get((signature, scalar(node.type))) or self.likes.get((signature, None))
+        attributes = default_attributes(name, self.encoding)
+        if like:
+            attributes |= {key: like.attributes[key] for key in SEGMENT_SPELLINGS if key in like.attributes}
+        for key, number in zip(signature.attributes, node.attributes, strict=True):
+            attributes[key] = self.attribute(number, like.attributes[key] if like else None)
+        op = self.program.make(name, operands, attributes, node.type)
+        if like and like.regions:
+            op.regions = copy_of(like, []).regions
+            for (block,) in op.regions:
+                block.parent = op
+        return op
+
+    def attribute(self, number: int, like: ir.Attribute | None) -> ir.Attribute:
+        if number < INTERNED:
+            return ir.IntegerAttr.get(like.type if like else ir.IntegerType.get_signless(64), number)
+        if number in self.constants.attributes:
+            return self.constants.attributes[number]
+        return ir.Attribute.parse(next(text for text, each in self.constants.literals.texts.items() if each == number))

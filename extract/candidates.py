@@ -1,0 +1,98 @@
+"""The saturated e-graph as a problem for the extractors. A value is paid for once in each function that needs it."""
+
+from dataclasses import dataclass
+
+from eggfold.engine.classes import Classes, Node, describe
+from eggfold.extract import graph
+from eggfold.extract.build import Builder
+from eggfold.extract.cost import CostModel
+from eggfold.ir.model import Block, Op, Type, Value
+
+Key = tuple[Op | None, int]  # a function, and a class
+PENALTY = 1e6  # times the cost of a node that a rule refined: it stays only if nothing else can be built
+
+
+@dataclass(slots=True)
+class Candidates:
+    graph: graph.Graph
+    start: dict[int, int]  # the program as it was written
+    keys: list[Key]  # by the graph's class
+    nodes: list[Node | None]  # by the graph's node; None for one that is never built
+
+
+def has_choices(classes: Classes) -> bool:
+    return any(len(nodes) > 1 and not classes.is_fixed(number) for number, nodes in classes.nodes.items())
+
+
+def candidates(classes: Classes, cost: CostModel) -> Candidates:
+    return Gatherer(classes, cost).gather()
+
+
+class Gatherer:
+    def __init__(self, classes: Classes, cost: CostModel) -> None:
+        self.classes, self.encoding, self.cost, self.builder = classes, classes.encoding, cost, Builder(classes)
+        self.depths = cost.depths(self.encoding.program.root)
+        self.functions: dict[Block | None, Op | None] = {None: None}
+        for block in self.depths:
+            parent = block.parent
+            self.functions[block] = parent if parent in self.encoding.analysis.calls else self.functions[parent.block]
+        self.first: dict[Key, Value] = {}
+        self.types: dict[int, Type] = {number: nodes[0].type for number, nodes in classes.nodes.items() if nodes}
+        self.types.update({number: literal.type for number, literal in classes.constants.items()})
+        for value, handle in self.encoding.handles.items():
+            self.first.setdefault((self.functions[value.block], classes.of_handle[handle]), value)
+            self.types[classes.of_handle[handle]] = value.type
+        self.result = Candidates(graph.Graph([], [], 0), {}, [], [])
+        self.numbers: dict[Key, int] = {}
+        self.depth_of: list[int] = []
+
+    def number(self, key: Key, depth: int) -> int:
+        if key not in self.numbers:
+            self.numbers[key] = len(self.numbers)
+            self.result.keys.append(key)
+            self.depth_of.append(self.depths[self.first[key].block] if key in self.first else depth)
+        return self.numbers[key]
+
+    def gather(self) -> Candidates:
+        pure, roots = self.encoding.pure, {}
+        for block, depth in self.depths.items():
+            for value in (value for op in block.ops if op not in pure or op.traits.role for value in op.uses()):
+                if (number := self.classes.of(value)) is not None:
+                    roots[self.number((self.functions[block], number), depth)] = None
+        for index, key in enumerate(self.result.keys):
+            self.expand(index, key)
+        self.result.graph.roots, self.result.graph.classes = list(roots), len(self.numbers)
+        return self.result
+
+    def add(self, index: int, label: str, children: list[int], cost: float, node: Node | None = None) -> None:
+        function, depth = self.result.keys[index][0], self.depth_of[index]
+        numbers = tuple([self.number((function, child), depth) for child in children])
+        self.result.graph.nodes.append(graph.Node(label, index, numbers, cost))
+        self.result.nodes.append(node)
+
+    def expand(self, index: int, key: Key) -> None:
+        classes, cost, (function, number), depth = self.classes, self.cost, key, self.depth_of[index]
+        value = self.first.get(key)
+        op = value.op if value else None
+        own = classes.node_of(op) if op else None
+        if value:
+            self.result.start[index] = len(self.result.nodes)
+        if literal := classes.constants.get(number):
+            name = self.builder.constant_name(literal, op, function)
+            self.add(index, describe(literal), [], cost.of(name, (), [literal.type], depth))
+            return
+        if symbol := classes.finals.get(number):
+            self.add(index, self.builder.loads[symbol].name, [], cost.of_op(self.builder.loads[symbol], depth))
+            return
+        if value and (op not in self.encoding.pure or (op and op.traits.role and not own)):
+            self.add(index, op.name if op else "argument", [], 0)
+            return
+        if op and not own:
+            children = [each for each in map(classes.of, op.operands) if each is not None]
+            self.add(index, op.name, children, cost.of_op(op, depth) / len(op.results))
+        others = (node for node in classes.nodes.get(number, ()) if node != own and not classes.is_worse(number, node))
+        for node in (*filter(None, [own]), *filter(self.builder.can_build, others)):
+            if all(child in self.types for child in node.children):
+                price = cost.of(node.signature.op, [self.types[each] for each in node.children], [node.type], depth)
+                price = (price + 1) * PENALTY if classes.is_worse(number, node) else price
+                self.add(index, node.signature.op, list(node.children), price, node)

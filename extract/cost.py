@@ -1,0 +1,164 @@
+"""Cost models, and what a whole program costs under one."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from eggfold.ir.counts import signature_of
+from eggfold.ir.errors import InputError
+from eggfold.ir.files import Entry, read_toml, suggestion
+from eggfold.ir.graphs import Cfg
+from eggfold.ir.model import HELPER_PREFIX, Block, Op, Program, Type
+from eggfold.ir.schema import Call, For, Global, While
+from eggfold.ir.symbols import is_symbol, name_of
+
+FOLDER = Path(__file__).with_name("costs")
+DYNAMIC_SIZE = 16  # what a `?` counts as
+MAX_COST = 1e15  # of one op, so that sums stay finite
+
+Amount = Annotated[float, Field(ge=0, le=MAX_COST, allow_inf_nan=False, strict=True)]
+
+
+class Price(Entry):
+    base: Amount | None = None
+    per_element: Amount = 0
+    per_multiply: Amount = 0
+    types: dict[str, Amount] = {}
+
+
+def number_as_price(entry: Any) -> Any:
+    return entry if isinstance(entry, dict | Price) else {"base": entry}
+
+
+Priced = Annotated[Price, BeforeValidator(number_as_price)]
+
+
+class CostFile(Entry):
+    format: Literal[1] = 1
+    default: Amount = 1
+    argument: Amount = 1
+    result: Amount = 1
+    global_: Amount = Field(0, alias="global")
+    loop_factor: Amount = 1
+    dialects: dict[str, Priced] = {}
+    ops: dict[str, Priced] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class OpFacts:
+    """What a cost function is told about an op."""
+
+    name: str
+    operand_types: tuple[str, ...]
+    result_types: tuple[str, ...]
+    loop_depth: int
+    elements: int
+    multiplies: int
+
+
+class Score(NamedTuple):
+    """Smaller is better. The rest break ties of cost."""
+
+    cost: float
+    ops: int
+    values: int
+    uses: int
+
+
+def sizes(type_: Type) -> list[int]:
+    return [DYNAMIC_SIZE if size < 0 else size for size in type_.shape]
+
+
+class CostModel:
+    def __init__(self, name: str, file: CostFile, function: Callable[[OpFacts], float] | None = None) -> None:
+        self.name, self.file, self.function = name, file, function or self.from_file
+        self.counts_loops = function is not None or file.loop_factor != 1
+        self.is_flat = not (self.counts_loops or file.ops or file.dialects)
+
+    def from_file(self, op: OpFacts) -> float:
+        file = self.file
+        price = file.ops.get(op.name) or file.dialects.get(op.name.partition(".")[0]) or Price()
+        typed = (price.types[text] for text in (*op.result_types, *op.operand_types) if text in price.types)
+        base = next(typed, file.default if price.base is None else price.base)
+        cost = base + price.per_element * op.elements + price.per_multiply * op.multiplies
+        return cost * math.prod([file.loop_factor] * min(op.loop_depth, 16))
+
+    def of(self, name: str, operands: Sequence[Type], results: Sequence[Type], depth: int) -> float:
+        if name.startswith(HELPER_PREFIX):
+            return 0
+        if self.is_flat:
+            return self.file.default
+        elements = min(math.prod(sizes((results or operands)[0])), 1 << 62) if results or operands else 1
+        reduced = sizes(operands[0])[-1:] if operands else []
+        texts = [tuple(type_.text for type_ in types) for types in (operands, results)]
+        cost = self.function(OpFacts(name, texts[0], texts[1], depth, elements, elements * math.prod(reduced)))
+        if not isinstance(cost, int | float) or not cost >= 0 or (cost == math.inf and self.function != self.from_file):
+            raise InputError(f"error: the cost function gave {cost!r} for '{name}'; costs are finite and not negative")
+        return min(cost, MAX_COST)
+
+    def of_op(self, op: Op, depth: int) -> float:
+        if self.is_flat:
+            return self.of(op.name, (), (), depth)
+        return self.of(op.name, [each.type for each in op.operands], [each.type for each in op.results], depth)
+
+    def depths(self, root: Op) -> dict[Block, int]:
+        """The number of loops around each block, outer blocks first."""
+        depths: dict[Block, int] = {}
+        pending = [(root, 0)]
+        for op, depth in pending:
+            depth += isinstance(op.traits.role, For | While)
+            for region in op.regions:
+                inner = Cfg(region).loop_depths() if self.counts_loops and len(region) > 1 else {}
+                for block in region:
+                    depths[block] = depth + inner.get(block, 0)
+                    pending += [(each, depths[block]) for each in block.ops if each.regions]
+        return depths
+
+    def score(self, program: Program) -> Score:
+        """An argument or result of a private function is paid for there, and again at each call."""
+        file, costs = self.file, []
+        ops = values = uses = 0
+        signatures: dict[str, float] = {}
+        called = []
+        for block, depth in self.depths(program.root).items():
+            values += len(block.args)
+            for op in block.ops:
+                costs.append(self.of_op(op, depth))
+                ops += not op.name.startswith(HELPER_PREFIX)
+                values, uses = values + len(op.results), uses + len(op.operands)
+                role = op.traits.role
+                if op.regions and any(signature := signature_of(op)) and is_symbol(op):
+                    costs.append(file.argument * signature[0] + file.result * signature[1])
+                    signatures[name_of(op)] = costs[-1]
+                elif isinstance(role, Call):
+                    called.append(getattr(op.attributes.get(role.callee), "value", None))
+                elif isinstance(role, Global) or (op.traits.definition and not op.traits.definition.executable):
+                    costs.append(file.global_)
+        costs += [signatures.get(name, 0) for name in called if isinstance(name, str)]
+        return Score(math.fsum(costs), ops, values, uses)
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in FOLDER.glob("*.toml"))
+
+
+@cache
+def built_in(name: str) -> CostModel:
+    return CostModel(name, read_toml(FOLDER / f"{name}.toml", CostFile))
+
+
+def load_cost(source: str | Path | Callable[[OpFacts], float]) -> CostModel:
+    if callable(source):
+        return CostModel(getattr(source, "__name__", "function"), CostFile(), source)
+    if isinstance(source, str) and source.lower() in built_in_names():
+        return built_in(source.lower())
+    if not Path(source).suffix and not Path(source).exists():
+        known = built_in_names()
+        cause = f"no cost model is named '{source}'; give a file or one of {', '.join(known)}"
+        raise InputError(f"error: {cause}{suggestion(str(source), known)}")
+    return CostModel(str(source), read_toml(Path(source), CostFile))

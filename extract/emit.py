@@ -1,0 +1,47 @@
+"""From saturated classes to a smaller program."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from eggfold.engine.classes import Classes, Node
+from eggfold.extract.candidates import Key, candidates, has_choices
+from eggfold.extract.choose import choose
+from eggfold.extract.conclusions import conclude
+from eggfold.extract.cost import CostModel
+from eggfold.extract.hoist import hoist
+from eggfold.extract.liveness import sweep
+from eggfold.extract.placement import Placer
+from eggfold.extract.straighten import straighten
+from eggfold.ir.model import Op
+
+Extractor = Literal["greedy", "ilp", "tree"]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    choices: dict[Key, Node]
+    gap: float | None  # to the cheapest choice there is, if that is known
+
+
+def extract(classes: Classes, cost: CostModel, extractor: Extractor, seconds: float) -> Plan:
+    if not has_choices(classes):
+        return Plan({}, 0)
+    problem = candidates(classes, cost)
+    solution = choose(problem.graph, extractor, seconds, problem.start)
+    chosen = ((problem.keys[number], problem.nodes[index]) for number, index in solution.choices.items())
+    gap = None if solution.lower_bound is None else solution.cost - solution.lower_bound
+    return Plan({key: node for key, node in chosen if node}, gap)
+
+
+def emit(plan: Plan, classes: Classes, *, hoists: bool) -> dict[Op, int]:
+    """Edits the program. Returns the ops that rules built, each with its class."""
+    encoding = classes.encoding
+    jumps = conclude(classes)
+    placer = Placer(classes, plan.choices)
+    placer.run()
+    sweep(encoding.analysis)
+    hoist(placer, constants_only=not hoists)
+    straighten(encoding.program, jumps)
+    for op, others in placer.merged.items():
+        op.origins += tuple(origin for other in others for origin in other.origins)
+    return {op: placer.placed[op] for op in placer.built if op in placer.placed}

@@ -1,0 +1,62 @@
+"""Removes the jumps and the empty branches that the `straighten` rule allows."""
+
+from collections import Counter
+
+from eggfold.ir.edits import jump_along
+from eggfold.ir.graphs import reverse_postorder
+from eggfold.ir.model import Block, Edge, Op, Program, Value, substitute, walk
+from eggfold.ir.schema import Branch, Choice
+
+
+def straighten(program: Program, allowed: set[Op]) -> None:
+    merged: dict[Value, Value] = {}
+    for op in walk(program.root) if allowed else ():
+        role = op.traits.role
+        if isinstance(role, Choice) and role.on == "condition" and op in allowed and not op.results:
+            op.regions[1] = [block for block in op.regions[1] if len(block.ops) > 1]
+        for region in op.regions:
+            if len(region) > 1:
+                skip_forwarders(region, allowed, program)
+                merged |= join_blocks(region, allowed)
+    substitute(program.root, merged)
+
+
+def is_jump(op: Op, allowed: set[Op]) -> bool:
+    """One with attributes, such as a loop's hints, stays."""
+    return op in allowed and len(op.edges) == 1 and not op.operands and not op.attributes
+
+
+def skip_forwarders(region: list[Block], allowed: set[Op], program: Program) -> None:
+    uses = Counter(value for block in region for op in block.ops for inner in walk(op) for value in inner.uses())
+    forwards: dict[Block, Edge] = {}
+    for block in reversed(reverse_postorder(region)):
+        end = block.ops[-1]
+        for edge in block.edges:
+            if edge.args is not None and (onward := forwards.get(edge.target)):
+                passed = dict(zip(edge.target.args, edge.args, strict=True))
+                uses.subtract(edge.args)
+                edge.target, edge.args = onward.target, [passed.get(value, value) for value in onward.args or ()]
+                uses.update(edge.args)
+        ways = {(edge.target, *(edge.args or ())) for edge in block.edges}
+        if end in allowed and isinstance(role := end.traits.role, Branch) and role.jump and len(ways) == 1:
+            end = block.ops[-1] = jump_along(end, end.edges[0], program)
+            allowed.add(end)
+        if len(block.ops) == 1 and is_jump(end, allowed) and end.edges[0].target is not block:
+            passed_on = Counter(end.uses())
+            if all(uses[argument] == passed_on[argument] for argument in block.args):
+                forwards[block] = end.edges[0]
+
+
+def join_blocks(region: list[Block], allowed: set[Op]) -> dict[Value, Value]:
+    order = reverse_postorder(region)
+    entries = Counter(edge.target for block in order for edge in block.edges)
+    left = set(order)
+    merged: dict[Value, Value] = {}
+    for block in order:
+        while block in left and is_jump(block.ops[-1], allowed) and entries[block.edges[0].target] == 1:
+            (edge,) = block.ops.pop().edges
+            merged.update(zip(edge.target.args, edge.args or (), strict=True))
+            block.insert(len(block.ops), edge.target.ops)
+            left.remove(edge.target)
+    region[:] = [block for block in region if block in left]
+    return merged

@@ -1,0 +1,88 @@
+"""Changes to a program, gathered and then made in one pass."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from eggfold.ir.graphs import reverse_postorder
+from eggfold.ir.model import Block, Edge, Op, Program, Value, substitute, walk
+from eggfold.ir.schema import Access, Branch
+from eggfold.ir.symbols import Symbols
+
+
+class Edits:
+    def __init__(self) -> None:
+        self.before: dict[Op, list[Op]] = defaultdict(list)
+        self.instead: dict[Op, list[Op]] = {}
+        self.values: dict[Value, Value] = {}
+
+    def replace(self, op: Op, ops: list[Op], results: list[Value]) -> None:
+        self.instead[op] = ops
+        self.values.update(zip(op.results, results, strict=True))
+
+    def apply(self, root: Op) -> None:
+        def expand(op: Op) -> Iterator[Op]:
+            yield from self.before.get(op, ())
+            if op not in self.instead:
+                yield op
+            for each in self.instead.get(op, ()):
+                yield from expand(each)
+
+        changed = self.before.keys() | self.instead.keys()
+        pending = [root] if changed else []
+        while pending:
+            for block in (block for region in pending.pop().regions for block in region):
+                if not changed.isdisjoint(block.ops):
+                    block.set_ops([each for op in block.ops for each in expand(op)])
+                pending += [op for op in block.ops if op.regions]
+        substitute(root, self.values)
+
+
+def copy_of(op: Op, operands: list[Value]) -> Op:
+    """Regions are copied too; they may use only their own values."""
+    copy = Op(op.name, op.traits, op.effect, operands, op.attributes, op.properties, origins=op.origins)
+    copy.results = [Value(result.type, copy) for result in op.results]
+    copies: dict[Value, Value] = {}
+    for (block,) in op.regions:
+        twin = Block(copy)
+        twin.args = [Value(argument.type, owner=twin) for argument in block.args]
+        copies.update(zip(block.args, twin.args, strict=True))
+        for inner in block.ops:
+            twin.insert(len(twin.ops), [copy_of(inner, [copies[value] for value in inner.operands])])
+            copies.update(zip(inner.results, twin.ops[-1].results, strict=True))
+        copy.regions.append([twin])
+    return copy
+
+
+def copy_access(access: Op, symbols: Symbols, value: Value | None = None) -> list[Op]:
+    """A load like this one, or a store of `value`, after the op that takes the global's address if it needs one."""
+    assert isinstance(role := access.traits.role, Access)
+    operands, made = [value or operand for operand in access.operands], []
+    if role.address is not None and (address := access.operands[role.address].op):
+        made.append(copy_of(address, []))
+        operands[role.address] = made[0].results[0]
+    made.append(copy_of(access, operands))
+    symbols.accessed[made[-1]] = symbols.accessed[access]
+    return made
+
+
+def jump_along(branch: Op, edge: Edge, program: Program) -> Op:
+    assert isinstance(role := branch.traits.role, Branch) and role.jump
+    jump = program.make(role.jump, [], {})
+    jump.edges, jump.origins, jump.block = [edge], branch.origins, branch.block
+    return jump
+
+
+def drop_unreachable_blocks(root: Op) -> None:
+    for region in (region for op in walk(root) for region in op.regions if len(region) > 1):
+        reached = set(reverse_postorder(region))
+        region[:] = [block for block in region if block in reached]
+
+
+def drop_unused_symbols(program: Program) -> Symbols:
+    """Returns what is known of the symbols that are left."""
+    symbols = Symbols(program)
+    if not (unused := symbols.unused()):
+        return symbols
+    for block in filter(None, {symbol.block for symbol in unused}):
+        block.ops = [op for op in block.ops if op not in unused]
+    return Symbols(program)

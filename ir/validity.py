@@ -1,0 +1,48 @@
+"""Checks of a finished program. MLIR's verifier knows nothing of unregistered ops, so their tables stand in."""
+
+from iree.compiler import ir
+
+from eggfold.ir.graphs import Cfg
+from eggfold.ir.model import Block, Op, Program, Value, walk
+from eggfold.ir.symbols import Symbols
+
+
+def first_fault(program: Program, module: ir.Module) -> str | None:
+    """Raises MLIRError for what the verifier finds."""
+    module.operation.verify()
+    context = module.context
+    if all(context.is_registered_operation(name) for name in program.examples):
+        return None
+    symbols = Symbols(program)
+    for function in symbols.functions:
+        if fault := dominance_fault(function, set()):
+            return fault
+    for op in walk(program.root):
+        for edge in op.edges:
+            if edge.args is not None and [each.type for each in edge.args] != [each.type for each in edge.target.args]:
+                return f"'{op.name}' does not pass what its successor takes"
+    return next((f"'{op.name}' does not match the signature of its callee" for op in symbols.misfits), None)
+
+
+def dominance_fault(op: Op, visible: set[Value]) -> str | None:
+    """The regions of an op that no table describes may be graphs, where order means nothing."""
+    for region in filter(None, op.regions):
+        cfg = Cfg(region)
+        children: dict[Block, list[Block]] = {block: [] for block in cfg.order}
+        for block, dominator in cfg.dominator.items():
+            children[dominator].append(block)
+        pending: list[Block | list[Value]] = [region[0]]
+        while pending:
+            if not isinstance(block := pending.pop(), Block):
+                visible.difference_update(block)
+                continue
+            defined = block.args + [result for inner in block.ops for result in inner.results]
+            visible.update(block.args if op.traits.role else defined)
+            for inner in block.ops:
+                if not visible.issuperset(inner.uses()):
+                    return f"an operand of '{inner.name}' does not dominate it"
+                if fault := dominance_fault(inner, visible):
+                    return fault
+                visible.update(inner.results)
+            pending += [defined, *children[block]]
+    return None

@@ -1,0 +1,104 @@
+"""A set of rules as one egglog program."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from eggfold.ir.errors import InputError
+from eggfold.ir.tables import Tables
+from eggfold.rules.literals import Literals
+from eggfold.rules.loader import Rule, RuleFile, core
+from eggfold.rules.syntax import Expr, Form, Text, form, show, subforms
+from eggfold.rules.translate import EVALUATE, Translator, is_op
+from eggfold.rules.vocabulary import Signature, Vocabulary
+
+MAIN, FOLD = "main", "fold"
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    text: str
+    place: str = ""  # `file:line`, where a user wrote it
+
+
+@dataclass(frozen=True, eq=False)
+class Book:
+    rules: tuple[Rule, ...]
+    declarations: dict[str, Form]  # of ours, the ops too
+    commands: list[Command]
+    signatures: list[Signature]
+    literals: Literals
+    rulesets: dict[str, Rule]  # each user's rule has its own, so that it can be rested
+
+
+def instances(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator[Rule]:
+    """A built-in rule also serves each dialect whose table models its ops on the rule's."""
+    used = {each.head for each in subforms(*rule.query, *rule.actions)}
+    if "Commutative" in used:
+        names = sorted(name for name in tables.names() if tables[name].commutative)
+        yield from (renamed(rule, {"Commutative": name}) for name in names if name.partition(".")[0] in dialects)
+        return
+    ops = {head for head in used if "." in head}
+    if not rule.built_in or all(op.partition(".")[0] in dialects for op in ops):
+        yield rule
+    for dialect in sorted(dialects) if rule.built_in and ops else ():
+        models = {entry.model: name for name, entry in tables.fields.items() if name.startswith(f"{dialect}.")}
+        if ops <= models.keys():
+            yield renamed(rule, {op: models[op] for op in ops})
+
+
+def renamed(rule: Rule, heads: dict[str, str]) -> Rule:
+    def rename(expr: Expr) -> Expr:
+        if not isinstance(expr, Form):
+            return expr
+        return Form((heads.get(expr.head, expr.head), *map(rename, expr[1:])), expr.line)
+
+    return replace(rule, query=tuple(map(rename, rule.query)), actions=tuple(map(rename, rule.actions)))
+
+
+def users_declarations(files: Sequence[RuleFile], ours: dict[str, Form]) -> Iterator[tuple[Form, str]]:
+    """What egglog's Python API prints declares our own names again; those are dropped."""
+    for file in files:
+        for declaration in file.declarations:
+            place = f"{file.name}:{declaration.line}"
+            name = declaration[1] if len(declaration) > 1 else None
+            typed = len(declaration) > 2 and isinstance(declaration[2], Form)
+            if not isinstance(name, str) or (declaration.head != "sort" and not typed):
+                raise InputError(f"{place}: error: '{declaration.head}' takes a name, then the sorts of its fields")
+            if any(isinstance(item, Text) for each in subforms(declaration) for item in each):
+                raise InputError(f"{place}: error: a declaration holds no strings")
+            if declaration.head == "constructor" and "." not in name and name not in ours:
+                raise InputError(f"{place}: error: a constructor must be an op; use a relation or a function")
+            if declaration.head in ("relation", "function") and name not in ours:
+                yield declaration, place
+
+
+def compile_book(
+    files: Sequence[RuleFile], rules: Sequence[Rule], vocabulary: Vocabulary, dialects: Collection[str], traced: bool
+) -> Book:
+    ours = {str(each[1]): each for each in core().declarations}
+    theirs = {str(each[1]): (each, place) for each, place in users_declarations(files, ours)}
+    translator = Translator(vocabulary, ours | {name: each for name, (each, _) in theirs.items()})
+    rules = (*core().rules, *rules)
+    named = {op.head for rule in rules if not rule.built_in for op in subforms(*rule.actions) if is_op(op)}
+    dialects = {*dialects, "eggfold", *(name.partition(".")[0] for name in named)}
+
+    commands = [Command(show(each), place) for each, place in theirs.values()]
+    rulesets = {}
+    for number, rule in enumerate(rules):
+        ruleset = FOLD if EVALUATE in subforms(*rule.actions) else MAIN if rule.built_in else f"user{number}"
+        if ruleset not in (MAIN, FOLD):
+            rulesets[ruleset] = rule
+            commands.append(Command(f"(ruleset {ruleset})"))
+        for each in instances(rule, vocabulary.tables, dialects):
+            for query, actions in translator.translate(each, number, traced or not rule.built_in):
+                name = Text(f"{number}#{len(commands)}")
+                text = show(form("rule", Form(query), Form(actions), ":ruleset", ruleset, ":name", name))
+                commands.append(Command(text, "" if rule.built_in else f"{rule.file}:{rule.line}"))
+
+    for signature in translator.signatures:
+        fields = Form(["Type", *["Value"] * signature.operands, *["i64"] * len(signature.attributes)])
+        ours[signature.constructor] = form("constructor", signature.constructor, fields, "Value")
+        pattern = f"({signature.constructor} {' '.join(f'f{position}' for position in range(len(fields)))})"
+        commands.append(Command(f"(rule ((= e {pattern})) ((set (type-of e) f0)) :ruleset {MAIN})"))
+    opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in (MAIN, FOLD)]
+    return Book(tuple(rules), ours, opening + commands, list(translator.signatures), translator.literals, rulesets)

@@ -1,0 +1,64 @@
+"""Types, attributes and floats as integers. No user's text ever reaches egglog."""
+
+import struct
+
+from iree.compiler import ir
+
+from eggfold.ir.model import Type, Types
+from eggfold.rules.syntax import Expr, form
+from eggfold.rules.vocabulary import scratch_context
+
+INTERNED = 1 << 62  # an integer attribute below this is its own number
+
+
+def float_bits(number: float) -> int:
+    bits: int = struct.unpack("q", struct.pack("d", number))[0]
+    return bits if number == number else 0x7FF8 << 48
+
+
+def float_of(bits: int) -> float:
+    number: float = struct.unpack("d", struct.pack("q", bits))[0]
+    return number
+
+
+def is_plain_tensor(type_: Type) -> bool:
+    return isinstance(type_.handle, ir.RankedTensorType) and not type_.handle.encoding
+
+
+def shape_term(sizes: tuple[Expr, ...]) -> Expr:
+    return form("Dim", sizes[0], shape_term(sizes[1:])) if sizes else form("End")
+
+
+class Literals:
+    def __init__(self, texts: dict[str, int] | None = None) -> None:
+        self.texts = dict(texts or {})
+        self.types: list[str] = []  # those that rules spell out
+        self.floats: list[float] = []
+
+    def number(self, text: str) -> int:
+        return self.texts.setdefault(text, INTERNED + len(self.texts))
+
+    def attribute(self, attribute: ir.Attribute) -> int:
+        if isinstance(attribute, ir.IntegerAttr) and abs(attribute.value) < INTERNED:
+            return int(attribute.value)
+        return self.number(str(attribute))
+
+    def spelt_attribute(self, text: str) -> int:
+        try:
+            return self.attribute(ir.Attribute.parse(text, scratch_context()))
+        except ir.MLIRError:
+            raise ValueError(f'"{text}" is not an MLIR attribute') from None
+
+    def spelt_type(self, text: str) -> Expr:
+        try:
+            type_ = Types()[ir.Type.parse(text, scratch_context())]
+        except ir.MLIRError:
+            raise ValueError(f'"{text}" is not an MLIR type') from None
+        self.types.append(type_.text)
+        if type_.element and is_plain_tensor(type_):
+            return form("Tensor", self.spelt_type(type_.element.text), shape_term(type_.shape))
+        return form("Scalar", self.number(type_.text))
+
+    def spelt_float(self, number: float) -> int:
+        self.floats.append(number)
+        return float_bits(number)

@@ -1,0 +1,123 @@
+"""egglog's s-expressions, with the line of each."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from eggfold.ir.errors import InputError
+
+MAX_DEPTH = 64
+TOKEN = re.compile(r';[^\n]*|"(?:[^"\\\n]|\\.)*"|[()\n]|[^\s()";]+|"')
+INTEGER = re.compile(r"-?[0-9]+")
+FLOAT = re.compile(r"-?(?:[0-9]+\.[0-9]*(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+|inf)|NaN")
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    value: str
+
+
+class Form(tuple["Expr", ...]):
+    """`(head argument ...)`"""
+
+    line: int
+
+    def __new__(cls, items: Iterable[Expr], line: int = 0) -> Form:
+        form = super().__new__(cls, items)
+        form.line = line
+        return form
+
+    @property
+    def head(self) -> str:
+        return self[0] if self and isinstance(self[0], str) else ""
+
+
+Expr = Form | Text | str | int | float  # a str is a variable or a keyword
+
+
+def form(*items: Expr) -> Form:
+    return Form(items)
+
+
+def parse(source: str, file: str) -> list[Form]:
+    line = 1
+    open_forms: list[tuple[list[Expr], int]] = []
+    forms = []
+
+    def fail(cause: str) -> InputError:
+        return InputError(f"{file}:{line}: error: {cause}")
+
+    for token in TOKEN.findall(source):
+        if token == "\n" or token[0] == ";":
+            line += token == "\n"
+        elif token == "(":
+            open_forms.append(([], line))
+            if len(open_forms) > MAX_DEPTH:
+                raise fail(f"nested deeper than the limit of {MAX_DEPTH}")
+        elif not open_forms:
+            raise fail("this ')' closes nothing" if token == ")" else f"expected '(', found '{token[:40]}'")
+        elif token == ")":
+            closed = Form(*open_forms.pop())
+            open_forms[-1][0].append(closed) if open_forms else forms.append(closed)
+        else:
+            try:
+                open_forms[-1][0].append(atom(token))
+            except ValueError as error:
+                raise fail(str(error)) from None
+    if open_forms:
+        line = open_forms[0][1]
+        raise fail("this '(' is never closed")
+    return forms
+
+
+def atom(token: str) -> Expr:
+    if token == '"':
+        raise ValueError("this string is never closed")
+    if token[0] == '"':
+        return Text(re.sub(r'\\(["\\])', r"\1", token[1:-1]))
+    if INTEGER.fullmatch(token):
+        if len(token) > 20 or not -(1 << 63) <= int(token) < 1 << 63:
+            raise ValueError(f"{token[:40]} does not fit in 64 signed bits")
+        return int(token)
+    if not (token.isascii() and token.isprintable()):
+        raise ValueError(f"unexpected character in {token[:40]!r}; names are ASCII, and strings take plain quotes")
+    return float(token) if FLOAT.fullmatch(token) else token
+
+
+def show(expr: Expr) -> str:
+    if isinstance(expr, Form):
+        return f"({' '.join(map(show, expr))})"
+    return (
+        json.dumps(expr.value, ensure_ascii=False)
+        if isinstance(expr, Text)
+        else str(expr).replace("nan", "NaN")
+        if isinstance(expr, float)
+        else str(expr)
+    )
+
+
+def subforms(*exprs: Expr) -> Iterator[Form]:
+    for expr in exprs:
+        if isinstance(expr, Form):
+            yield expr
+            yield from subforms(*expr)
+
+
+def variables(*exprs: Expr) -> list[str]:
+    """In order of first use."""
+    found: list[str] = []
+    for expr in exprs:
+        if isinstance(expr, Form):
+            found += variables(*expr[1:])
+        elif isinstance(expr, str) and expr not in ("true", "false", "_"):
+            found.append(expr)
+    return list(dict.fromkeys(found))
+
+
+def substitute(expr: Expr, meanings: dict[str, Expr]) -> Expr:
+    if isinstance(expr, Form):
+        return Form((*expr[:1], *(substitute(each, meanings) for each in expr[1:])), expr.line)
+    return meanings.get(expr, expr) if isinstance(expr, str) else expr
