@@ -4,7 +4,7 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,7 @@ from eggfold.ir.text import MAX_NESTING, print_module
 from eggfold.ir.validity import first_fault
 from eggfold.options import Options
 from eggfold.pipeline import Observer, Run
-from eggfold.report import Counts, Report
+from eggfold.report import NEVER_MATCHED, Counts, Report
 from eggfold.setup import Setup
 
 
@@ -27,10 +27,14 @@ from eggfold.setup import Setup
 class Result:
     module: ir.Module
     report: Report
+    _program: Program = field(repr=False)
 
     @cached_property
     def text(self) -> str:
-        return print_module(self.module)
+        return self.print()
+
+    def print(self, *, generic: bool = False, debuginfo: bool = False) -> str:
+        return self._program.spell(print_module(self.module, generic=generic, debuginfo=debuginfo))
 
 
 def optimize(source: Any, options: Options | None = None, **settings: Any) -> Result:
@@ -81,7 +85,7 @@ def optimize_program(program: Program, setup: Setup, observer: Observer | None =
             return optimize_program(program, setup, observer, traced=True)
         with run.phase("build and verify"):
             module = verified_module(run)
-        return Result(module, report_of(run, before, counts_of(program, setup)))
+        return Result(module, report_of(run, before, counts_of(program, setup)), program)
 
 
 def verified_module(run: Run) -> ir.Module:
@@ -110,7 +114,7 @@ def report_of(run: Run, before: Counts, after: Counts) -> Report:
     for rule in rules:
         matches[rule.full_name] += record.matches[rule]
     idle = [rule for rule in rules if not rule.built_in and not record.matches[rule]]
-    warnings = [f"{rule.file}:{rule.line}: warning: the rule '{rule.name}' never matched" for rule in idle]
+    warnings = [f"{rule.file}:{rule.line}: warning: the rule '{rule.name}' {NEVER_MATCHED}" for rule in idle]
     warnings += [
         f"{r.file}:{r.line}: warning: the rule '{r.name}' kept growing, and was backed off" for r in record.backed_off
     ]

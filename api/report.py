@@ -1,8 +1,11 @@
 """What a run did."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
+
+NEVER_MATCHED = "never matched"
 
 
 class Model(BaseModel):
@@ -60,3 +63,32 @@ class Report(Model):
         lines += [f"  {name:42}{count:10}" for name, count in self.matches.items() if count]
         lines += ["", "seconds", *(f"  {phase:42}{seconds:10.3f}" for phase, seconds in self.seconds.items())]
         return "\n".join(lines)
+
+
+def combined(reports: list[Report]) -> Report:
+    """Of the chunks of one file."""
+
+    def total(parts: Iterable[Iterable[tuple[str, Any]]]) -> dict[str, Any]:
+        sums: dict[str, Any] = {}
+        for key, value in (item for part in parts for item in part):
+            sums[key] = sums.get(key, 0) + value
+        return sums
+
+    largest = max(reports, key=lambda report: report.nodes)
+    gaps = [report.extraction_gap for report in reports]
+    warnings = dict.fromkeys(warning for report in reports for warning in report.warnings)
+    everywhere = set.intersection(*(set(report.warnings) for report in reports))
+    merged = {
+        "before": Counts(**total(report.before for report in reports)),
+        "after": Counts(**total(report.after for report in reports)),
+        "matches": total(report.matches.items() for report in reports),
+        "seconds": total(report.seconds.items() for report in reports),
+        "growth": [size for report in reports for size in report.growth],
+        "rounds": sum(report.rounds for report in reports),
+        "optimistic_rounds": sum(report.optimistic_rounds for report in reports),
+        "stop_reason": next((each.stop_reason for each in reports if each.stop_reason != "saturated"), "saturated"),
+        "backed_off": list(dict.fromkeys(name for report in reports for name in report.backed_off)),
+        "extraction_gap": None if None in gaps else sum(filter(None, gaps)),
+        "warnings": [each for each in warnings if each in everywhere or not each.endswith(NEVER_MATCHED)],
+    }
+    return largest.model_copy(update=merged)

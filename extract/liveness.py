@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from eggfold.ir.effects import Analysis
+from eggfold.ir.effects import Analysis, is_initializer
 from eggfold.ir.flows import (
     Flow,
     Span,
@@ -95,7 +95,7 @@ class Liveness:
                 self.stores[symbol].append(op)
 
     def is_root(self, op: Op) -> bool:
-        if op in self.accessed:
+        if op in self.accessed or is_initializer(op):  # an initializer is live if anything in it is
             return False
         if not self.analysis.own(op).is_removable:
             return True
@@ -105,6 +105,7 @@ class Liveness:
     def mark(self, ops: list[Op]) -> None:
         live, pending = self.live, self.pending
         pending += filter(self.is_root, ops)
+        pending += [each for each in self.analysis.initializers if self.analysis.summary[each].may_hang]
         for symbol in self.stores.keys() - self.analysis.symbols.private:
             pending += self.stores[symbol]
         while pending:

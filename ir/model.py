@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from iree.compiler import ir
@@ -196,6 +196,7 @@ class Program:
     types: Types
     examples: dict[str, Op]  # the first op of each name, to spell new ones by
     mentions: dict[ir.Attribute, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
+    spell: Callable[[str], str] = str  # undoes, on printed text, what was done to get the input past the parser
 
     def make(self, name: str, operands: list[Value], attributes: dict[str, ir.Attribute], *types: Type) -> Op:
         """A new pure op, spelt like the others of its name or, failing that, of its dialect."""

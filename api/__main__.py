@@ -1,0 +1,3 @@
+from eggfold.cli import main
+
+main()

@@ -1,0 +1,4 @@
+import click
+@click.command()
+def encode() -> None: ...
+explain=rules=encode

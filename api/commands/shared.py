@@ -1,0 +1,98 @@
+"""Options and habits that several commands have in common."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+FILE = click.Path(path_type=Path)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def positive(context: click.Context, parameter: click.Parameter, seconds: float) -> float:
+    if not seconds > 0:  # click's FloatRange lets NaN through
+        raise click.BadParameter(f"{seconds} is not a positive number of seconds.")
+    return seconds
+
+
+def seconds_option(name: str, default: float, help: str) -> Callable[[Command], Command]:
+    return click.option(
+        name, metavar="SECONDS", type=float, default=default, show_default=True, callback=positive, help=help
+    )
+
+
+def count_option(name: str, default: int, help: str) -> Callable[[Command], Command]:
+    return click.option(name, metavar="N", type=click.IntRange(min=1), default=default, show_default=True, help=help)
+
+
+dialect_option = click.option(
+    "--dialect", "dialects", metavar="FILE.toml", type=FILE, multiple=True, help="Describe a dialect's ops. Repeatable."
+)
+reading_options = together(
+    click.option("--allow-unregistered-dialect", is_flag=True, help="Accept ops of dialects that MLIR does not know."),
+    click.option(
+        "--foreign", is_flag=True, help="Read generic form from any MLIR version, with no dialect registered."
+    ),
+    dialect_option,
+)
+rule_options = together(
+    click.option("--rules", metavar="FILE.egg", type=FILE, multiple=True, help="Add these rules. Repeatable."),
+    click.option("--no-default-rules", "default_rules", flag_value=False, default=True, help="Leave ours out."),
+    click.option("--disable", metavar="NAME", multiple=True, help="Leave out a rule or a rule file. Repeatable."),
+)
+limit_options = together(
+    click.option("--no-hoist", "hoist", flag_value=False, default=True, help="Merge ops only where one dominates."),
+    count_option("--max-iterations", 10_000, "Stop saturating after this many iterations."),
+    count_option("--max-nodes", 5_000_000, "Stop saturating past this many e-nodes."),
+    seconds_option("--max-seconds", 300, "Stop saturating after this long."),
+    seconds_option("--time-limit", 10, "Stop searching for a cheaper extraction after this long."),
+)
+cost_options = together(
+    click.option("--cost", metavar="NAME|FILE.toml", default="size", show_default=True, help="What to minimize."),
+    click.option(
+        "--extractor",
+        type=click.Choice(["greedy", "ilp"], case_sensitive=False),
+        default="greedy",
+        show_default=True,
+        help="greedy is quick; ilp searches for a proven optimum.",
+    ),
+)
+report_option = click.option("--report", "page", metavar="FILE.html", type=FILE, help="Write a page about the run.")
+
+
+@contextmanager
+def cleaning_up() -> Iterator[None]:
+    """Ctrl-C raises here instead of ending the process, so that drafts and child processes do not outlive it."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def write(path: Path | None, contents: str | bytes) -> None:
+    from eggfold.ir.files import replace_file
+
+    data = contents.encode() if isinstance(contents, str) else contents
+    if path is None or str(path) == "-":
+        sys.stdout.buffer.write(data)
+        return
+    with cleaning_up():
+        replace_file(path, data)

@@ -1,0 +1,89 @@
+"""Put generated programs through the optimizer, and run each before and after.
+
+With --peer, also compare sizes with IREE's passes repeated to a fixed point ("util" programs), or with
+--canonicalize --cse ("arith" programs), wherever the peer's result is right.
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import traceback
+from collections import Counter
+from pathlib import Path
+
+from iree.compiler.tools.binaries import find_tool
+
+import eggfold
+from eggfold.ir.errors import InputError
+from eggfold.ir.model import walk
+from eggfold.ir.reading import parse_program
+from eggfold.ir.tables import built_in
+from eggfold.verify.check import find_difference
+from eggfold.verify.programs import generate
+
+SEQUENCES = 12
+PER_FUNCTION = "canonicalize,cse,iree-util-simplify-global-accesses,iree-util-apply-patterns"
+ROUND = (
+    f"util.func({PER_FUNCTION}),util.initializer({PER_FUNCTION}),"
+    "iree-util-fold-globals,iree-util-fuse-globals,iree-util-ipo,symbol-dce"
+)
+PEERS = {"util": ",".join([ROUND] * 8), "arith": "canonicalize,cse"}
+
+
+def read(text):
+    return parse_program(text, "program", allow_unregistered=False, foreign=False, tables=built_in())
+
+
+def against_peer(text, ours, dialects, seed):
+    command = [find_tool("iree-opt"), f"--pass-pipeline=builtin.module({PEERS[dialects]})", "--mlir-disable-threading"]
+    try:
+        theirs = read(subprocess.run(command, input=text, capture_output=True, text=True, timeout=3, check=True).stdout)
+    except (subprocess.SubprocessError, InputError):
+        return "peer failed"
+    if find_difference(read(text), theirs, random.Random(seed), 8 * SEQUENCES):
+        return "peer wrong"
+    gap = len(walk(read(ours).root)) - len(walk(theirs.root))
+    return "smaller" if gap < 0 else "larger" if gap else "equal"
+
+
+def trial(dialects, seed, peer, final):
+    """The outcome, and what to keep if it is a bad one."""
+    text = generate(random.Random(seed), dialects)
+    try:
+        result = eggfold.optimize(text).text
+        if difference := find_difference(read(text), read(result), random.Random(seed), SEQUENCES):
+            return "DIFFERENT", text, difference
+        if final and eggfold.optimize(result).text != result:
+            return "NOT FINAL", text, ""
+    except Exception:
+        return "CRASH", text, traceback.format_exc()
+    return against_peer(text, result, dialects, seed) if peer and dialects in PEERS else "same", text, ""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--dialects", nargs="+", default=["util", "func", "llvm", "arith"])
+    parser.add_argument("--peer", action="store_true")
+    parser.add_argument("--final", action="store_true", help="also feed each result back in")
+    parser.add_argument("--keep", type=Path, help="a folder for the programs that went badly")
+    arguments = parser.parse_args()
+    outcomes = Counter()
+    for seed in range(arguments.first, arguments.first + arguments.count):
+        dialects = arguments.dialects[seed % len(arguments.dialects)]
+        outcome, text, detail = trial(dialects, seed, arguments.peer, arguments.final)
+        outcomes[outcome] += 1
+        if outcome.isupper() or outcome == "larger":
+            print(f"{outcome}: {dialects}, seed {seed}", *detail.strip().splitlines()[-1:], flush=True)
+            if arguments.keep:
+                arguments.keep.mkdir(exist_ok=True)
+                comment = "".join(f"// {line}\n" for line in detail.splitlines())
+                (arguments.keep / f"{dialects}-{seed}.mlir").write_text(comment + text)
+    print(dict(outcomes))
+    return any(outcome.isupper() for outcome in outcomes)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
