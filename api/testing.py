@@ -32,7 +32,7 @@ def assert_equivalent(
     """Raise `AssertionError` if some calls tell `after` from `before`, and `Inconclusive` if the check cannot tell.
 
     Each module is MLIR text, or a parsed module of any package. `dialects` names dialect tables. Inside a Hypothesis
-    test, an inconclusive example is discarded instead.
+    test, a `before` that never finishes a call is discarded as an example.
     """
     __tracebackhide__ = True
     tables = load_tables(map(Path, dialects))
@@ -43,8 +43,7 @@ def assert_equivalent(
     verdict = check(old, new, examples=examples, seed=seed)
     if verdict.outcome == "different":
         raise AssertionError(verdict.message)
+    if verdict.vacuous and hypothesis.currently_in_test_context():
+        hypothesis.reject()
     if verdict.outcome == "unknown":
-        if hypothesis.currently_in_test_context():
-            hypothesis.event(verdict.message.partition("\n")[0])
-            hypothesis.reject()
         raise Inconclusive(verdict.message)

@@ -17,6 +17,7 @@ from eggfold.verify.writer import Line, Var, Vars, Writer
 Shape = Callable[["Builder"], None]
 MOST_LINES = 45  # no statement starts after this many, but those that are under way finish
 MOST_NESTING = 3
+MOST_FOLDED = 4  # loose ends that are folded into one result; any others stay dead
 
 
 @dataclass(frozen=True)
@@ -186,6 +187,7 @@ class Builder:
     def loose_ends(self, most: int) -> list[Var]:
         """What a function should return if its work is to be seen: the values that nothing uses."""
         ends = [value for value in self.scalars() if value not in self.out.used] or [self.operand()]
+        del ends[most + MOST_FOLDED :]
         while len(ends) > most:
             last = ends.pop()
             ends[-1] = self.apply("xori", self.convert(ends[-1], self.main), self.convert(last, self.main))

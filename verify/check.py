@@ -102,7 +102,7 @@ class Search:
         if not compared:
             stop = self.judgements[0].stop
             cause = "ran out of steps" if isinstance(stop, OutOfSteps) else f"had undefined behaviour ({stop})"
-            return unknown(f"nothing was compared: BEFORE never finished a call; in the first sequence it {cause}")
+            return unknown(f"nothing was compared: BEFORE never finished a call; at first it {cause}", vacuous=True)
         shares = f"{self.before.coverage():.0%} of the ops of BEFORE and {self.after.coverage():.0%} of AFTER"
         return Verdict("same", f"no difference found in {compared} sequences of calls, which reached {shares}")
 

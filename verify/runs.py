@@ -14,7 +14,7 @@ from eggfold.verify.values import Aborted, Datum, OutOfSteps, Stop, Undefined, U
 
 STEPS = 100_000  # for one call
 DEPTH = 100
-HEADROOM = 10  # AFTER gets this many times BEFORE's limits, so that running out of them means something
+HEADROOM = 10  # AFTER gets at least this many times the steps that BEFORE took, so that running out means something
 PYTHON_FRAMES = 100_000
 SHOWN = 400  # characters of one value
 
@@ -27,6 +27,7 @@ class Outcome:
     trace: list[Datum] = field(default_factory=list)
     memory: dict[str, Datum] = field(default_factory=dict)
     stop: Stop | None = None
+    steps: int = 0
     choices: dict[Datum, Op] = field(default_factory=dict)
 
 
@@ -48,20 +49,26 @@ def entries_of(interpreter: Interpreter) -> list[Entry]:
     return entries
 
 
-def run(interpreter: Interpreter, scenario: Scenario, steps: int = STEPS, depth: int = DEPTH) -> Iterator[Outcome]:
+def run(interpreter: Interpreter, scenario: Scenario, steps: int = STEPS) -> Iterator[Outcome]:
     """The outcome of the initializers, then of each call, up to the first that does not return."""
     machine = interpreter.start(scenario.world)
-    calls = [(interpreter.functions[call.entry.name].call, call.arguments) for call in scenario.calls]
-    for callee, arguments in [(interpreter.initialize, ()), *calls]:
-        assert callee
-        machine.steps, machine.depth = steps, depth
-        outcome = invoke(machine, callee, arguments)
+    for callee, arguments in agenda(interpreter, scenario):
+        outcome = invoke(machine, callee, arguments, steps, DEPTH)
         yield outcome
         if outcome.stop:
             return
 
 
-def invoke(machine: Machine, callee: Callee, arguments: Sequence[Datum]) -> Outcome:
+def agenda(interpreter: Interpreter, scenario: Scenario) -> Iterator[tuple[Callee, Sequence[Datum]]]:
+    yield interpreter.initialize, ()
+    for call in scenario.calls:
+        callee = interpreter.functions[call.entry.name].call
+        assert callee
+        yield callee, call.arguments
+
+
+def invoke(machine: Machine, callee: Callee, arguments: Sequence[Datum], steps: int, depth: int) -> Outcome:
+    machine.steps, machine.depth = steps, depth
     if not all(isinstance(argument, int | float) for argument in arguments):
         arguments = copy.deepcopy(arguments)  # the other module gets these buffers too
         for argument in arguments:
@@ -77,17 +84,17 @@ def invoke(machine: Machine, callee: Callee, arguments: Sequence[Datum]) -> Outc
         outcome.stop = Unsupported("calls and regions nested this deeply")
     finally:
         sys.setrecursionlimit(limit)
-    outcome.trace = machine.trace[start:]
+    outcome.trace, outcome.steps = machine.trace[start:], steps - machine.steps
     return outcome
 
 
 def judge(before: Interpreter, after: Interpreter, scenario: Scenario, steps: int = STEPS) -> Judgement:
-    theirs = run(after, scenario, steps * HEADROOM, DEPTH * HEADROOM)
+    machine, pending = after.start(scenario.world), agenda(after, scenario)
     compared = 0
     for position, old in enumerate(run(before, scenario, steps)):
         if isinstance(old.stop, Undefined | OutOfSteps):
             return Judgement(compared, stop=old.stop)
-        new = next(theirs)
+        new = invoke(machine, *next(pending), max(steps, HEADROOM * old.steps), HEADROOM * DEPTH)
         for stop in (old.stop, new.stop):
             if isinstance(stop, Unsupported):
                 return Judgement(compared, doubt=str(stop) if "' at " in str(stop) else f"no model of {stop}")

@@ -42,7 +42,8 @@ END_OF_STREAM_PHASE = (
 DTYPES = {
     **{f"i{width}": f"int{width}" for width in (8, 16, 32, 64)},
     **{f"f{width}": f"float{width}" for width in (16, 32, 64)},
-    **{"i1": "bool", "index": "int64"},
+    "i1": "bool",
+    "index": "int64",
 }
 
 Calls = list[tuple[str, list[Any]]]
@@ -157,27 +158,27 @@ def argument(parameter: Parameter, rng: random.Random, edgy: bool) -> Any:
     return values.item() if parameter.shape is None else values
 
 
-def child(command: list[str], stdin: bytes) -> bytes:
+def child(command: list[str], stdin: bytes, time_limit: int = TIME_LIMIT) -> bytes:
     try:
-        done = subprocess.run(command, input=stdin, capture_output=True, timeout=TIME_LIMIT, check=False)
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=time_limit, check=False)
     except subprocess.TimeoutExpired:
-        raise Failure(f"it took more than {TIME_LIMIT} s") from None
+        raise Failure(f"it took more than {time_limit} s") from None
     if done.returncode:
         raise Failure(done.stderr.decode(errors="replace")[:1000].strip() or f"exit status {done.returncode}")
     return done.stdout
 
 
-def compile_program(program: Program, *flags: str) -> bytes:
+def compile_program(program: Program) -> bytes:
     """Compile from the stage that the ops show."""
     names = " ".join({op.name for op in walk(program.root)})
-    source = print_module(program.module).encode()
+    source, flags = print_module(program.module).encode(), []
     if re.search(r"\bstream\.(cmd|resource)\.", names):
         source = child([find_tool("iree-opt"), *END_OF_STREAM_PHASE, "-"], source)
-        flags += ("--compile-from=stream",)
+        flags = ["--compile-from=stream"]
     elif "stream." in names:
-        flags += ("--compile-from=flow",)
+        flags = ["--compile-from=flow"]
     elif re.search(r"\b(flow\.(executable|dispatch)|hal\.)", names) and has_device(program):
-        flags += ("--compile-from=dispatch-creation",)
+        flags = ["--compile-from=dispatch-creation"]
     return child([find_tool("iree-compile"), *TARGET, *flags, "-"], source)
 
 

@@ -18,7 +18,8 @@ SYNONYMS: dict[str, dict[str, str]] = {
     "index": {
         **{name: f"{name}i" for name in ("add", "sub", "mul", "and", "or", "xor", "shl", "cmp", "floordivs")},
         **{name + sign: f"{name}{sign}i" for name in ("div", "rem", "ceildiv", "shr", "min", "max") for sign in "su"},
-        **{"casts": "index_cast", "castu": "index_castui"},
+        "casts": "index_cast",
+        "castu": "index_castui",
     },
     "llvm": {
         **{name: f"{name}i" for name in ("add", "sub", "mul", "and", "or", "xor", "shl", "trunc")},
@@ -26,8 +27,15 @@ SYNONYMS: dict[str, dict[str, str]] = {
         **{f"intr.{sign}{name}": f"{name}{sign}i" for name in ("min", "max") for sign in "su"},
         **{f"f{name}": f"{name}f" for name in ("add", "sub", "mul", "div", "rem", "neg", "cmp")},
         **{f"intr.{name}": f"{name}f" for name in ("minimum", "maximum", "minnum", "maxnum", "pow")},
-        **{"ashr": "shrsi", "lshr": "shrui", "icmp": "cmpi", "sext": "extsi", "zext": "extui"},
-        **{"fpext": "extf", "fptrunc": "truncf", "intr.abs": "absi", "intr.fabs": "absf"},
+        "ashr": "shrsi",
+        "lshr": "shrui",
+        "icmp": "cmpi",
+        "sext": "extsi",
+        "zext": "extui",
+        "fpext": "extf",
+        "fptrunc": "truncf",
+        "intr.abs": "absi",
+        "intr.fabs": "absf",
     },
 }
 UNIT_FLAGS = {"isExact": "exact", "nonNeg": "nneg", "isDisjoint": "disjoint"}

@@ -163,6 +163,13 @@ def memory(b: Builder) -> None:
 
 
 SHAPES = {
-    **{load: 3, store: 2, update: 1, save_and_restore: 1, one_constant: 1},
-    **{stored_together: 2, state_through_call: 2, initializer: 2, memory: 3},
+    load: 3,
+    store: 2,
+    update: 1,
+    save_and_restore: 1,
+    one_constant: 1,
+    stored_together: 2,
+    state_through_call: 2,
+    initializer: 2,
+    memory: 3,
 }

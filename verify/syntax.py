@@ -180,7 +180,8 @@ class LlvmSyntax(FuncSyntax):
 
     def global_(self, global_: Global, initial: Datum, *, public: bool, pinned: bool) -> str:
         kind = ("external" if public else "internal") + " constant" * (not global_.mutable)
-        return f"llvm.mlir.global {kind} @{global_.name}({number(0 if initial is None else initial, global_.type)}) : {global_.type}"
+        value = number(0 if initial is None else initial, global_.type)
+        return f"llvm.mlir.global {kind} @{global_.name}({value}) : {global_.type}"
 
     def load(self, out: Writer, global_: Global) -> Var:
         address = self.table_address(out, global_.name, global_.type)
@@ -197,10 +198,8 @@ class LlvmSyntax(FuncSyntax):
         return out.value(f"llvm.alloca {count} x {element} : (i32) -> {POINTER}", POINTER)
 
     def table(self, name: str, element: str, values: Sequence[int], *, constant: bool) -> str:
-        contents = f"dense<{list(values)}> : tensor<{CELLS}x{element}>"
-        return (
-            f"llvm.mlir.global internal{' constant' * constant} @{name}({contents}) : !llvm.array<{CELLS} x {element}>"
-        )
+        kind, contents = "internal" + " constant" * constant, f"dense<{list(values)}> : tensor<{CELLS}x{element}>"
+        return f"llvm.mlir.global {kind} @{name}({contents}) : !llvm.array<{CELLS} x {element}>"
 
     def table_address(self, out: Writer, name: str, element: str) -> Var:
         return out.value(f"llvm.mlir.addressof @{name} : {POINTER}", POINTER)

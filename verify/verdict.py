@@ -8,11 +8,12 @@ from typing import Literal
 class Verdict:
     outcome: Literal["same", "different", "unknown"]
     message: str
+    vacuous: bool = False  # BEFORE never finished a call, so there was nothing to hold AFTER to
 
 
 def different(report: str) -> Verdict:
     return Verdict("different", f"different\n{report}")
 
 
-def unknown(reason: str) -> Verdict:
-    return Verdict("unknown", f"cannot tell: {reason}")
+def unknown(reason: str, *, vacuous: bool = False) -> Verdict:
+    return Verdict("unknown", f"cannot tell: {reason}", vacuous)
