@@ -6,9 +6,8 @@ from pathlib import Path
 
 import hypothesis
 
-from eggfold.ir.lift import lift
+from eggfold.ir.reading import parse_program
 from eggfold.ir.tables import load_tables
-from eggfold.ir.text import new_context, parse
 from eggfold.verify.check import EXAMPLES, check
 from eggfold.verify.programs import programs
 
@@ -37,7 +36,7 @@ def assert_equivalent(
     __tracebackhide__ = True
     tables = load_tables(map(Path, dialects))
     old, new = (
-        lift(parse(str(module), name, new_context(allow_unregistered=allow_unregistered, foreign=foreign)), tables)
+        parse_program(str(module), name, allow_unregistered=allow_unregistered, foreign=foreign, tables=tables)
         for name, module in (("before", before), ("after", after))
     )
     verdict = check(old, new, examples=examples, seed=seed)

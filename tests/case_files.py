@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from eggfold.ir.lift import lift
+from eggfold.ir.reading import parse_program
 from eggfold.ir.tables import load_tables
-from eggfold.ir.text import new_context, parse
 from eggfold.verify.inputs import Call, Scenario
 from eggfold.verify.interpreter import Interpreter
 from eggfold.verify.runs import entries_of, run
@@ -17,8 +16,9 @@ FOLDER = Path(__file__).with_name("cases")
 
 
 def read(text, *, tables=(), allow_unregistered=False, foreign=False):
-    context = new_context(allow_unregistered=allow_unregistered, foreign=foreign)
-    return lift(parse(text, "test.mlir", context), load_tables(tables))
+    return parse_program(
+        text, "test.mlir", allow_unregistered=allow_unregistered, foreign=foreign, tables=load_tables(tables)
+    )
 
 
 def items(text):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from eggfold.ir import schema
 from eggfold.ir.model import Block, Edge, Op
-from eggfold.verify.machine import Frame, Machine, Region, Step, defined, mention
+from eggfold.verify.machine import Frame, Machine, Region, Step, defined
 from eggfold.verify.memory import elements
 from eggfold.verify.values import Datum, OutOfSteps, Undefined, Unsupported, integer_width, signed
 
@@ -55,7 +55,7 @@ def exit_of(op: Op) -> Exit:
     if not isinstance(role, schema.Branch):
         ends_function = op.parent is not None and isinstance(op.parent.traits.role, schema.Function)
         if edges or op.regions or op.results or (ends_function and not isinstance(role, schema.Return)):
-            raise Unsupported(f"no model of {mention(op)}")
+            raise Unsupported(op=op)
         return None
     if role.on == "nothing":
         return lambda frame: edges[0]

@@ -13,7 +13,7 @@ from eggfold.ir.model import Block, Op, Program, walk
 from eggfold.ir.tables import Effect
 from eggfold.verify import control, memory, opaque
 from eggfold.verify.control import bind
-from eggfold.verify.machine import Callee, Code, Frame, Machine, Region, Step, defined, mention, step_of, types_of
+from eggfold.verify.machine import Callee, Code, Frame, Machine, Region, Step, defined, step_of, types_of
 from eggfold.verify.scalars import Scalar, literal, scalar_op
 from eggfold.verify.values import NULL, POINTER, POISON, Aborted, Buffer, Datum, OutOfSteps, Pointer, Token, Unsupported
 
@@ -33,17 +33,6 @@ def is_global(op: Op) -> bool:
     return isinstance(op.traits.role, schema.Global) or op.name == "memref.global"
 
 
-@contextmanager
-def modelling(op: Op) -> Iterator[None]:
-    """Name the op in whatever stops it from being compiled. An unregistered op can have any form at all."""
-    try:
-        yield
-    except (LookupError, ValueError, TypeError, AttributeError) as error:
-        raise Unsupported(f"no model of this form of {mention(op)}") from error
-    except Unsupported as error:
-        raise (error if "' at " in str(error) else Unsupported(f"no model of {error}, in {mention(op)}")) from None
-
-
 class Interpreter:
     """Raises `Unsupported` if the module has an op that it cannot model."""
 
@@ -57,10 +46,10 @@ class Interpreter:
         self.constants: list[Datum] = []
         with program.module.context, ir.Location.unknown():
             for name, op in self.symbols.items():
-                with modelling(op):
+                with self.modelling(op):
                     self.declare(name, op)
             for op in (op for block in program.root.regions[0] for op in block.ops):
-                with modelling(op):
+                with self.modelling(op):
                     self.define(op)
             self.public_globals = [name for name in self.globals if not opaque.is_private(self.symbols[name])]
 
@@ -81,6 +70,18 @@ class Interpreter:
         inner = [op for op in walk(self.program.root)[1:] if op.parent is not self.program.root]
         return sum(op.block in self.reached for op in inner) / max(len(inner), 1)
 
+    @contextmanager
+    def modelling(self, op: Op) -> Iterator[None]:
+        """Name the op in whatever stops it from being compiled."""
+        try:
+            try:
+                yield
+            except (LookupError, ValueError, TypeError, AttributeError) as error:  # unregistered ops are not verified
+                raise Unsupported("these operands or attributes") from error
+        except Unsupported as error:
+            error.op, error.file = error.op or op, self.program.name
+            raise
+
     def declare(self, name: str, op: Op) -> None:
         if is_global(op):
             self.globals[name] = buffer = memory.initial_buffer(op)
@@ -100,7 +101,7 @@ class Interpreter:
         elif name in self.globals and any(op.regions):
             self.initializers.insert(0, self.global_initializer(name, op))
         elif name is None or any(op.regions):
-            raise Unsupported(f"no model of {mention(op)}")
+            raise Unsupported(op=op)
 
     def global_initializer(self, name: str, op: Op) -> Callee:
         body, type_ = self.region(op.regions[0]), op.regions[0][-1].ops[-1].operands[0].type.text
@@ -131,7 +132,7 @@ class Interpreter:
         return control.region_of(blocks, self.step, self.reached)
 
     def step(self, op: Op) -> Step:
-        with modelling(op):
+        with self.modelling(op):
             step = control.structured(op, self.region) if op.regions else self.by_role(op) or self.by_name(op)
             registered = self.program.module.context.is_registered_operation(op.name)
             return step or opaque.unknown_op(op, self.symbols, self.globals, registered=registered)
@@ -220,7 +221,7 @@ class Interpreter:
         def step(machine: Machine, frame: Frame) -> None:
             target = direct or defined(frame[op.operands[0]], "a callee")
             if not isinstance(target, Code | Token):
-                raise Unsupported(f"{mention(op)} calls an unknown address")
+                raise Unsupported("a call to an unknown address", op)
             callee = target.call if isinstance(target, Code) else None
             callee = callee or opaque.behaviour(machine.view(target, escapes=False), effect, types_of(op.results))
             bind(frame, op.results, callee(machine, sure([frame[operand] for operand in operands])))

@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from eggfold.ir.lift import place
 from eggfold.ir.model import Op, Value
 from eggfold.verify.floats import FORMATS
 from eggfold.verify.values import (
@@ -18,6 +17,7 @@ from eggfold.verify.values import (
     Pointer,
     Token,
     Undefined,
+    Unsupported,
     integer_width,
     memref_parts,
 )
@@ -123,10 +123,6 @@ def scramble(buffer: Buffer, seed: int) -> Buffer:
     return buffer
 
 
-def mention(op: Op) -> str:
-    return f"'{op.name}' at {place(op)}"
-
-
 def types_of(values: Iterable[Value]) -> list[str]:
     return [value.type.text for value in values]
 
@@ -136,7 +132,11 @@ def step_of(op: Op, function: Callable[..., Datum]) -> Step:
     operands, result = op.operands, next(iter(op.results), None)
 
     def step(machine: Machine, frame: Frame) -> None:
-        value = function(machine, *[frame[operand] for operand in operands])
+        try:
+            value = function(machine, *[frame[operand] for operand in operands])
+        except Unsupported as error:
+            error.op = op
+            raise
         if result is not None:
             frame[result] = value
 

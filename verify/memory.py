@@ -10,7 +10,7 @@ from eggfold.ir import schema
 from eggfold.ir.model import Op
 from eggfold.verify.floats import FORMATS
 from eggfold.verify.integers import PREDICATES, comparison
-from eggfold.verify.machine import Code, Machine, Step, defined, digest, mention, step_of, types_of
+from eggfold.verify.machine import Code, Machine, Step, defined, digest, step_of, types_of
 from eggfold.verify.scalars import is_scalar, literal, predicate_of
 from eggfold.verify.values import (
     NULL,
@@ -250,7 +250,7 @@ def element_pointer(op: Op) -> Step:
         if base is POISON or POISON in operands:
             return POISON
         if not isinstance(base, Pointer):
-            raise Unsupported(f"{mention(op)} on an unknown address")
+            raise Unsupported("an unknown address")
         dynamic = map(signed, operands, widths)
         steps = [next(dynamic) if index == DYNAMIC_INDEX else index for index in indices]
         offset = base.offset + sum(step * stride for step, stride in zip(steps, strides, strict=True))

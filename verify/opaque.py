@@ -7,7 +7,7 @@ from functools import cache
 from eggfold.ir import schema
 from eggfold.ir.model import Op
 from eggfold.ir.tables import Effect, built_in
-from eggfold.verify.machine import Callee, Frame, Machine, Step, arbitrary, digest, mention, types_of
+from eggfold.verify.machine import Callee, Frame, Machine, Step, arbitrary, digest, types_of
 from eggfold.verify.values import POINTER, POISON, Buffer, Datum, Pointer, Unsupported
 
 SYMBOL = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.\-]+))|"(?:[^"\\]|\\.)*"')
@@ -62,7 +62,7 @@ def unknown_op(op: Op, symbols: Mapping[str, Op], globals_: Mapping[str, object]
     takes_memory = any(type_.startswith(ADDRESSES) for type_ in types_of(op.operands))
     may_alias = op.effect < Effect.UNIQUE and any(type_.startswith(ADDRESSES) for type_ in types_of(op.results))
     if op.regions or may_alias or (has_meaning and (takes_memory or not only_acts)):
-        raise Unsupported(f"no model of {mention(op)}")
+        raise Unsupported(op=op)
     named: list[str] = []
 
     def anonymous(found: re.Match[str]) -> str:
@@ -70,7 +70,7 @@ def unknown_op(op: Op, symbols: Mapping[str, Op], globals_: Mapping[str, object]
         if name in globals_:
             named.append(name)
         elif name in symbols and any(symbols[name].regions):
-            raise Unsupported(f"{mention(op)} names @{name}, and may run it")
+            raise Unsupported(f"what is done with @{name}", op)
         return "@private" if name in globals_ and is_private(symbols[name]) else found[0]
 
     kept = sorted(op.attributes.keys() - op.traits.flags - op.traits.ignored)

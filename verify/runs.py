@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from eggfold.ir.model import Op
 from eggfold.verify.inputs import Entry, Scenario
 from eggfold.verify.interpreter import Interpreter
-from eggfold.verify.machine import Callee, Machine, mention, types_of
+from eggfold.verify.machine import Callee, Machine, types_of
 from eggfold.verify.opaque import is_private
-from eggfold.verify.values import Aborted, Datum, OutOfSteps, Stop, Undefined, Unsupported, refines
+from eggfold.verify.values import Aborted, Datum, OutOfSteps, Stop, Undefined, Unsupported, mention, refines
 
 STEPS = 100_000  # for one call
 DEPTH = 100
@@ -95,17 +95,17 @@ def judge(before: Interpreter, after: Interpreter, scenario: Scenario, steps: in
         if isinstance(old.stop, Undefined | OutOfSteps):
             return Judgement(compared, stop=old.stop)
         new = invoke(machine, *next(pending), max(steps, HEADROOM * old.steps), HEADROOM * DEPTH)
-        for stop in (old.stop, new.stop):
+        for stop, interpreter in ((old.stop, before), (new.stop, after)):
             if isinstance(stop, Unsupported):
-                return Judgement(compared, doubt=str(stop) if "' at " in str(stop) else f"no model of {stop}")
+                stop.file = interpreter.program.name
+                return Judgement(compared, doubt=str(stop))
         if contrast := contrast_of(old, new):
             lines = [f"  {call}" for call in scenario.calls[:position]] or ["  (the initializers alone)"]
             report = "\n".join(("calls:", *lines, f"BEFORE {contrast[0]}", f"AFTER  {contrast[1]}"))
             # Where only BEFORE chose among right results, AFTER may have been built on another choice.
             if op := next((op for key, op in old.choices.items() if key not in new.choices), None):
-                return Judgement(
-                    compared, doubt=f"{mention(op)} has several right results, which may explain:\n{report}"
-                )
+                where = mention(op, before.program.name)
+                return Judgement(compared, doubt=f"{where} has several right results, which may explain:\n{report}")
             return Judgement(compared, difference=report)
         compared += bool(position or not scenario.calls)
     return Judgement(compared)

@@ -20,7 +20,6 @@ from eggfold.ir.text import print_module
 from eggfold.verify.choices import Seeded
 from eggfold.verify.inputs import draw_float, draw_integer
 from eggfold.verify.interpreter import symbols_of
-from eggfold.verify.machine import mention
 from eggfold.verify.opaque import IREE_DIALECTS, is_private
 from eggfold.verify.values import Unsupported, signed
 from eggfold.verify.verdict import Verdict, different, unknown
@@ -105,7 +104,7 @@ def entries_of(program: Program) -> tuple[dict[str, list[Parameter]], list[str]]
                 try:
                     entries[name] = [parameter(argument, op, symbols) for argument in op.regions[0][0].args]
                 except Unsupported as error:
-                    skipped.append(f"@{name}, {mention(op)}, takes {error}")
+                    skipped.append(f"@{name} takes {error.what}")
     return entries, skipped
 
 

@@ -59,7 +59,7 @@ def evaluate(
     """The op's result, which may be `POISON`. Raises `Undefined` or `Unsupported`. Attributes may be given as text."""
     scalar = scalar_op(name, attributes, operand_types, result_types)
     if scalar is None:
-        raise Unsupported(f"no model of '{name}' on {', '.join(operand_types)}")
+        raise Unsupported(f"'{name}' on {', '.join(operand_types)}")
     return scalar.apply(*operands)
 
 

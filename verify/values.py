@@ -11,6 +11,9 @@ from enum import Enum
 from functools import cache
 from typing import Any
 
+from eggfold.ir.lift import place
+from eggfold.ir.model import Op
+
 Datum = Any
 POINTER = "!llvm.ptr"
 
@@ -42,7 +45,18 @@ class Aborted(Stop):
 
 
 class Unsupported(Stop):
-    """The checker has no faithful model of this."""
+    """The checker has no faithful model of something: `what`, or else the op as a whole."""
+
+    def __init__(self, what: str = "", op: Op | None = None) -> None:
+        super().__init__(what)
+        self.what, self.op, self.file = what, op, "-"
+
+    def __str__(self) -> str:
+        return "no model of " + ", in ".join(filter(None, (self.what, self.op and mention(self.op, self.file))))
+
+
+def mention(op: Op, file: str) -> str:
+    return f"'{op.name}' at {place(op, file)}"
 
 
 @dataclass(eq=False, slots=True)
