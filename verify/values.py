@@ -52,7 +52,8 @@ class Unsupported(Stop):
         self.what, self.op, self.file = what, op, "-"
 
     def __str__(self) -> str:
-        return "no model of " + ", in ".join(filter(None, (self.what, self.op and mention(self.op, self.file))))
+        where = mention(self.op, self.file) if self.op else ""
+        return "no model of " + ", in ".join(filter(None, (self.what, where)))
 
 
 def mention(op: Op, file: str) -> str:
