@@ -6,10 +6,13 @@ from collections import Counter
 from typing import Any
 
 import click
+from iree.compiler import ir
+from iree.compiler.passmanager import PassManager
 from iree.compiler.tools.binaries import find_tool
 
 from eggfold.ir.reading import parse_program
 from eggfold.ir.tables import load_tables
+from eggfold.ir.text import new_context, parse
 from eggfold.verify import runtime
 from eggfold.verify.choices import Seeded
 from eggfold.verify.inputs import Inputs
@@ -54,16 +57,39 @@ def compare(seed: int) -> tuple[str, str]:
         )
     if not any(sequences):
         return "always undefined", ""
+
+    def disagreement(source: str) -> str | None:
+        for pairs, results in zip(expected, runtime.execute(compile_plainly(source), sequences), strict=True):
+            for (call, ours), theirs in zip(pairs, results, strict=False):
+                types = map(str, interpreter.symbols[call.entry.name].attributes["function_type"].value.results)
+                if isinstance(theirs, str) or not all(agrees(*each) for each in zip(ours, theirs, types, strict=True)):
+                    return f"{call} gives {ours} here and {theirs} on IREE"
+        return None
+
     try:
-        actual = runtime.execute(compile_plainly(text), sequences)
+        if not (details := disagreement(text)):
+            return "agree", ""
+        return "disagree" if disagreement(with_copies(text)) else "agree once branch operands are copied", details
     except runtime.Failure as failure:
-        return "IREE fails", str(failure).partition("\n")[0]
-    for pairs, results in zip(expected, actual, strict=True):
-        for (call, ours), theirs in zip(pairs, results, strict=False):
-            types = map(str, interpreter.symbols[call.entry.name].attributes["function_type"].value.results)
-            if isinstance(theirs, str) or not all(agrees(*each) for each in zip(ours, theirs, types, strict=True)):
-                return "disagree", f"{call} gives {ours} here and {theirs} on IREE"
-    return "agree", ""
+        return "IREE fails", str(failure)[:100]
+
+
+def with_copies(text: str) -> str:
+    """IREE's register allocator may overwrite a live value that a branch passes on. A call gives it a fresh one."""
+    types, pinned = (*TYPES, "i1", "index"), "attributes {inlining_policy = #util.inline.never}"
+    copies = "".join(
+        f"util.func private @copy_{t}(%x: {t}) -> {t} {pinned} {{ util.return %x : {t} }}\n" for t in types
+    )
+    module = parse(copies + text, "copies", new_context())
+    with module.context, ir.Location.unknown():
+        PassManager.parse("builtin.module(convert-scf-to-cf)").run(module.operation)
+        blocks = [block for symbol in module.body for region in symbol.regions for block in region]
+        for branch in (op for block in blocks for op in list(block) if op.operation.successors):
+            for position, value in enumerate(list(branch.operands)):
+                callee = {"callee": ir.FlatSymbolRefAttr.get(f"copy_{value.type}")}
+                copy = ir.Operation.create("util.call", [value.type], [value], callee, ip=ir.InsertionPoint(branch))
+                branch.operands[position] = copy.result
+    return str(module)
 
 
 def for_vm(value: Any, type_: str) -> Any:

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import eggfold
 from eggfold.commands.check import check as command
 from eggfold.testing import Inconclusive, assert_equivalent
 from eggfold.verify.check import check, find_difference
@@ -219,3 +220,9 @@ def test_assert_equivalent():
 def test_assert_equivalent_inside_a_property(seed):
     with pytest.raises(AssertionError, match="poison"):
         assert_equivalent(PLAIN, PROMISING, seed=seed)
+
+
+@pytest.mark.parametrize("name", MISCOMPILES)
+def test_eggfolds_own_output_passes(run, name):
+    result = run(CASES[name].text, eggfold.optimize(CASES[name].text).text, "--examples", "50")
+    assert result.exit_code == 0, result.output

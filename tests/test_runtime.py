@@ -1,12 +1,12 @@
 import re
 import runpy
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from case_files import read
 
+import eggfold
 from eggfold.verify import runtime
 from eggfold.verify.check import check
 
@@ -56,10 +56,9 @@ def test_interpreter_agrees_with_iree(seed):
 
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason="needs the corpus of models")
-def test_training_step_that_loses_a_store(tmp_path):
-    source, cleaned = CORPUS / "mlp_adam.stream.mlir", tmp_path / "cleaned.mlir"
-    subprocess.run([sys.executable, CORPUS / "peer.py", source, "-o", cleaned], check=True, timeout=120)
-    before, text = read(source.read_text()), cleaned.read_text()
+def test_training_step_that_loses_a_store():
+    source = (CORPUS / "mlp_adam.stream.mlir").read_text()
+    before, text = read(source), eggfold.optimize(source).text
     assert check(before, read(text), examples=25).outcome == "same"
     *_, store = re.finditer(r"util\.global\.store .*@state\.params\S* : !stream\.resource.*", text)
     assert check(before, read(text[: store.start()] + text[store.end() :]), examples=25).outcome == "different"
