@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field
+from iree.compiler import ir
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from eggfold.ir.counts import signature_of
 from eggfold.ir.errors import InputError
@@ -16,6 +18,7 @@ from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import HELPER_PREFIX, Block, Op, Program, Type
 from eggfold.ir.schema import Call, For, Global, While
 from eggfold.ir.symbols import is_symbol, name_of
+from eggfold.ir.text import MAX_NESTING, new_context
 
 FOLDER = Path(__file__).with_name("costs")
 DYNAMIC_SIZE = 16  # what a `?` counts as
@@ -24,18 +27,37 @@ MAX_COST = 1e15  # of one op, so that sums stay finite
 Amount = Annotated[float, Field(ge=0, le=MAX_COST, allow_inf_nan=False, strict=True)]
 
 
+def as_printed(text: str) -> str:
+    """Types are looked up by their text, so a misspelt one would match nothing, and so would `tensor<4 x f32>`."""
+    try:
+        return str(ir.Type.parse(text, new_context(foreign=True)))
+    except ir.MLIRError:
+        raise ValueError("not an MLIR type") from None
+
+
+TypeText = Annotated[str, Field(max_length=2 * MAX_NESTING), AfterValidator(as_printed)]
+
+
 class Price(Entry):
     base: Amount | None = None
     per_element: Amount = 0
     per_multiply: Amount = 0
-    types: dict[str, Amount] = {}
+    types: dict[TypeText, Amount] = Field(default_factory=dict)
 
 
 def number_as_price(entry: Any) -> Any:
     return entry if isinstance(entry, dict | Price) else {"base": entry}
 
 
+def with_dialect(name: str) -> str:
+    """TOML reads an unquoted `arith.muli` as a table named `arith`."""
+    if "." not in name:
+        raise ValueError('write an op with its dialect and in quotes, like "arith.muli"')
+    return name
+
+
 Priced = Annotated[Price, BeforeValidator(number_as_price)]
+OpName = Annotated[str, AfterValidator(with_dialect)]
 
 
 class CostFile(Entry):
@@ -43,10 +65,10 @@ class CostFile(Entry):
     default: Amount = 1
     argument: Amount = 1
     result: Amount = 1
-    global_: Amount = Field(0, alias="global")
+    global_: Amount = Field(default=0, alias="global")
     loop_factor: Amount = 1
-    dialects: dict[str, Priced] = {}
-    ops: dict[str, Priced] = {}
+    dialects: dict[str, Priced] = Field(default_factory=dict)
+    ops: dict[OpName, Priced] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,9 +119,13 @@ class CostModel:
         reduced = sizes(operands[0])[-1:] if operands else []
         texts = [tuple(type_.text for type_ in types) for types in (operands, results)]
         cost = self.function(OpFacts(name, texts[0], texts[1], depth, elements, elements * math.prod(reduced)))
-        if not isinstance(cost, int | float) or not cost >= 0 or (cost == math.inf and self.function != self.from_file):
+        if (
+            not isinstance(cost, float | Real)
+            or not cost >= 0
+            or (cost == math.inf and self.function != self.from_file)
+        ):
             raise InputError(f"error: the cost function gave {cost!r} for '{name}'; costs are finite and not negative")
-        return min(cost, MAX_COST)
+        return float(min(cost, MAX_COST))
 
     def of_op(self, op: Op, depth: int) -> float:
         if self.is_flat:
