@@ -19,7 +19,17 @@ from eggfold.rules.literals import float_of
 from eggfold.rules.loader import Rule
 from eggfold.rules.vocabulary import Signature
 
-CONCLUSIONS = ("Takes", "Selects", "Shortens", "Needless", "NeedlessOperand", "Embeds", "LoadMoves", "StoreMoves")
+CONCLUSIONS = (
+    "Takes",
+    "Selects",
+    "Shortens",
+    "Needless",
+    "Presets",
+    "NeedlessOperand",
+    "Embeds",
+    "LoadMoves",
+    "StoreMoves",
+)
 
 
 class Node(NamedTuple):
@@ -130,7 +140,8 @@ class Reader:
             (self.types[t].text, integer(n), eclass) for (t, n), eclass in made if t in self.types
         ):
             self.number(eclass)
-        rows = [(each, row.inputs, row.output) for each in self.book.signatures for row in self.rows(each.constructor)]
+        tables = ((each, self.rows(each.constructor)) for each in self.book.signatures)
+        rows = [(each, row.inputs, row.output) for each, table in tables for row in table if not row.subsumed]
         while rows:
             ready, waiting = [], []
             for row in rows:

@@ -11,9 +11,8 @@ from eggfold.ir.model import Op, Program, Type
 from eggfold.ir.schema import Constant, Global
 from eggfold.ir.shapes import attributes_of
 from eggfold.rules.book import Book
-from eggfold.rules.literals import Literals, float_bits, float_of, is_plain_tensor
+from eggfold.rules.literals import PRECISION, Literals, float_bits, float_in, float_of, is_ieee, is_plain_tensor
 
-IEEE_TYPES = ("f16", "bf16", "f32", "f64")
 CONTENTS = (ir.DenseElementsAttr, ir.DenseResourceElementsAttr, ir.IntegerAttr, ir.FloatAttr)
 
 
@@ -23,20 +22,6 @@ class Literal:
 
     type: Type
     value: int | ir.Attribute | Op
-
-
-def is_ieee(type_: Type) -> bool:
-    return bool(type_.width) and (type_.element or type_).text in IEEE_TYPES
-
-
-def float_in(attribute: ir.Attribute, type_: Type) -> int | None:
-    if isinstance(attribute, ir.DenseElementsAttr) and attribute.is_splat:
-        attribute = attribute.get_splat_value()
-    scalar = (type_.element or type_).handle
-    if not isinstance(attribute, ir.FloatAttr) or attribute.type != scalar:
-        return None
-    has_payload = math.isnan(attribute.value) and attribute != ir.FloatAttr.get(scalar, math.nan)
-    return None if has_payload else float_bits(attribute.value)
 
 
 class Constants:
@@ -84,6 +69,7 @@ class Constants:
             fact("width", handle, scalar.width)
         if is_ieee(type_):
             fact("float", handle)
+            fact("precision", handle, PRECISION[scalar.text])
             for number in self.spelt.floats:
                 fact("Rounded", handle, float_bits(number), float_bits(ir.FloatAttr.get(scalar.handle, number).value))
         elif type_.width and not type_.is_float:
@@ -110,6 +96,9 @@ class Constants:
             self.terms.fact("inverse", number, self.attribute(inverse))
 
     def number(self, type_: Type, number: int) -> int:
+        if type_.is_float and abs(real := float_of(number)) < 1 << PRECISION[(type_.element or type_).text] - 1:
+            self.terms.fact("rounded-down", self.type(type_), number, math.floor(real))
+            self.terms.fact("rounded-up", self.type(type_), number, math.ceil(real))
         if type_.is_float or -(1 << 63) <= number < 1 << 63:
             return self.terms.node("Float" if type_.is_float else "Int", self.type(type_), number)
         handle = self._other(Literal(type_, number), number)
@@ -122,7 +111,7 @@ class Constants:
         return self.terms.node("Const", self.type(literal.type), number)
 
     def _of_attribute(self, attribute: ir.Attribute | None, type_: Type) -> int | None:
-        if is_ieee(type_) and attribute is not None and (number := float_in(attribute, type_)) is not None:
+        if (number := float_in(attribute, type_)) is not None:
             return self.number(type_, number)
         if type_.width and not type_.is_float and (number := integer_in(attribute, type_.width)) is not None:
             return self.number(type_, number)

@@ -100,14 +100,15 @@ class Encoder:
     def test(self, op: Op) -> None:
         number = self.encoding.number(op)
         self.terms.fact("Jumps", number)
-        if isinstance(role := op.traits.role, Branch | Choice) and role.on in ("condition", "cases"):
+        if case_numbers(op):
             self.terms.fact("Tests", number, self.handle(op.operands[0]))
 
     def gates(self, op: Op) -> list[tuple[Gate, ...]]:
         """For each edge or region, what must hold for it to be taken."""
-        if not isinstance(op.traits.role, Branch | Choice):
-            return [()] * len(op.edges)
-        return [() if number is None else ((self.handle(op.operands[0]), number),) for number in case_numbers(op)]
+        numbers = case_numbers(op) if isinstance(op.traits.role, Branch | Choice) else []
+        if not numbers:
+            return [()] * max(len(op.edges), len(op.regions))
+        return [() if number is None else ((self.handle(op.operands[0]), number),) for number in numbers]
 
     def regions(self, op: Op, memory: Memory, frame: Frame) -> None:
         effects = self.analysis.of(op) if op.results else None

@@ -1,32 +1,67 @@
 """Answers the `(evaluate)` of fold rules, for what egglog's own integers cannot do."""
 
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
 from eggfold.engine.constants import Constants
+from eggfold.engine.egraph import EGraph
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.model import Type
 from eggfold.rules.book import Book
+from eggfold.rules.loader import Rule
+from eggfold.rules.vocabulary import Signature
+
+Number = tuple[Type, int]
 
 
 class Folder:
     def __init__(self, book: Book, constants: Constants) -> None:
         self.book, self.constants, self.terms = book, constants, constants.terms
-        self.answers: dict[Row, int | None] = {}
+        self.answers: dict[Hashable, int | None] = {}
 
-    def operand(self, type_: int, is_wide: int, payload: int) -> tuple[Type, int]:
+    def operand(self, type_: int, is_wide: int, payload: int) -> Number:
         number = self.constants.others[payload].value if is_wide else payload
         assert isinstance(number, int)
         return self.constants.types[type_], number
 
-    def answer(self, question: Row) -> None:
+    def evaluate(self, signature: Signature, result: Type, operands: Sequence[Number], attributes: Row) -> int | None:
         from eggfold.rules.model import evaluate  # most programs never need Z3
 
+        key = (signature.op, result, *operands, *attributes)
+        if key not in self.answers:
+            fields = self.constants.program.tables[signature.op].fields
+            self.answers[key] = evaluate((fields and fields.model) or signature.op, result, operands, attributes)
+        return self.answers[key]
+
+    def answer(self, question: Row) -> None:
         op, type_, attribute, *numbers = question
         signature, result = self.book.signatures[op], self.constants.types[type_]
         operands = [self.operand(*numbers[:3]), self.operand(*numbers[3:])][: signature.operands]
-        attributes = [attribute][: len(signature.attributes)]
-        if question not in self.answers:
-            fields = self.constants.program.tables[signature.op].fields
-            self.answers[question] = evaluate((fields and fields.model) or signature.op, result, operands, attributes)
-        if (number := self.answers[question]) is not None:
+        attributes = (attribute,)[: len(signature.attributes)]
+        if (number := self.evaluate(signature, result, operands, attributes)) is not None:
             handles = [self.constants.number(*operand) for operand in operands]
             asked = self.terms.node(signature.constructor, type_, *handles, *attributes)
             self.terms.fact(UNION, asked, self.constants.number(result, number))
+
+    def answer_ahead(self, egraph: EGraph) -> Counter[Rule]:
+        """A chain of n constant ops would take n iterations, so answer what the fold rules are bound to ask."""
+        tables, integer = egraph.freeze(), egraph.egraph.value_to_i64
+        by_class = {row.inputs[0]: self.operand(*map(integer, row.inputs[1:])) for row in tables["Number"].rows}
+        known = {
+            integer(row.inputs[0]): by_class[row.output] for row in tables["ValueId"].rows if row.output in by_class
+        }
+        signatures = {
+            each.constructor: each for each in self.book.signatures if each.constructor in self.book.evaluated
+        }
+        matches: Counter[Rule] = Counter()
+        for handle, key in enumerate(self.terms.keys[:]):
+            if not key or handle in known or not (signature := signatures.get(key[0])):
+                continue
+            result, end = self.constants.types[key[1][0]], 1 + signature.operands
+            operands = [known[each] for each in key[1][1:end] if each in known]
+            if len(operands) == signature.operands:
+                if (number := self.evaluate(signature, result, operands, key[1][end:])) is not None:
+                    known[handle] = result, number
+                    self.terms.fact(UNION, handle, self.constants.number(result, number))
+                    matches[self.book.evaluated[key[0]]] += 1
+        return matches

@@ -22,6 +22,7 @@ class Globals:
         self.encoding, self.terms, self.merges, self.analysis = encoding, encoding.terms, merges, encoding.analysis
         self.still_written = self.analysis.still_written()
         self.stores: dict[Op, dict[int, int]] = defaultdict(dict)  # a global -> run -> the last value stored
+        self.store_ops: dict[Op, list[Op]] = defaultdict(list)
         self.readers: dict[Op, set[Op]] = defaultdict(set)
         encoding.globals = {symbol: self.terms.leaf() for symbol in self.analysis.place}
 
@@ -54,10 +55,12 @@ class Globals:
                 self.terms.fact("Overwrites", self.encoding.number(op), old, new)
         memory.known[place] = Content(run, new)
         self.stores[symbol][run] = new
+        self.store_ops[symbol].append(op)
+        self.encoding.runs[op] = run
 
     def define(self) -> None:
         encoding, analysis = self.encoding, self.analysis
-        seen = analysis.initial_values_seen()
+        seen, entries = analysis.initial_values_seen(), {each.regions[0][0] for each in analysis.initializers}
         for symbol, place in analysis.place.items():
             assert isinstance(role := symbol.traits.role, Global)
             private, type_ = symbol in analysis.symbols.private, type_of_global(symbol, encoding.program)
@@ -68,6 +71,10 @@ class Globals:
             others = attributes_of(symbol, ("sym_name", role.initial, *role.private))
             point = (symbol.block if private else symbol, bool(initial), *stores, others)
             kind = "Global" if self.may_inline(symbol, role, type_) else "Held"
+            if kind == "Held" and not initial and len(only := self.store_ops[symbol]) == 1 and only[0].block in entries:
+                self.terms.fact("Initializes", encoding.number(only[0]), *stores.values())
+            encoding.held.update([symbol] if kind == "Held" else ())
+            encoding.initials.update({symbol: handle for handle in initial})
             supplies = [(value, ()) for value in (*initial, *stores.values())]
             self.merges.add(kind, encoding.globals[symbol], point, supplies)
             encoding.points[symbol] = self.merges.all[encoding.globals[symbol]].point

@@ -2,20 +2,13 @@
 
 from collections.abc import Hashable
 
-from iree.compiler import ir
-
 from eggfold.engine.encoding import Encoding
 from eggfold.engine.terms import UNION
-from eggfold.ir.model import SEGMENT_SPELLINGS, Op
+from eggfold.ir.model import Op
 from eggfold.ir.schema import Await, Constant, Indexing, Join
 from eggfold.ir.shapes import Shapes, attributes_of
 from eggfold.rules.book import Book
-from eggfold.rules.vocabulary import Signature
-
-
-def default_attributes(op_name: str, encoding: Encoding) -> dict[str, ir.Attribute]:
-    fields = encoding.program.tables[op_name].fields
-    return {name: ir.Attribute.parse(text) for name, text in fields.defaults.items()} if fields else {}
+from eggfold.rules.vocabulary import Vocabulary
 
 
 def index_list(op: Op) -> list[int]:
@@ -27,7 +20,7 @@ class PureOps:
     def __init__(self, encoding: Encoding, book: Book) -> None:
         self.encoding, self.terms, self.constants = encoding, encoding.terms, encoding.constants
         self.signatures = {(each.op, each.operands): (each, each.constructor) for each in book.signatures}
-        self.defaults: dict[str, dict[str, ir.Attribute]] = {}
+        self.vocabulary = Vocabulary(encoding.program.tables, encoding.program.examples)
         self.shapes = Shapes()
         self.typed: set[int] = set()
 
@@ -38,7 +31,7 @@ class PureOps:
             return
         operands = [self.encoding.handle(value) for value in op.operands]
         signature, constructor = self.signatures.get((op.name, len(operands)), (None, ""))
-        if signature and self.fits(op, signature):
+        if signature and self.vocabulary.fits(op, signature):
             self.encoding.named[op] = signature
             attributes = [self.constants.attribute(op.attributes[name]) for name in signature.attributes]
             self.define(
@@ -76,21 +69,6 @@ class PureOps:
                 del encoding.pure[op]
                 encoding.named.pop(op, None)
                 return
-
-    def fits(self, op: Op, signature: Signature) -> bool:
-        """It has nothing that its constructor would lose, flags aside."""
-        if len(op.results) != 1 or (op.regions and not op.traits.implied_body):
-            return False
-        if op.name not in self.defaults:
-            self.defaults[op.name] = default_attributes(op.name, self.encoding)
-        defaults, flags, ignored = self.defaults[op.name], op.traits.flags, op.traits.ignored
-        return all(name in op.attributes for name in signature.attributes) and all(
-            name in flags
-            or name in signature.attributes
-            or name in ignored
-            or (value == defaults[name] if name in defaults else name in SEGMENT_SPELLINGS and set(value) == {1})
-            for name, value in op.attributes.items()
-        )
 
     def add_facts(self, op: Op, operands: list[int]) -> None:
         encoding, fact, role = self.encoding, self.terms.fact, op.traits.role

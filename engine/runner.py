@@ -13,6 +13,7 @@ from eggfold.rules.loader import Rule
 
 Stop = Literal["saturated", "iteration limit", "node limit", "time limit"]
 FOLD_EVERY = 16  # iterations, if the other rules do not settle sooner
+LONG_RUN = 64  # iterations; from here on, at each power of two, we look for chains of constants
 LEAST_ALLOWANCE = 1000  # matches of a user's rule, before it rests
 WAKINGS = 2  # how often a rule that rests gets its allowance doubled
 
@@ -54,6 +55,9 @@ class Runner:
                 changed |= self.step_users(ruleset)
             if not changed or iteration % FOLD_EVERY == 0:
                 changed |= self.fold()
+            if changed and iteration >= LONG_RUN and iteration.bit_count() == 1:
+                self.record.matches += self.folder.answer_ahead(self.egraph)
+                self.egraph.load(self.terms.rows)
             sizes = self.egraph.sizes()
             self.record.growth.append(sum(sizes[name] for name in self.constructors))
             if not changed and not self.wake():

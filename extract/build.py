@@ -4,12 +4,11 @@ from iree.compiler import ir
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.engine.constants import Literal, attribute_for
-from eggfold.engine.pure import default_attributes
 from eggfold.ir.edits import copy_access, copy_of
 from eggfold.ir.model import SEGMENT_SPELLINGS, Op, Type, Value
 from eggfold.ir.schema import Constant
 from eggfold.rules.literals import INTERNED
-from eggfold.rules.vocabulary import Signature
+from eggfold.rules.vocabulary import Signature, Vocabulary
 
 FALLBACK_CONSTANT = "arith.constant"
 
@@ -23,6 +22,7 @@ class Builder:
         self.encoding = encoding = classes.encoding
         self.program, self.constants = encoding.program, encoding.constants
         self.symbols = encoding.analysis.symbols
+        self.vocabulary = Vocabulary(self.program.tables, self.program.examples)
         self.likes: dict[tuple[Signature, Type | None], Op] = {}
         for op, signature in encoding.named.items():
             self.likes.setdefault((signature, None), op)
@@ -65,7 +65,7 @@ class Builder:
     def node(self, node: Node, operands: list[Value]) -> Op:
         signature, name = node.signature, node.signature.op
         like = self.likes.get((signature, scalar(node.type))) or self.likes.get((signature, None))
-        attributes = default_attributes(name, self.encoding)
+        attributes = dict(self.vocabulary.defaults(name))
         if like:
             attributes |= {key: like.attributes[key] for key in SEGMENT_SPELLINGS if key in like.attributes}
         for key, number in zip(signature.attributes, node.attributes, strict=True):

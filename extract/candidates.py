@@ -21,7 +21,12 @@ class Candidates:
 
 
 def has_choices(classes: Classes) -> bool:
-    return any(len(nodes) > 1 and not classes.is_fixed(number) for number, nodes in classes.nodes.items())
+    def has_other(op: Op) -> bool:
+        number = classes.of_handle[classes.encoding.pure[op]]
+        nodes = () if classes.is_fixed(number) else classes.nodes.get(number, ())
+        return len(nodes) > 1 or any(node != classes.node_of(op) for node in nodes)
+
+    return any(map(has_other, classes.encoding.named))
 
 
 def candidates(classes: Classes, cost: CostModel) -> Candidates:

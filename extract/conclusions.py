@@ -5,11 +5,13 @@ from collections import defaultdict
 from iree.compiler import ir
 
 from eggfold.engine.classes import Classes
+from eggfold.engine.constants import attribute_for
 from eggfold.engine.pure import index_list
 from eggfold.ir.edits import Edits, copy_access, drop_unreachable_blocks, jump_along
 from eggfold.ir.flows import case_numbers
+from eggfold.ir.handovers import stored_value
 from eggfold.ir.model import Op
-from eggfold.ir.schema import Branch, Choice, Indexing, Join
+from eggfold.ir.schema import Branch, Choice, Global, Indexing, Join
 
 MAX_SELECTS = 3  # as many ops as the choice and its two yields
 
@@ -26,6 +28,8 @@ def conclude(classes: Classes) -> set[Op]:
         select(op, classes, edits)
     for op, _ in found["Needless"]:
         edits.instead[op] = []
+    for op, _ in found["Presets"]:
+        preset(op, classes, edits)
     for op, positions in by_op(found["NeedlessOperand"]).items():
         drop_waits(op, frozenset(positions))
     for op in classes.encoding.pure:
@@ -72,6 +76,14 @@ def select(op: Op, classes: Classes, edits: Edits) -> None:
         for each in selects:
             each.origins = op.origins
         edits.replace(op, selects, [each.results[0] for each in selects])
+
+
+def preset(store: Op, classes: Classes, edits: Edits) -> None:
+    symbol = classes.encoding.analysis.symbols.accessed[store]
+    number = classes.of(stored_value(store))
+    assert isinstance(symbol.traits.role, Global) and number is not None
+    symbol.set(symbol.traits.role.initial, attribute_for(classes.constants[number]))
+    edits.instead[store] = []
 
 
 def drop_waits(op: Op, positions: frozenset[int]) -> None:

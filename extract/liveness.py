@@ -28,7 +28,8 @@ def sweep(analysis: Analysis) -> None:
             flow.keep(sorted(slots))
     for function, (calls, flows) in liveness.signatures.items():
         if not liveness.narrowed.isdisjoint(flows):
-            resign(function, calls, *(sorted(liveness.slots[flow]) for flow in flows))
+            arguments, results = (sorted(liveness.slots[flow]) for flow in flows)
+            resign(function, calls, arguments, results, flows[0].width)
     for block in (block for op in ops for region in op.regions for block in region):
         block.ops = [op for op in block.ops if op in liveness.live]
 
@@ -130,11 +131,13 @@ class Liveness:
         for values in (op.operands, *(edge.args for edge in op.edges if edge.args)):
             if id(values) in self.feeds:
                 flow, span = self.feeds[id(values)]
-                pending += values[: span.start] + [values[span.start + slot] for slot in self.slots[flow]]
+                pending += values[: span.start] + values[span.start + flow.width :]
+                pending += [values[span.start + slot] for slot in self.slots[flow]]
             else:
                 pending += values
         for block in (block for region in op.regions for block in region if block.ops):
-            if block.edges or not (block.ops[-1].results or block.ops[-1] in self.accessed):
-                pending.append(block.ops[-1])
+            end = block.ops[-1]
+            if end.edges or not (end.results or end in self.accessed or is_initializer(end)):
+                pending.append(end)
         if op.results and op in self.accessed:
             pending += self.stores.pop(self.accessed[op], ())

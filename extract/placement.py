@@ -9,6 +9,7 @@ from eggfold.extract.build import Builder
 from eggfold.extract.candidates import Key
 from eggfold.extract.flags import Promises, sources
 from eggfold.ir.graphs import Cfg
+from eggfold.ir.loops import integer
 from eggfold.ir.model import HELPER_PREFIX, Block, Op, Value, substitute
 from eggfold.ir.schema import Constant
 from eggfold.ir.shapes import is_total
@@ -122,7 +123,8 @@ class Placer:
             self.replaced[result] = other
             return
         ops.append(op)
-        if not (own and self.classes.is_worse(number, own)):
+        is_poison = op.traits.shifts and not is_total(op) and integer(op.operands[-1]) is not None
+        if not (is_poison or (own and self.classes.is_worse(number, own))):
             scope.values[number], self.placed[op] = result, number
 
     def is_chosen(self, op: Op, own: Node | None, number: int, scope: Scope) -> bool:

@@ -1,10 +1,12 @@
 """Removes the jumps and the empty branches that the `straighten` rule allows."""
 
 from collections import Counter
+from dataclasses import replace
 
-from eggfold.ir.edits import jump_along
+from eggfold.ir.edits import copy_of, jump_along
+from eggfold.ir.flows import case_numbers
 from eggfold.ir.graphs import reverse_postorder
-from eggfold.ir.model import Block, Edge, Op, Program, Value, substitute, walk
+from eggfold.ir.model import Block, Edge, Op, Program, Value, blocks_of, substitute, walk
 from eggfold.ir.schema import Branch, Choice
 
 
@@ -19,6 +21,10 @@ def straighten(program: Program, allowed: set[Op]) -> None:
                 skip_forwarders(region, allowed, program)
                 merged |= join_blocks(region, allowed)
     substitute(program.root, merged)
+    if any(op.regions for op in allowed):
+        for block in reversed(blocks_of(program.root)):
+            merged |= combine_choices(block, allowed)
+        substitute(program.root, merged)
 
 
 def is_jump(op: Op, allowed: set[Op]) -> bool:
@@ -59,4 +65,31 @@ def join_blocks(region: list[Block], allowed: set[Op]) -> dict[Value, Value]:
             block.insert(len(block.ops), edge.target.ops)
             left.remove(edge.target)
     region[:] = [block for block in region if block in left]
+    return merged
+
+
+def combine_choices(block: Block, allowed: set[Op]) -> dict[Value, Value]:
+    """Neighbours that make the same test go the same way, so each region of the second continues one of the first."""
+    ops: list[Op] = block.ops[:1]
+    merged: dict[Value, Value] = {}
+    for op in block.ops[1:]:
+        first = ops[-1]
+        alike = (op.name, op.operands, op.attributes) == (first.name, first.operands, first.attributes)
+        if not (alike and op in allowed and first in allowed and op.regions and case_numbers(op)):
+            ops.append(op)
+            continue
+        both = ops[-1] = replace(first, operands=list(op.operands), regions=[], origins=first.origins + op.origins)
+        both.results = [Value(result.type, both) for result in first.results + op.results]
+        for halves in zip(first.regions, op.regions, strict=True):
+            blocks = [each for half in halves for each in half]
+            if halves[0]:
+                given = dict(zip(first.results, halves[0][0].ops[-1].operands, strict=True))
+                for inner in halves[1][0].ops if halves[1] else ():
+                    substitute(inner, given)
+            both.regions.append([Block(both)] if blocks else [])
+            if blocks:
+                end = copy_of(blocks[0].ops[-1], [value for each in blocks for value in each.ops[-1].operands])
+                both.regions[-1][0].set_ops([inner for each in blocks for inner in each.ops[:-1]] + [end])
+        merged.update(zip(first.results + op.results, both.results, strict=True))
+    block.ops = ops
     return merged

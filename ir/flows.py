@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from iree.compiler import ir
 
@@ -15,23 +15,23 @@ from eggfold.ir.symbols import is_variadic, returns_of
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Span:
-    """The tail of a list of operands, results or arguments."""
+    """A list of operands, results or arguments, from `start` on. A variadic call's runs past the flow's end."""
 
     op: Op
     values: list[Value]
     start: int = 0
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Flow:
     """Position k of each source goes to position k of each target."""
 
     sources: list[Span]
     targets: list[Span]
+    width: int = field(init=False)
 
-    @property
-    def width(self) -> int:
-        return len(self.targets[0].values) - self.targets[0].start if self.targets else 0
+    def __post_init__(self) -> None:
+        self.width = len(self.targets[0].values) - self.targets[0].start
 
     def keep(self, kept: list[int]) -> None:
         dropped = set(range(self.width)).difference(kept)
@@ -88,8 +88,6 @@ def can_change_signature(function: Op, analysis: Analysis) -> bool:
     assert isinstance(role := function.traits.role, Function)
     if not analysis.symbols.is_closed(function) or not analysis.calls[function] or not returns_of(function):
         return False
-    if is_variadic(function):
-        return False
     for op in (function, *analysis.calls[function]) if role.fixed_by else ():
         if set(op.attributes).union(*attribute_names(op, "arg_attrs")).intersection(role.fixed_by):
             return False
@@ -97,20 +95,23 @@ def can_change_signature(function: Op, analysis: Analysis) -> bool:
     return all(op.meets(op.traits.role.when) for op in calls if isinstance(op.traits.role, Call))
 
 
-def resign(function: Op, calls: list[Op], arguments: list[int], results: list[int]) -> None:
-    """Bring the attributes in line once only these arguments and results are left."""
+def resign(function: Op, calls: list[Op], arguments: list[int], results: list[int], old_count: int) -> None:
+    """Bring the attributes in line once only these of `old_count` arguments, and these results, are left."""
     assert isinstance(role := function.traits.role, Function)
     inputs = [value.type.handle for value in function.regions[0][0].args]
     outputs = [value.type.handle for value in returns_of(function)[0].operands]
     if role.type_syntax == "llvm":
-        text = f"!llvm.func<{outputs[0] if outputs else 'void'} ({', '.join(map(str, inputs))})>"
-        signature = ir.Type.parse(re.sub(r"(?<!^)!llvm\.", "", text))
+        listed = ", ".join([*map(str, inputs), *["..."] * is_variadic(function)])
+        signature = ir.Type.parse(f"!llvm.func<{outputs[0] if outputs else 'void'} ({listed})>")
     else:
         signature = ir.FunctionType.get(inputs, outputs)
     function.set(role.type, ir.TypeAttr.get(signature))
     for op in (function, *calls):
         op.drop(role.promises)
-        for key, kept in (("arg_attrs", arguments), ("res_attrs", results)):
+        if "var_callee_type" in op.attributes:
+            op.set("var_callee_type", function.attributes[role.type])
+        extra = range(old_count, len(op.attributes.get("arg_attrs", ())))
+        for key, kept in (("arg_attrs", [*arguments, *extra]), ("res_attrs", results)):
             entries = list(op.attributes.get(key, ()))
             entries = [entries[position] for position in kept if position < len(entries)]
             if any(len(entry) for entry in entries):
@@ -125,12 +126,16 @@ def resign(function: Op, calls: list[Op], arguments: list[int], results: list[in
 
 
 def case_numbers(op: Op) -> list[int | None]:
-    """The number that selects each edge or region. None selects whatever the others do not."""
+    """The number that selects each edge or region; None selects what the others do not. Empty if we cannot tell."""
     assert isinstance(role := op.traits.role, Branch | Choice)
-    if role.on == "condition":
-        return [-1, 0]
     if role.on != "cases":
-        return [None] * max(len(op.edges), len(op.regions))
-    half = 1 << op.operands[0].type.width - 1
+        return [-1, 0] if role.on == "condition" else []
+    width, count = op.operands[0].type.width, max(len(op.edges), len(op.regions)) - 1
     listed = op.attributes.get("case_values", op.attributes.get("cases", ()))
+    if isinstance(listed, ir.DenseElementsAttr) and width not in (1, 8, 16, 32, 64):  # the bindings cannot index these
+        spelt = re.fullmatch(r"dense<\[?([-\d, ]+)\]?> :.*", str(listed))
+        listed = spelt[1].split(",") if spelt else ()
+    if not width or len(listed) != count:
+        return []
+    half = 1 << width - 1
     return [None, *((int(number) + half) % (2 * half) - half for number in listed)]

@@ -145,12 +145,7 @@ class Symbols:
             return None
         symbol = self.members[scope].get(attribute.value)
         if not symbol or not (fits_call(op, symbol) if isinstance(role, Call) else self._fits_access(op, symbol)):
-            if (
-                isinstance(role, Call)
-                and symbol
-                and isinstance(symbol.traits.role, Function)
-                and not is_variadic(symbol)
-            ):
+            if isinstance(role, Call) and symbol and isinstance(symbol.traits.role, Function):
                 self.misfits.append(op)
             return None
         (self.callee if isinstance(role, Call) else self.accessed)[op] = symbol
@@ -245,9 +240,9 @@ def fits_call(call: Op, function: Op) -> bool:
         return [value.type for value in values]
 
     returned = next((op for block in reversed(function.regions[0]) for op in block.ops[-1:] if is_return(op)), None)
-    return types(call.operands) == types(function.regions[0][0].args) and (
-        not returned or types(call.results) == types(returned.operands)
-    )
+    arguments = function.regions[0][0].args
+    operands = call.operands[: len(arguments)] if is_variadic(function) else call.operands
+    return types(operands) == types(arguments) and (not returned or types(call.results) == types(returned.operands))
 
 
 def is_return(op: Op) -> bool:

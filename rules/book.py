@@ -27,6 +27,7 @@ class Book:
     commands: list[Command]
     signatures: list[Signature]
     literals: Literals
+    evaluated: dict[str, Rule]  # by constructor
     rulesets: dict[str, Rule]  # each user's rule has its own, so that it can be rested
 
 
@@ -83,13 +84,15 @@ def compile_book(
     dialects = {*dialects, "eggfold", *(name.partition(".")[0] for name in named)}
 
     commands = [Command(show(each), place) for each, place in theirs.values()]
-    rulesets = {}
+    rulesets, evaluated = {}, {}
     for number, rule in enumerate(rules):
         ruleset = FOLD if EVALUATE in subforms(*rule.actions) else MAIN if rule.built_in else f"user{number}"
         if ruleset not in (MAIN, FOLD):
             rulesets[ruleset] = rule
             commands.append(Command(f"(ruleset {ruleset})"))
         for each in instances(rule, vocabulary.tables, dialects):
+            if ruleset == FOLD and rule.built_in:
+                evaluated |= {translator.signature(op).constructor: rule for _, op, _ in each.equations()}
             for query, actions in translator.translate(each, number, traced or not rule.built_in):
                 name = Text(f"{number}#{len(commands)}")
                 text = show(form("rule", Form(query), Form(actions), ":ruleset", ruleset, ":name", name))
@@ -101,4 +104,6 @@ def compile_book(
         pattern = f"({signature.constructor} {' '.join(f'f{position}' for position in range(len(fields)))})"
         commands.append(Command(f"(rule ((= e {pattern})) ((set (type-of e) f0)) :ruleset {MAIN})"))
     opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in (MAIN, FOLD)]
-    return Book(tuple(rules), ours, opening + commands, list(translator.signatures), translator.literals, rulesets)
+    return Book(
+        tuple(rules), ours, opening + commands, list(translator.signatures), translator.literals, evaluated, rulesets
+    )

@@ -1,5 +1,6 @@
 """Types, attributes and floats as integers. No user's text ever reaches egglog."""
 
+import math
 import struct
 
 from iree.compiler import ir
@@ -8,6 +9,7 @@ from eggfold.ir.model import Type, Types
 from eggfold.rules.syntax import Expr, form
 from eggfold.rules.vocabulary import scratch_context
 
+PRECISION = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}  # of the float types that rules and folds cover
 INTERNED = 1 << 62  # an integer attribute below this is its own number
 
 
@@ -19,6 +21,20 @@ def float_bits(number: float) -> int:
 def float_of(bits: int) -> float:
     number: float = struct.unpack("d", struct.pack("q", bits))[0]
     return number
+
+
+def is_ieee(type_: Type) -> bool:
+    return bool(type_.width) and (type_.element or type_).text in PRECISION
+
+
+def float_in(attribute: ir.Attribute | None, type_: Type) -> int | None:
+    if isinstance(attribute, ir.DenseElementsAttr) and attribute.is_splat:
+        attribute = attribute.get_splat_value()
+    scalar = (type_.element or type_).handle
+    if not is_ieee(type_) or not isinstance(attribute, ir.FloatAttr) or attribute.type != scalar:
+        return None
+    has_payload = math.isnan(attribute.value) and attribute != ir.FloatAttr.get(scalar, math.nan)
+    return None if has_payload else float_bits(attribute.value)
 
 
 def is_plain_tensor(type_: Type) -> bool:

@@ -1,5 +1,6 @@
 """Rule files as records. Only rules and declarations pass, so a file can neither read nor write another."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -70,6 +71,7 @@ class RuleFile:
     name: str
     declarations: tuple[Form, ...]
     rules: tuple[Rule, ...]
+    tested_by: str  # what its `; Tested by` line names
 
 
 def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
@@ -94,7 +96,8 @@ def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
     for rule in rules:
         if first.setdefault(rule.name, rule) is not rule:
             raise rule.error(f"line {first[rule.name].line} already has a rule named '{rule.name}'")
-    return RuleFile(file, tuple(declarations), tuple(rules))
+    tests = re.search(r"^; Tested by (\S+)\.$", source, re.MULTILINE)
+    return RuleFile(file, tuple(declarations), tuple(rules), tests[1] if tests else "")
 
 
 def read_rule(command: Form, rule: Rule) -> list[Rule]:

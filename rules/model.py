@@ -89,13 +89,16 @@ INTEGER_PREDICATES = (
     *(operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
     *(z3.ULT, z3.ULE, z3.UGT, z3.UGE),
 )
-TOTAL: dict[str, Callable[..., Term]] = {
+WRAPPING: dict[str, Callable[..., Term]] = {
     "addi": operator.add,
     "subi": operator.sub,
     "muli": operator.mul,
     "andi": operator.and_,
     "ori": operator.or_,
     "xori": operator.xor,
+}
+TOTAL: dict[str, Callable[..., Term]] = {
+    **WRAPPING,
     "minsi": lambda x, y: z3.If(x < y, x, y),
     "maxsi": lambda x, y: z3.If(x < y, y, x),
     "minui": lambda x, y: z3.If(z3.ULT(x, y), x, y),
@@ -147,7 +150,8 @@ def apply(op: str, sort: Term, *fields: Term) -> Outcome:
     if name in SHIFTS:
         return Outcome(SHIFTS[name](x, y), poison=z3.UGT(y, x.size() - 1))
     overflows = z3.And(x == 1 << x.size() - 1, y == -1) if name.endswith("si") else False
-    return Outcome(DIVISIONS[name](x, y), undefined=z3.Or(y == 0, overflows))
+    value = DIVISIONS[name](x, y) if name.startswith("rem") else z3.If(x == y, 1, DIVISIONS[name](x, y))  # 0 / 0 too
+    return Outcome(value, undefined=z3.Or(y == 0, overflows))
 
 
 def constant(number: int, sort: Term) -> Term:
@@ -167,6 +171,9 @@ def number_of(value: Term) -> int:
 
 def evaluate(op: str, result: Type, operands: Sequence[tuple[Type, int]], attributes: Sequence[int]) -> int | None:
     """None unless the op has exactly one result on these constants."""
+    if (name := op.removeprefix("arith.")) in WRAPPING and result.width:  # a hundred times as fast as Z3
+        half = 1 << result.width - 1
+        return int(WRAPPING[name](operands[0][1], operands[1][1]) + half) % (2 * half) - half
     sorts = [sort_of(type_) for type_ in (result, *(type_ for type_, _ in operands))]
     if op not in MODELLED or not result.width or any(sort is None for sort in sorts):
         return None

@@ -32,13 +32,14 @@ def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Fo
         values = {operand for op in ops for operand in operands[op] if isinstance(operand, str)}
         partial = [op for op in ops if tables[op.head].divides or tables[op.head].shifts]
         unbounded = sum(not (isinstance(last := operands[op][-1], Form) and last.head == "Int") for op in partial)
-        return values if ops else {side}, unbounded
-
-    def selects(side: Expr) -> int:
-        return sum(each.head.endswith(".select") for each in subforms(side))
+        return values if ops else {side}, unbounded + sum(".fpto" in op.head for op in ops)
 
     (read, partial), (still_read, still_partial) = hazards(before), hazards(after)
-    return not read <= still_read or partial > still_partial or selects(after) > selects(before)
+    return (
+        not read <= still_read
+        or partial > still_partial
+        or any(each.head.endswith(".select") for each in subforms(after))
+    )
 
 
 class Translator:
@@ -110,7 +111,7 @@ class Translator:
         for fact in facts:
             self.query.append(self.lower(fact, building=False))
         for root, before, after in rule.equations():
-            if traced:
+            if traced and (is_op(before) or self.declared.get(before.head, "")[3:4] == ("Value",)):
                 actions.append(form("Fired", number, root))
             if is_op(before):
                 actions += self.retire(root, before, after, self.is_lossy(rule, before, after))
@@ -184,7 +185,7 @@ class Translator:
     def lower_op(self, op: Form, *, building: bool) -> Form:
         signature = self.signature(op)
         fields = [
-            self.lower_attribute(field.value)
+            self.lower_attribute(field.value, op)
             if isinstance(field, Text) and position > signature.operands
             else self.lower(field, building=building)
             for position, field in enumerate(op[1:])
@@ -196,12 +197,12 @@ class Translator:
             return self.literals.spelt_type(text)
         except ValueError:
             try:
-                return self.lower_attribute(text)
+                return self.lower_attribute(text, *filter(is_op, subforms(*self.rule.query, *self.rule.actions)))
             except ValueError:
                 raise ValueError(f'"{text}" is neither an MLIR type nor an attribute') from None
 
-    def lower_attribute(self, text: str) -> int:
-        entries = (self.tables[op.head].fields for op in subforms(*self.rule.query, *self.rule.actions) if is_op(op))
+    def lower_attribute(self, text: str, *ops: Form) -> int:
+        entries = (self.tables[op.head].fields for op in ops)
         cases = [names for entry in entries if entry for names in entry.names.values()]
         numbers = {names.index(text) for names in cases if text in names}
         if len(numbers) > 1:

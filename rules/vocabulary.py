@@ -54,6 +54,30 @@ def defined_fields(definition: type) -> tuple[int | None, tuple[str, ...]]:
 class Vocabulary:
     def __init__(self, tables: Tables, examples: Mapping[str, Op]) -> None:
         self.tables, self.examples = tables, examples
+        self._defaults: dict[str, dict[str, ir.Attribute]] = {}
+
+    def defaults(self, name: str) -> dict[str, ir.Attribute]:
+        if name not in self._defaults:
+            fields = self.tables[name].fields
+            texts = fields.defaults if fields else {}
+            self._defaults[name] = {key: ir.Attribute.parse(text) for key, text in texts.items()}
+        return self._defaults[name]
+
+    def fits(self, op: Op, signature: Signature) -> bool:
+        """The op has nothing that its constructor would lose, flags aside."""
+        if len(op.results) != 1 or (op.regions and not op.traits.implied_body):
+            return False
+        defaults, flags, ignored = self.defaults(op.name), op.traits.flags, op.traits.ignored
+        return all(name in op.attributes for name in signature.attributes) and all(
+            name in flags
+            or name in signature.attributes
+            or name in ignored
+            or (value == defaults[name] if name in defaults else name in SEGMENT_SPELLINGS and set(value) == {1})
+            for name, value in op.attributes.items()
+        )
+
+    def signature_of(self, op: Op) -> Signature:
+        return Signature(op.name, len(op.operands), self._fields(op.name)[1])
 
     def signature(self, name: str, fields: int) -> Signature:
         """Raises ValueError with the cause."""

@@ -1,14 +1,9 @@
 """Whether one module may stand in for another: a search for calls that tell them apart."""
 
 import random
-import tempfile
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import hypothesis
-from hypothesis import configuration
-from hypothesis.errors import NoSuchExample
 from iree.compiler import ir
 
 from eggfold.ir import schema
@@ -19,6 +14,7 @@ from eggfold.verify.inputs import Inputs, Scenario
 from eggfold.verify.interpreter import Interpreter, is_global, symbols_of
 from eggfold.verify.opaque import is_private
 from eggfold.verify.runs import STEPS, Judgement, entries_of, judge
+from eggfold.verify.searching import smallest
 from eggfold.verify.values import OutOfSteps, Unsupported
 from eggfold.verify.verdict import Verdict, different, unknown
 
@@ -92,7 +88,9 @@ class Search:
         return next(filter(None, reports), None)
 
     def with_shrinking(self, rng: random.Random, sequences: int) -> str | None:
-        scenario = smallest(self.inputs, lambda scenario: bool(self.difference(scenario)), rng, sequences)
+        scenario = smallest(
+            strategy(self.inputs.scenario), lambda scenario: bool(self.difference(scenario)), rng, sequences
+        )
         return self.difference(scenario) if scenario else None
 
     def verdict(self) -> Verdict:
@@ -105,23 +103,3 @@ class Search:
             return unknown(f"nothing was compared: BEFORE never finished a call; at first it {cause}", vacuous=True)
         shares = f"{self.before.coverage():.0%} of the ops of BEFORE and {self.after.coverage():.0%} of AFTER"
         return Verdict("same", f"no difference found in {compared} sequences of calls, which reached {shares}")
-
-
-def smallest(inputs: Inputs, fails: Callable[[Scenario], bool], rng: random.Random, examples: int) -> Scenario | None:
-    settings = hypothesis.settings(
-        hypothesis.settings.get_profile("default"),  # whatever profile the caller's own tests use
-        max_examples=examples,
-        database=None,
-        deadline=None,
-        phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
-        verbosity=hypothesis.Verbosity.quiet,
-    )
-    home = configuration.storage_directory(intent_to_write=False).path
-    # Even with no database, Hypothesis caches files under the working directory.
-    with tempfile.TemporaryDirectory() as scratch, suppress(NoSuchExample):
-        configuration.set_hypothesis_home_dir(scratch)
-        try:
-            return hypothesis.find(strategy(inputs.scenario), fails, settings=settings, random=rng)
-        finally:
-            configuration.set_hypothesis_home_dir(home)
-    return None

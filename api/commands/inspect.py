@@ -1,4 +1,77 @@
+"""`eggfold rules`, `encode` and `explain`: seeing what the optimizer sees."""
+
+from typing import TYPE_CHECKING, Any
+
 import click
+
+from eggfold.commands import shared
+
+if TYPE_CHECKING:
+    from eggfold.ir.model import Program, Value
+    from eggfold.setup import Setup
+
+
 @click.command()
-def encode() -> None: ...
-explain=rules=encode
+@shared.rule_options
+def rules(**settings: Any) -> None:
+    """List each rule, with its file and its identity."""
+    from eggfold.options import Options
+    from eggfold.rules.loader import optional_files
+    from eggfold.rules.syntax import show
+    from eggfold.setup import Setup
+
+    active = Setup.of(Options(**settings)).rules
+    optional = [rule for file in optional_files() for rule in file.rules if rule not in active]
+    for rule in (*active, *(optional if settings["default_rules"] else ())):
+        identity = rule.identity or "; ".join(f"{show(a)} = {show(b)}" for _, a, b in rule.equations())
+        note = f" (only with --rules {rule.topic})" if rule in optional else ""
+        click.echo(f"{rule.name:28} {f'{rule.file}:{rule.line}':22} {identity}{note}")
+
+
+def read_with_names(path: str, settings: dict[str, Any]) -> "tuple[Setup, Program, dict[Value, str]]":
+    from eggfold.ir.names import value_names
+    from eggfold.ir.reading import read_source
+    from eggfold.options import Options
+    from eggfold.setup import Setup
+
+    setup = Setup.of(Options(**settings))
+    source, name = read_source(path)
+    program = setup.parse(source, name)
+    return setup, program, value_names(program, source if isinstance(source, str) else "")
+
+
+@click.command()
+@click.argument("path", metavar="[IN|-]", default="-")
+@shared.reading_options
+def encode(path: str, **settings: Any) -> None:
+    """Print each function as terms of the rule language, ready to paste into a pattern."""
+    from eggfold.ir.symbols import Symbols
+    from eggfold.optimizer import inside, working
+    from eggfold.rules.printing import Printer
+    from eggfold.rules.vocabulary import Vocabulary
+
+    with working():
+        setup, program, names = read_with_names(path, settings)
+        with inside(program):
+            printer = Printer(Vocabulary(setup.tables, program.examples), names)
+            click.echo("\n".join(printer.lines(Symbols(program))), nl=False)
+
+
+@click.command()
+@click.argument("path", metavar="IN")
+@click.argument("name")
+@shared.reading_options
+@shared.rule_options
+@shared.cost_options
+@shared.limit_options
+def explain(path: str, name: str, **settings: Any) -> None:
+    """Say what became of NAME and by which rules, or what stood in the way.
+
+    NAME is @global, @function, %value, or @function:%value.
+    """
+    from eggfold import explanation
+    from eggfold.optimizer import working
+
+    with working():
+        setup, program, names = read_with_names(path, settings)
+        click.echo("\n".join(explanation.explain(program, names, name, setup)))
