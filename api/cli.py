@@ -14,6 +14,7 @@ from eggfold.commands.extract import extract
 from eggfold.commands.inspect import encode, explain, rules
 from eggfold.commands.opt import opt
 from eggfold.ir.errors import InputError, InternalError
+from eggfold.ir.working import working
 
 MLIR_VERSION = "24.0.0git"  # of the pinned iree-base-compiler; a test holds it to that
 BAD_INPUT, OWN_FAULT, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
@@ -70,6 +71,7 @@ def main() -> NoReturn:
     # Python cannot act on Ctrl-C while MLIR or egglog is at work. What needs cleaning up asks for its handler back.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # MLIR imports NumPy, which would start a thread for each core
-    status = run(sys.argv[1:])
+    with working():
+        status = run(sys.argv[1:])
     sys.stderr.flush()
     os._exit(status)  # freeing a large program record by record can take longer than optimizing it

@@ -1,7 +1,5 @@
 """One program in; a verified module and a report out."""
 
-import gc
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,8 +13,9 @@ from eggfold.ir.counts import count
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.lower import lower
 from eggfold.ir.model import Program, walk
-from eggfold.ir.text import MAX_NESTING, print_module
+from eggfold.ir.text import print_module
 from eggfold.ir.validity import first_fault
+from eggfold.ir.working import working
 from eggfold.options import Options
 from eggfold.pipeline import Observer, Run
 from eggfold.report import NEVER_MATCHED, Counts, Report
@@ -45,20 +44,6 @@ def optimize(source: Any, options: Options | None = None, **settings: Any) -> Re
     setup = Setup.of(Options(**{**dict(options or ()), **settings}))
     with working():
         return optimize_program(setup.program_of(source), setup)
-
-
-@contextmanager
-def working() -> Iterator[None]:
-    """The collector would walk every record again and again, and regions are visited by recursion."""
-    collects, limit = gc.isenabled(), sys.getrecursionlimit()
-    gc.disable()
-    sys.setrecursionlimit(max(limit, 16 * MAX_NESTING))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
-        if collects:
-            gc.enable()
 
 
 @contextmanager

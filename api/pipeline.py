@@ -14,6 +14,7 @@ from eggfold.extract.cost import CostModel, Score
 from eggfold.extract.emit import Extractor, emit, extract
 from eggfold.extract.merging import merge_twins, may_specialize, rivals
 from eggfold.extract.moves import has_moves, move_accesses
+from eggfold.ir.blobs import share_equal_blobs
 from eggfold.ir.captures import close_captures, open_captures
 from eggfold.ir.edits import drop_unreachable_blocks, drop_unused_symbols
 from eggfold.ir.effects import Analysis
@@ -62,11 +63,12 @@ class Run:
         with self.phase("compile rules"):
             self.book = setup.book(program, traced=traced)
         self.input = Snapshot(program.root)
+        share_equal_blobs(program)
         open_captures(program)
         drop_unreachable_blocks(program.root)
         self.start = Snapshot(program.root)
         self.opening: tuple[Snapshot, Analysis, Classes | None] | None = None
-        self.contested = False
+        self.opening_stop, self.contested = self.record.stop, False
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -81,6 +83,7 @@ class Run:
         self.cost, self.extractor, self.extracting = cost, extractor, options.time_limit
         self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
         self.gap: float | None = 0
+        self.record.stop = self.opening_stop
         self.start.restore()
         self.best = State(cost.score(self.program), self.start)
         if self.opening:
@@ -126,7 +129,7 @@ class Run:
         with self.phase("saturate"):
             classes = saturate(encoding, self.book, self.limits, self.record)
         if self.opening and not self.opening[2]:
-            self.opening = *self.opening[:2], classes
+            self.opening, self.opening_stop = (*self.opening[:2], classes), self.record.stop
         self.observer.saturated(classes)
         return classes
 

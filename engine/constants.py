@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from iree.compiler import ir
 
 from eggfold.engine.terms import Terms
+from eggfold.ir.blobs import name_of_blob
 from eggfold.ir.loops import integer_in
 from eggfold.ir.model import Op, Program, Type
 from eggfold.ir.schema import Constant, Global
@@ -139,6 +140,8 @@ class Constants:
                 return self.terms.leaf()
             is_number = not type_.element and (is_ieee(type_) or (type_.width and not type_.is_float))
             return self.number(type_, 0) if is_number else self.terms.generic(("unset", type_), ())
+        if isinstance(attribute, ir.DenseResourceElementsAttr) and name_of_blob(attribute) == "__elided__":
+            return self.terms.leaf()
         if handle := self._of_attribute(attribute, type_):
             return handle if isinstance(type_.handle, BUILDABLE) else self.terms.generic(attribute, ())
         if not type_.element and (name := self.named.get(str(attribute))):

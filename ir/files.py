@@ -2,12 +2,12 @@
 
 import difflib
 import os
-import secrets
 import shutil
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -67,31 +67,33 @@ def read_toml(path: Path, model: type[Model]) -> Model:
 
 def explain(error: ValidationError, model: type[Entry]) -> str:
     first = error.errors()[0]
-    key = ".".join(f'"{part}"' if "." in str(part) else str(part) for part in first["loc"])
+    key = ".".join(f'"{part}"' if "." in str(part) else str(part) for part in first["loc"] if part != "[key]")
     if first["type"] != "extra_forbidden":
-        return f"{key}: {first['msg']}"
+        return f"{key}: {first['msg'].removeprefix('Value error, ')}"
     schema = model.model_json_schema()
     known = {name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())}
     return f"{key}: unknown key" + suggestion(str(first["loc"][-1]), known - {first["loc"][-1]})
 
 
-def replace_file(path: Path, data: bytes) -> None:
-    """Leave either the old contents or the new, whatever stops us."""
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Leaves either the old contents or the new, whatever stops us."""
     try:
         if path.exists() and not path.is_file():  # a device or a pipe cannot be swapped
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                yield file
             return
         target = path.resolve()
-        draft = target.with_name(f".eggfold-{secrets.token_hex(6)}")
+        draft = target.with_name(f".eggfold-{os.urandom(6).hex()}")
         try:
             with draft.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+                yield file
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError(f"{path}: error: cannot write it: {error.strerror}") from None

@@ -10,6 +10,7 @@ from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
 from eggfold.ir.schema import Access, Branch
 from eggfold.ir.tables import Effect, Tables
 from eggfold.ir.text import position
+from eggfold.ir.working import MAX_NESTING
 
 STRING = r'"(?:[^"\\]|\\.)*"'
 PROPERTIES = re.compile(rf"{STRING}\([^)]*\)(?:\[[^\]]*\])? <(?=\{{)")
@@ -31,7 +32,7 @@ def place(op: Op, file: str = "-") -> str:
 class Lifter:
     def __init__(self, tables: Tables, context: ir.Context, file: str) -> None:
         self.tables, self.context, self.file = tables, context, file
-        self.types = Types()
+        self.types, self.depth = Types(), 0
         self.examples: dict[str, Op] = {}
         self.values: dict[ir.Value, Value] = {}
         self.blocks: dict[ir.Block, Block] = {}
@@ -70,6 +71,9 @@ class Lifter:
     def add_regions(self, op: Op, handle: ir.Operation) -> None:
         unheard_of = not self.registered[op.name] and op.traits.effect is None and not op.traits.open
         op.isolated = op.traits.isolated or unheard_of or handle.has_trait(ir.IsIsolatedFromAboveTrait)
+        self.depth += 1
+        if self.depth > MAX_NESTING:  # bytecode has no brackets to count beforehand
+            raise InputError(f"{place(op, self.file)}: error: nested deeper than the limit of {MAX_NESTING} regions")
         for region in handle.regions:
             handles = list(region.blocks)
             blocks = [Block(op) for _ in handles]
@@ -80,6 +84,7 @@ class Lifter:
                     argument.owner = block
                 block.ops = [self.op(inner.operation, block) for inner in source.operations]
             op.regions.append(blocks)
+        self.depth -= 1
 
     def add_edges(self, op: Op, handle: ir.Operation) -> None:
         op.edges = [Edge(self.blocks[successor], None) for successor in handle.successors]

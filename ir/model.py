@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 
 from iree.compiler import ir
 
 from eggfold.ir.schema import Condition
 from eggfold.ir.tables import Effect, Tables, Traits
+from eggfold.ir.text import is_registered
 
 SEGMENT_SPELLINGS = ("operandSegmentSizes", "operand_segment_sizes")
 HELPER_PREFIX = "eggfold."  # ops that stand for part of another op's operands, and are never written
@@ -196,6 +197,7 @@ class Program:
     types: Types
     examples: dict[str, Op]  # the first op of each name, to spell new ones by
     mentions: dict[ir.Attribute, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
+    blob_samples: dict[str, Hashable] = field(default_factory=dict)
     spell: Callable[[str], str] = str  # undoes, on printed text, what was done to get the input past the parser
 
     def make(self, name: str, operands: list[Value], attributes: dict[str, ir.Attribute], *types: Type) -> Op:
@@ -205,7 +207,7 @@ class Program:
         op.results = [Value(type_, op) for type_ in types]
         if example := self.examples.get(name):
             op.properties = example.properties
-        elif attributes and not self.module.context.is_registered_operation(name):
+        elif not is_registered(name, self.module.context):
             in_properties = any(other.properties for other in self.examples.values())
             op.properties = frozenset(attributes if in_properties else ())
         return op

@@ -2,9 +2,11 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from eggfold.ir.aliases import protect_aliases
+from eggfold.ir.blobs import sample_blobs
 from eggfold.ir.errors import InputError
 from eggfold.ir.files import decode, read_bytes
 from eggfold.ir.lift import lift
@@ -18,7 +20,7 @@ SEPARATOR_LINE = re.compile(rf"^[ \t]*{SEPARATOR}[ \t\r]*$", re.MULTILINE)
 
 def read_source(path: str) -> tuple[str | bytes, str]:
     """Text, or bytecode, and the name to give it in messages."""
-    name = "<stdin>" if path == "-" else path
+    name = "<stdin>" if path == "-" else path.encode(errors="replace").decode()
     data = sys.stdin.buffer.read() if path == "-" else read_bytes(Path(path), MAX_BYTES)
     if len(data) > MAX_BYTES:
         raise InputError(f"{name}: error: larger than the limit of {MAX_BYTES >> 20} MiB")
@@ -37,7 +39,13 @@ def parse_program(
     source: str | bytes, name: str, *, allow_unregistered: bool, foreign: bool, tables: Tables, first_line: int = 1
 ) -> Program:
     context = new_context(allow_unregistered=allow_unregistered, foreign=foreign)
-    return lift(parse(source, name, context, first_line), tables, name)
+    spell: Callable[[str], str] = str
+    if foreign and isinstance(source, str):
+        source, spell = protect_aliases(source)
+    program = lift(parse(source, name, context, first_line), tables, name)
+    program.spell = spell
+    program.blob_samples = sample_blobs(source) if isinstance(source, str) else {}
+    return program
 
 
 def read_program(path: str, *, allow_unregistered: bool, foreign: bool, tables: Tables) -> Program:

@@ -7,9 +7,9 @@ import numpy as np
 from iree.compiler import ir
 
 from eggfold.ir.errors import InputError
+from eggfold.ir.working import MAX_NESTING
 
 MAX_BYTES = 4 << 30
-MAX_NESTING = 500
 BYTECODE_MAGIC = b"ML\xefR"
 FOREIGN_HINT = (
     "note: if this is another MLIR version's syntax or dialect, pass it through in generic form:\n"
@@ -17,7 +17,7 @@ FOREIGN_HINT = (
 )
 OTHER_VERSION = re.compile(r"custom op|unregistered|dialect|propert|attribute|expected '|unknown", re.IGNORECASE)
 NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<>}])"))
-HIDES_BRACKETS = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|//.*|->|>=|<=')
+HIDES_BRACKETS = re.compile(r'"0x[^"]*+"(?<!\\")|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|//.*|->|>=|<=')
 
 
 def new_context(*, allow_unregistered: bool = False, foreign: bool = False) -> ir.Context:
@@ -26,6 +26,19 @@ def new_context(*, allow_unregistered: bool = False, foreign: bool = False) -> i
     context.allow_unregistered_dialects = allow_unregistered or foreign
     context.enable_multithreading(False)
     return context
+
+
+def has_dialect(name: str, context: ir.Context) -> bool:
+    """Dialects load on demand, and asking loads it."""
+    try:
+        context.get_dialect_descriptor(name)
+    except ValueError:
+        return False
+    return True
+
+
+def is_registered(op_name: str, context: ir.Context) -> bool:
+    return has_dialect(op_name.partition(".")[0], context) and context.is_registered_operation(op_name)
 
 
 def parse(source: str | bytes, name: str, context: ir.Context, first_line: int = 1) -> ir.Module:
@@ -37,8 +50,7 @@ def parse(source: str | bytes, name: str, context: ir.Context, first_line: int =
         return ir.Module.parse(source, context)
     except ir.MLIRError as error:
         message = describe(error, name)
-        foreign = not context.is_registered_operation("func.func")
-        hint = not foreign and OTHER_VERSION.search(message) and "' op " not in message
+        hint = has_dialect("func", context) and OTHER_VERSION.search(message) and "' op " not in message
         raise InputError(f"{message}\n{FOREIGN_HINT}" if hint else message) from None
 
 
@@ -82,9 +94,3 @@ def print_module(module: ir.Module, *, generic: bool = False, debuginfo: bool = 
         print_generic_op_form=generic, enable_debug_info=debuginfo, assume_verified=True
     )
     return text
-
-
-def bytecode(module: ir.Module) -> bytes:
-    stream = io.BytesIO()
-    module.operation.write_bytecode(stream)
-    return stream.getvalue()

@@ -171,13 +171,20 @@ def number_of(value: Term) -> int:
 
 def evaluate(op: str, result: Type, operands: Sequence[tuple[Type, int]], attributes: Sequence[int]) -> int | None:
     """None unless the op has exactly one result on these constants."""
-    if (name := op.removeprefix("arith.")) in WRAPPING and result.width:  # a hundred times as fast as Z3
+    if op not in MODELLED or not result.width:
+        return None
+    if (name := op.removeprefix("arith.")) in WRAPPING and not result.is_float:  # a hundred times as fast as Z3
         half = 1 << result.width - 1
         return int(WRAPPING[name](operands[0][1], operands[1][1]) + half) % (2 * half) - half
     sorts = [sort_of(type_) for type_ in (result, *(type_ for type_, _ in operands))]
-    if op not in MODELLED or not result.width or any(sort is None for sort in sorts):
+    if any(sort is None for sort in sorts):
         return None
-    values = [constant(number, sort) for (_, number), sort in zip(operands, sorts[1:], strict=True)]
-    outcome = apply(op, sorts[0], *values, *attributes)
+    try:
+        values = [constant(number, sort) for (_, number), sort in zip(operands, sorts[1:], strict=True)]
+        outcome = apply(op, sorts[0], *values, *attributes)
+    except (z3.Z3Exception, AttributeError, TypeError, IndexError):  # a user's rule built it at the wrong types
+        return None
+    if outcome.value.sort() != sorts[0]:
+        return None
     doubts = [doubt for doubt in outcome[1:] if doubt is not False]
     return number_of(outcome.value) if all(z3.is_false(z3.simplify(doubt)) for doubt in doubts) else None

@@ -13,7 +13,7 @@ from iree.compiler import ir
 from eggfold.ir.files import suggestion
 from eggfold.ir.model import SEGMENT_SPELLINGS, Op
 from eggfold.ir.tables import Tables
-from eggfold.ir.text import new_context
+from eggfold.ir.text import has_dialect, is_registered, new_context
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -104,24 +104,12 @@ class Vocabulary:
 
     def check_op(self, name: str) -> None:
         dialect = name.partition(".")[0]
-        listed = self.tables[name].effect is not None and not is_known(dialect)
-        if not (name in self.examples or listed or is_registered(name)):
+        listed = self.tables[name].effect is not None and not has_dialect(dialect, scratch_context())
+        if not (name in self.examples or listed or is_registered(name, scratch_context())):
             known = self.tables.names() | self.examples.keys() | definitions(dialect).keys()
             raise ValueError(f"unknown op '{name}'{suggestion(name, known)}")
 
     def check_dialect(self, name: str) -> None:
         known = {op.partition(".")[0] for op in self.tables.names() | self.examples.keys()}
-        if name not in known and not is_known(name):
+        if name not in known and not has_dialect(name, scratch_context()):
             raise ValueError(f"unknown dialect '{name}'{suggestion(name, known)}")
-
-
-def is_known(dialect: str) -> bool:
-    try:
-        scratch_context().get_dialect_descriptor(dialect)
-    except (ValueError, IndexError):
-        return False
-    return True
-
-
-def is_registered(name: str) -> bool:
-    return is_known(name.partition(".")[0]) and scratch_context().is_registered_operation(name)

@@ -53,7 +53,6 @@ def compare(
     from eggfold.comparison import as_csv, as_json, as_table, compare_program
     from eggfold.extract.cost import load_cost
     from eggfold.ir.reading import read_source
-    from eggfold.optimizer import working
     from eggfold.options import Options
     from eggfold.page import compare_page, section_of
     from eggfold.setup import Setup
@@ -67,11 +66,9 @@ def compare(
     with Watcher(setup, keeps_graph=False) as watcher:
         for path in dict.fromkeys(paths):
             source, name = read_source(path)
-            name = click.format_filename(name)
             watcher.subject, watcher.keeps_graph = f"{name}, ", bool(page)
-            with working():
-                program = setup.parse(source, name)
-                rows, first, warnings = compare_program(program, setup, costs, extractors, watcher, ablate=ablate)
+            program = setup.parse(source, name)
+            rows, first, warnings = compare_program(program, setup, costs, extractors, watcher, ablate=ablate)
             if page:
                 sections.append(section_of(name, [first], first.report, watcher, rows))
             inputs[name] = rows

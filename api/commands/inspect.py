@@ -46,15 +46,14 @@ def read_with_names(path: str, settings: dict[str, Any]) -> "tuple[Setup, Progra
 def encode(path: str, **settings: Any) -> None:
     """Print each function as terms of the rule language, ready to paste into a pattern."""
     from eggfold.ir.symbols import Symbols
-    from eggfold.optimizer import inside, working
+    from eggfold.optimizer import inside
     from eggfold.rules.printing import Printer
     from eggfold.rules.vocabulary import Vocabulary
 
-    with working():
-        setup, program, names = read_with_names(path, settings)
-        with inside(program):
-            printer = Printer(Vocabulary(setup.tables, program.examples), names)
-            click.echo("\n".join(printer.lines(Symbols(program))), nl=False)
+    setup, program, names = read_with_names(path, settings)
+    with inside(program):
+        printer = Printer(Vocabulary(setup.tables, program.examples), names)
+        click.echo("\n".join(printer.lines(Symbols(program))), nl=False)
 
 
 @click.command()
@@ -70,8 +69,6 @@ def explain(path: str, name: str, **settings: Any) -> None:
     NAME is @global, @function, %value, or @function:%value.
     """
     from eggfold import explanation
-    from eggfold.optimizer import working
 
-    with working():
-        setup, program, names = read_with_names(path, settings)
-        click.echo("\n".join(explanation.explain(program, names, name, setup)))
+    setup, program, names = read_with_names(path, settings)
+    click.echo("\n".join(explanation.explain(program, names, name, setup)))

@@ -45,8 +45,8 @@ def opt(
     differs, and 3 that the check could not tell.
     """
     from eggfold.ir.reading import SEPARATOR, chunks, read_source
-    from eggfold.ir.text import bytecode
-    from eggfold.optimizer import optimize_program, working
+    from eggfold.ir.writing import write_program
+    from eggfold.optimizer import optimize_program
     from eggfold.options import Options
     from eggfold.report import combined
     from eggfold.setup import Setup
@@ -58,7 +58,7 @@ def opt(
     source, name = read_source(path)
     parts = chunks(source) if split_input_file and isinstance(source, str) else [(source, 1)]
     results, status = [], 0
-    with working(), Watcher(setup, keeps_graph=bool(page or dump_egraph)) as watcher:
+    with Watcher(setup, keeps_graph=bool(page or dump_egraph)) as watcher:
         for part, line in parts:
             results.append(optimize_program(setup.parse(part, name, line), setup, watcher))
             if check:
@@ -87,9 +87,10 @@ def opt(
         from eggfold.page import opt_page
 
         shared.write(page, opt_page(name, results, report, watcher))
-    if emit_bytecode:
-        shared.write(output, bytecode(results[0].module))
-    else:
-        texts = (result.print(generic=generic, debuginfo=debuginfo) for result in results)
-        shared.write(output, f"{SEPARATOR}\n".join(texts))
+    with shared.writing(output) as file:
+        for position, result in enumerate(results):
+            file.write(f"{SEPARATOR}\n".encode() if position else b"")
+            write_program(
+                result._program, result.module, file, bytecode=emit_bytecode, generic=generic, debuginfo=debuginfo
+            )
     raise SystemExit(status)

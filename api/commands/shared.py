@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import click
 
@@ -87,12 +87,18 @@ def cleaning_up() -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
-def write(path: Path | None, contents: str | bytes) -> None:
-    from eggfold.ir.files import replace_file
+@contextmanager
+def writing(path: Path | None) -> Iterator[BinaryIO]:
+    from eggfold.ir.files import replacing
 
-    data = contents.encode() if isinstance(contents, str) else contents
     if path is None or str(path) == "-":
-        sys.stdout.buffer.write(data)
-        return
-    with cleaning_up():
-        replace_file(path, data)
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:  # buffered, even under PYTHONUNBUFFERED
+            yield stream
+    else:
+        with cleaning_up(), replacing(path) as file:
+            yield file
+
+
+def write(path: Path | None, text: str) -> None:
+    with writing(path) as file:
+        file.write(text.encode())
