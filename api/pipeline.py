@@ -18,6 +18,7 @@ from eggfold.ir.captures import close_captures, open_captures
 from eggfold.ir.edits import drop_unreachable_blocks, drop_unused_symbols
 from eggfold.ir.effects import Analysis
 from eggfold.ir.model import Op, Program, Snapshot
+from eggfold.ir.operands import close_operands, open_operands
 from eggfold.ir.symbols import Symbols
 from eggfold.ir.twins import definition_bodies, function_bodies
 from eggfold.rules.loader import Rule
@@ -63,6 +64,7 @@ class Run:
             self.book = setup.book(program, traced=traced)
         self.input = Snapshot(program.root)
         open_captures(program)
+        open_operands(program)
         drop_unreachable_blocks(program.root)
         self.start = Snapshot(program.root)
         self.opening: tuple[Snapshot, Analysis, Classes | None] | None = None
@@ -94,6 +96,7 @@ class Run:
             self.descend(SPECIALIZE_FIRST, self.merge(functions=False), None)
         self.best.snapshot.restore()
         close_captures(self.program)
+        close_operands(self.program)
 
     def descend(self, stages: tuple[Stage, Stage], analysis: Analysis, classes: Classes | None) -> None:
         state, settled = self.checkpoint(), None

@@ -29,6 +29,7 @@ CONCLUSIONS = (
     "Embeds",
     "LoadMoves",
     "StoreMoves",
+    "GrantMoves",
 )
 
 

@@ -7,6 +7,7 @@ from eggfold.engine.calls import Calls
 from eggfold.engine.constants import Constants
 from eggfold.engine.encoding import Encoding
 from eggfold.engine.globals import Globals
+from eggfold.engine.kernels import describe_kernels
 from eggfold.engine.memory import EVERYTHING, Memory
 from eggfold.engine.merges import Gate, Merges, Supply
 from eggfold.engine.pure import PureOps
@@ -33,6 +34,7 @@ def encode(analysis: Analysis, book: Book, general: Collection[Op] = ()) -> Enco
     encoding = Encoding(program, analysis, terms, Constants(program, book, terms))
     encoder = Encoder(encoding, book, general)
     encoder.foreign_regions(program.root, Frame(None, 0))
+    describe_kernels(encoding, encoder.merges, encoder.pure)
     encoder.calls.define()
     encoder.globals.define()
     encoding.guesses = encoder.merges.withhold_cycles()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from eggfold.engine.constants import Constants
 from eggfold.engine.merges import Merge
 from eggfold.engine.terms import Row, Terms
+from eggfold.ir.dataflow import Rings
 from eggfold.ir.effects import Analysis
 from eggfold.ir.model import Op, Program, Value
 from eggfold.rules.vocabulary import Signature
@@ -29,6 +30,7 @@ class Encoding:
     reads: dict[Op, Op | None] = field(default_factory=dict)  # a load from memory -> the store that began its run
     loads_to_move: dict[tuple[Op, int], Op] = field(default_factory=dict)
     stores_to_move: dict[tuple[Op, int], list[Op]] = field(default_factory=dict)
+    rings: Rings = field(default_factory=Rings)
     guesses: dict[Merge, int] = field(default_factory=dict)
     passes: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter
 

@@ -1,15 +1,17 @@
 """The saturated e-graph as a problem for the extractors. A value is paid for once in each function that needs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from eggfold.engine.classes import Classes, Node, describe
 from eggfold.extract import graph
 from eggfold.extract.build import Builder
 from eggfold.extract.cost import CostModel
 from eggfold.ir.model import Block, Op, Type, Value
+from eggfold.ir.operands import OPERAND, OPERANDS
 
 Key = tuple[Op | None, int]  # a function, and a class
 PENALTY = 1e6  # times the cost of a node that a rule refined: it stays only if nothing else can be built
+NUDGE = 1e-6  # the cost of an operand list as written, so that an op embeds where that costs the same
 
 
 @dataclass(slots=True)
@@ -18,6 +20,13 @@ class Candidates:
     start: dict[int, int]  # the program as it was written
     keys: list[Key]  # by the graph's class
     nodes: list[Node | None]  # by the graph's node; None for one that is never built
+    sent: dict[int, list[int]] = field(default_factory=dict)  # a reserve's class -> those that its back edges need
+
+    def close_rings(self, solution: graph.Solution) -> bool:
+        """No choice has a cycle, so what a reserve is sent becomes a root once it is used. False if none is new."""
+        needed = [each for reserve in solution.choices if reserve in self.sent for each in self.sent.pop(reserve)]
+        self.graph.roots = list(dict.fromkeys([*self.graph.roots, *needed]))
+        return any(each not in solution.choices for each in needed)
 
 
 def has_choices(classes: Classes) -> bool:
@@ -26,7 +35,8 @@ def has_choices(classes: Classes) -> bool:
         nodes = () if classes.is_fixed(number) else classes.nodes.get(number, ())
         return len(nodes) > 1 or any(node != classes.node_of(op) for node in nodes)
 
-    return any(map(has_other, classes.encoding.named))
+    has_lists = any(nodes and nodes[0].signature.op == OPERAND for nodes in classes.nodes.values())
+    return has_lists or any(map(has_other, classes.encoding.named))
 
 
 def candidates(classes: Classes, cost: CostModel) -> Candidates:
@@ -59,9 +69,10 @@ class Gatherer:
         return self.numbers[key]
 
     def gather(self) -> Candidates:
-        pure, roots = self.encoding.pure, {}
+        pure, roots, back_edges = self.encoding.pure, {}, self.encoding.rings.back_edges()
         for block, depth in self.depths.items():
-            for value in (value for op in block.ops if op not in pure or op.traits.role for value in op.uses()):
+            skeleton = (op for op in block.ops if (op not in pure or op.traits.role) and op not in back_edges)
+            for value in (value for op in skeleton for value in op.uses()):
                 if (number := self.classes.of(value)) is not None:
                     roots[self.number((self.functions[block], number), depth)] = None
         for index, key in enumerate(self.result.keys):
@@ -89,12 +100,17 @@ class Gatherer:
         if symbol := classes.finals.get(number):
             self.add(index, self.builder.loads[symbol].name, [], cost.of_op(self.builder.loads[symbol], depth))
             return
+        if op and value and (edges := self.encoding.rings.edges.get(value)):
+            sources = (classes.of_handle[self.encoding.handles[edge.operands[0]]] for edge in edges)
+            self.result.sent[index] = [self.number((function, source), depth) for source in sources]
+            self.add(index, op.name, [], sum(cost.of_op(each, depth) for each in (op, *edges)))
+            return
         if value and (op not in self.encoding.pure or (op and op.traits.role and not own)):
             self.add(index, op.name if op else "argument", [], 0)
             return
         if op and not own:
             children = [each for each in map(classes.of, op.operands) if each is not None]
-            self.add(index, op.name, children, cost.of_op(op, depth) / len(op.results))
+            self.add(index, op.name, children, NUDGE if op.name == OPERANDS else cost.of_op(op, depth) / len(op.results))
         others = (node for node in classes.nodes.get(number, ()) if node != own and not classes.is_worse(number, node))
         for node in (*filter(None, [own]), *filter(self.builder.can_build, others)):
             if all(child in self.types for child in node.children):

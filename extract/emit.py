@@ -8,11 +8,13 @@ from eggfold.extract.candidates import Key, candidates, has_choices
 from eggfold.extract.choose import choose
 from eggfold.extract.conclusions import conclude
 from eggfold.extract.cost import CostModel
+from eggfold.extract.grants import move_grants
 from eggfold.extract.hoist import hoist
 from eggfold.extract.liveness import sweep
 from eggfold.extract.placement import Placer
 from eggfold.extract.straighten import straighten
 from eggfold.ir.model import Op
+from eggfold.ir.operands import gather_operands
 
 Extractor = Literal["greedy", "ilp", "tree"]
 
@@ -28,6 +30,9 @@ def extract(classes: Classes, cost: CostModel, extractor: Extractor, seconds: fl
         return Plan({}, 0)
     problem = candidates(classes, cost)
     solution = choose(problem.graph, extractor, seconds, problem.start)
+    while problem.close_rings(solution):
+        seconds /= 2
+        solution = choose(problem.graph, extractor, seconds, problem.start)
     chosen = ((problem.keys[number], problem.nodes[index]) for number, index in solution.choices.items())
     gap = None if solution.lower_bound is None else solution.cost - solution.lower_bound
     return Plan({key: node for key, node in chosen if node}, gap)
@@ -39,9 +44,11 @@ def emit(plan: Plan, classes: Classes, *, hoists: bool) -> dict[Op, int]:
     jumps = conclude(classes)
     placer = Placer(classes, plan.choices)
     placer.run()
-    sweep(encoding.analysis)
+    move_grants(classes)
+    sweep(encoding.analysis, encoding.rings)
     hoist(placer, constants_only=not hoists)
     straighten(encoding.program, jumps)
+    gather_operands(encoding.program)
     for op, others in placer.merged.items():
         op.origins += tuple(origin for other in others for origin in other.origins)
     return {op: placer.placed[op] for op in placer.built if op in placer.placed}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from eggfold.ir.dataflow import Rings
 from eggfold.ir.effects import Analysis, is_initializer
 from eggfold.ir.flows import (
     Flow,
@@ -17,11 +18,16 @@ from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Value, ties, walk
 
 
-def sweep(analysis: Analysis) -> None:
+def sweep(analysis: Analysis, rings: Rings | None = None) -> None:
+    rings = rings or Rings()
     root = analysis.symbols.program.root
     ops = walk(root)
-    liveness = Liveness(analysis, ops)
+    liveness = Liveness(analysis, ops, rings)
     liveness.mark(ops)
+    for edges in rings.vital:
+        if liveness.live.isdisjoint(edges):
+            liveness.pending.append(edges[0].operands[1])
+            liveness.mark([])
     for flow, slots in liveness.slots.items():
         if len(slots) < flow.width:
             liveness.narrowed.add(flow)
@@ -35,8 +41,9 @@ def sweep(analysis: Analysis) -> None:
 
 
 class Liveness:
-    def __init__(self, analysis: Analysis, ops: list[Op]) -> None:
+    def __init__(self, analysis: Analysis, ops: list[Op], rings: Rings) -> None:
         self.analysis, self.accessed = analysis, analysis.symbols.accessed
+        self.rings, self.back_edges = rings, rings.back_edges()
         self.live: set[Op | Value] = set()
         self.pending: list[Op | Value] = []
         self.slots: dict[Flow, set[int]] = {}  # the live positions
@@ -98,6 +105,8 @@ class Liveness:
     def is_root(self, op: Op) -> bool:
         if op in self.accessed or is_initializer(op):  # an initializer is live if anything in it is
             return False
+        if op in self.back_edges:  # live only if its reserve is
+            return False
         if not self.analysis.own(op).is_removable:
             return True
         ends_region = op.block is not None and op is op.block.ops[-1]
@@ -118,6 +127,7 @@ class Liveness:
     def mark_value(self, value: Value) -> None:
         if value.op:
             self.pending.append(value.op)
+        self.pending += self.rings.edges.get(value, ())
         if value in self.receives:
             flow, slot = self.receives[value]
             if slot not in self.slots[flow]:

@@ -3,8 +3,10 @@
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from eggfold.ir import neura
 from eggfold.ir.errors import InputError
 from eggfold.ir.files import decode, read_bytes
 from eggfold.ir.lift import lift
@@ -36,6 +38,9 @@ def chunks(text: str) -> Iterator[tuple[str, int]]:
 def parse_program(
     source: str | bytes, name: str, *, allow_unregistered: bool, foreign: bool, tables: Tables, first_line: int = 1
 ) -> Program:
+    if isinstance(source, str) and not foreign and neura.is_neura(source):
+        module = parse(neura.to_generic(source, name, first_line), name, new_context(allow_unregistered=True), first_line)
+        return replace(lift(module, tables, name), spell=neura.spell)
     context = new_context(allow_unregistered=allow_unregistered, foreign=foreign)
     return lift(parse(source, name, context, first_line), tables, name)
 

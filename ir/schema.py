@@ -117,6 +117,26 @@ class Fields(Entry):
     model: str | None = None
 
 
+class Embeds(Entry):
+    attributes: list[str]  # by the position of the operand that each stands for
+    others: str = ""  # for any later position, which goes in its braces
+    properties: bool = False
+    segments: NonNegativeInt = 0  # each holds one operand, and the last the rest
+    argument: str = "%arg{}"
+
+    def name_at(self, position: int) -> str:
+        return self.attributes[position] if position < len(self.attributes) else self.others.replace("{}", str(position))
+
+
+DataflowKind = Literal["ordinary", "constant", "negation", "once", "gate", "phi", "reserve", "back_edge", "when_idle"]
+
+
+class Dataflow(Entry):
+    when: Condition  # of the function
+    type: str = "{}"
+    ops: dict[DataflowKind, list[str]]
+
+
 Control = Branch | Choice | For | While
 Asynchronous = Join | Await | Captures | Command
 Role = Function | Call | Return | Global | Load | Store | Constant | Indexing | Control | Asynchronous
@@ -147,6 +167,8 @@ class Table(Entry):
     references: dict[str, list[str]] = {}
     fields: dict[str, Fields] = {}
     definition: dict[str, Definition] = {}
+    embeds: dict[str, Embeds] = {}
+    dataflow: Dataflow | None = None
 
     function: dict[str, Function] = {}
     call: dict[str, Call] = {}

@@ -123,6 +123,8 @@ class Symbols:
                 self._note_mention(op, name, attribute, scopes, owner)
         if function:
             self.inside[function].append(op)
+            if op.traits.embeds:  # it may name an argument by its position
+                self.pinned[function] = function
         if not op.regions:
             return
         if isinstance(role, Function) and has_body(op):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from eggfold.ir import schema
 from eggfold.ir.files import read_toml
-from eggfold.ir.schema import Constant, Definition, Fields, Function, Role, Table
+from eggfold.ir.schema import Constant, Dataflow, Definition, Embeds, Fields, Function, Role, Table
 
 
 class Effect(IntEnum):
@@ -37,6 +37,8 @@ class Traits:
     role: Role | None
     definition: Definition | None
     fields: Fields | None
+    embeds: Embeds | None
+    dataflow: Dataflow | None
     flags: frozenset[str]
     ignored: frozenset[str]
     references: frozenset[str]
@@ -61,6 +63,9 @@ class Tables:
         self.roles = {name: role for table in tables for name, role in table.roles().items()}
         self.fields = {name: entry for table in tables for name, entry in table.fields.items()}
         self.definitions = {name: entry for table in tables for name, entry in table.definition.items()}
+        self.embeds = {name: entry for table in tables for name, entry in table.embeds.items()}
+        graphs = [table.dataflow for table in tables if table.dataflow]
+        self.dataflow = {name: entry for entry in graphs for names in entry.ops.values() for name in names}
         self._traits: dict[str, Traits] = {}
 
     def __getitem__(self, name: str) -> Traits:
@@ -90,6 +95,8 @@ class Tables:
             role=role,
             definition=self.definitions.get(name),
             fields=self.fields.get(name),
+            embeds=self.embeds.get(name),
+            dataflow=self.dataflow.get(name),
             flags=attributes("flags"),
             ignored=attributes("ignored"),
             references=attributes("references"),
