@@ -110,7 +110,8 @@ class Gatherer:
             return
         if op and not own:
             children = [each for each in map(classes.of, op.operands) if each is not None]
-            self.add(index, op.name, children, NUDGE if op.name == OPERANDS else cost.of_op(op, depth) / len(op.results))
+            price = NUDGE if op.name == OPERANDS else cost.of_op(op, depth) / len(op.results)
+            self.add(index, op.name, children, price)
         others = (node for node in classes.nodes.get(number, ()) if node != own and not classes.is_worse(number, node))
         for node in (*filter(None, [own]), *filter(self.builder.can_build, others)):
             if all(child in self.types for child in node.children):

@@ -13,7 +13,7 @@ from eggfold.ir.dataflow import is_dataflow, kind_of
 from eggfold.ir.errors import InputError
 from eggfold.ir.lift import place
 from eggfold.ir.model import HELPER_PREFIX, SEGMENT_SPELLINGS, Op, Program, Value, walk
-from eggfold.ir.schema import Function
+from eggfold.ir.schema import Embeds, Function
 
 LITERAL, OPERANDS, OPERAND, DURING = (HELPER_PREFIX + name for name in ("literal", "operands", "operand", "during"))
 LISTS = (OPERANDS, OPERAND, DURING)
@@ -66,10 +66,12 @@ def open_operands(program: Program) -> None:
             for position, argument in enumerate(entry.args):
                 name = ir.StringAttr.get(spelling.replace("{}", str(position)))
                 literals[name] = _helper(LITERAL, [argument], name, program)
-        for op in (op for op in body_of(function) if op.traits.embeds):
-            if not _is_well_formed(op):
+        for op in body_of(function):
+            if not (embeds := op.traits.embeds):
+                continue
+            if not _is_well_formed(op, embeds):
                 raise InputError(f"{place(op, program.name)}: error: '{op.name}' has the wrong operands")
-            if not _has_own_type(op):
+            if not _has_own_type(op, embeds):
                 continue
             op.drop_operands(frozenset(_dummies(op)))
             op.drop(SEGMENT_SPELLINGS)
@@ -100,8 +102,7 @@ def _dummies(op: Op) -> list[int]:
     return [sum(sizes[:position]) for position in _embedded(op) if position < len(sizes) - 1 and sizes[position]]
 
 
-def _is_well_formed(op: Op) -> bool:
-    assert (embeds := op.traits.embeds)
+def _is_well_formed(op: Op, embeds: Embeds) -> bool:
     for sizes in (op.attributes[name] for name in SEGMENT_SPELLINGS if name in op.attributes):
         if not isinstance(sizes, ir.DenseI32ArrayAttr) or len(sizes) != embeds.segments or not embeds.segments:
             return False
@@ -113,9 +114,8 @@ def _is_well_formed(op: Op) -> bool:
     return fits and all(position < count for position in embedded) and not op.regions and not op.edges
 
 
-def _has_own_type(op: Op) -> bool:
+def _has_own_type(op: Op, embeds: Embeds) -> bool:
     """False for a constant whose number has another type: embedded in its user, it would have that width."""
-    assert (embeds := op.traits.embeds)
     number = op.attributes.get(embeds.name_at(0)) if len(embeds.attributes) == 1 and not op.operands else None
     if not isinstance(number, ir.IntegerAttr | ir.FloatAttr):
         return True
@@ -152,11 +152,10 @@ def close_operands(program: Program) -> None:
             block.ops = [op for op in block.ops if op.name != LITERAL]
             for op in block.ops:
                 if op.traits.embeds and not _embedded(op):
-                    _embed(op)
+                    _embed(op, op.traits.embeds)
 
 
-def _embed(op: Op) -> None:
-    assert (embeds := op.traits.embeds)
+def _embed(op: Op, embeds: Embeds) -> None:
     if embeds.segments:
         singles = embeds.segments - 1
         op.set(SEGMENT_SPELLINGS[0], ir.DenseI32ArrayAttr.get([1] * singles + [len(op.operands) - singles]))

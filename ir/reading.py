@@ -39,7 +39,8 @@ def parse_program(
     source: str | bytes, name: str, *, allow_unregistered: bool, foreign: bool, tables: Tables, first_line: int = 1
 ) -> Program:
     if isinstance(source, str) and not foreign and neura.is_neura(source):
-        module = parse(neura.to_generic(source, name, first_line), name, new_context(allow_unregistered=True), first_line)
+        generic = neura.to_generic(source, name, first_line)
+        module = parse(generic, name, new_context(allow_unregistered=True), first_line)
         return replace(lift(module, tables, name), spell=neura.spell)
     context = new_context(allow_unregistered=allow_unregistered, foreign=foreign)
     return lift(parse(source, name, context, first_line), tables, name)

@@ -125,7 +125,8 @@ class Embeds(Entry):
     argument: str = "%arg{}"
 
     def name_at(self, position: int) -> str:
-        return self.attributes[position] if position < len(self.attributes) else self.others.replace("{}", str(position))
+        listed = position < len(self.attributes)
+        return self.attributes[position] if listed else self.others.replace("{}", str(position))
 
 
 DataflowKind = Literal["ordinary", "constant", "negation", "once", "gate", "phi", "reserve", "back_edge", "when_idle"]

@@ -8,7 +8,7 @@ from iree.compiler import ir
 
 from eggfold.ir import schema
 from eggfold.ir.model import Program
-from eggfold.verify import runtime
+from eggfold.verify import kernels, runtime
 from eggfold.verify.choices import Seeded, strategy
 from eggfold.verify.inputs import Inputs, Scenario
 from eggfold.verify.interpreter import Interpreter, is_global, symbols_of
@@ -25,6 +25,8 @@ QUICK_STEPS = 5_000
 def check(before: Program, after: Program, *, examples: int = EXAMPLES, seed: int = 0) -> Verdict:
     if change := interface_change(before, after):
         return different(change)
+    if kernels.suits(before):
+        return kernels.check(before, after, examples=examples, seed=seed)
     try:
         search = Search(Interpreter(before), Interpreter(after), STEPS)
     except Unsupported as error:
