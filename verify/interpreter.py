@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from iree.compiler import ir
@@ -15,7 +14,19 @@ from eggfold.verify import control, memory, opaque
 from eggfold.verify.control import bind
 from eggfold.verify.machine import Callee, Code, Frame, Machine, Region, Step, defined, step_of, types_of
 from eggfold.verify.scalars import Scalar, literal, scalar_op
-from eggfold.verify.values import NULL, POINTER, POISON, Aborted, Buffer, Datum, OutOfSteps, Pointer, Token, Unsupported
+from eggfold.verify.values import (
+    NULL,
+    POINTER,
+    POISON,
+    Aborted,
+    Buffer,
+    Datum,
+    OutOfSteps,
+    Pointer,
+    Token,
+    Unsupported,
+    modelling,
+)
 
 # The ways to run a function's body; the first that takes it wins. Another form of execution is one more entry.
 BODY_FORMS: list[Callable[[Interpreter, Op], Region | None]] = [
@@ -46,10 +57,10 @@ class Interpreter:
         self.constants: list[Datum] = []
         with program.module.context, ir.Location.unknown():
             for name, op in self.symbols.items():
-                with self.modelling(op):
+                with modelling(op, self.program.name):
                     self.declare(name, op)
             for op in (op for block in program.root.regions[0] for op in block.ops):
-                with self.modelling(op):
+                with modelling(op, self.program.name):
                     self.define(op)
             self.public_globals = [name for name in self.globals if not opaque.is_private(self.symbols[name])]
 
@@ -69,18 +80,6 @@ class Interpreter:
         """The share of the ops inside functions whose block has been entered."""
         inner = [op for op in walk(self.program.root)[1:] if op.parent is not self.program.root]
         return sum(op.block in self.reached for op in inner) / max(len(inner), 1)
-
-    @contextmanager
-    def modelling(self, op: Op) -> Iterator[None]:
-        """Name the op in whatever stops it from being compiled."""
-        try:
-            try:
-                yield
-            except (LookupError, ValueError, TypeError, AttributeError) as error:  # unregistered ops are not verified
-                raise Unsupported("these operands or attributes") from error
-        except Unsupported as error:
-            error.op, error.file = error.op or op, self.program.name
-            raise
 
     def declare(self, name: str, op: Op) -> None:
         if is_global(op):
@@ -132,7 +131,7 @@ class Interpreter:
         return control.region_of(blocks, self.step, self.reached)
 
     def step(self, op: Op) -> Step:
-        with self.modelling(op):
+        with modelling(op, self.program.name):
             step = control.structured(op, self.region) if op.regions else self.by_role(op) or self.by_name(op)
             registered = self.program.module.context.is_registered_operation(op.name)
             return step or opaque.unknown_op(op, self.symbols, self.globals, registered=registered)

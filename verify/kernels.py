@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from iree.compiler import ir
 
 from eggfold.ir.model import Op, Program, walk
+from eggfold.ir.schema import Function
 from eggfold.verify.choices import Seeded
 from eggfold.verify.inputs import Inputs, show
-from eggfold.verify.interpreter import modelling, symbols_of
+from eggfold.verify.interpreter import symbols_of
 from eggfold.verify.machine import arbitrary, digest
 from eggfold.verify.neura import Cells, embedded
 from eggfold.verify.opaque import is_private
 from eggfold.verify.scalars import is_scalar, literal
 from eggfold.verify.sweeps import Broken, Kernel, compile_kernel
-from eggfold.verify.values import Datum, Undefined, Unsupported, refines
+from eggfold.verify.values import Datum, Undefined, Unsupported, mention, modelling, refines
 from eggfold.verify.verdict import Verdict, different, unknown
 
 LIMITS = (1_000, 50_000, 1_000_000)  # sweeps in one run; the next is tried if most runs need more
@@ -35,16 +36,23 @@ def check(before: Program, after: Program, *, examples: int, seed: int) -> Verdi
     for name, function in symbols_of(before).items():
         if not any(function.regions) or is_private(function):
             continue
+        if not isinstance(function.traits.role, Function):
+            doubts.append(unknown(f"no model of {mention(function, before.name)} beside Neura kernels"))
+            continue
         try:
-            pair = Pair(name, (before, function), (after, theirs[name]))
-            runs += pair.search(rng, examples)
+            endings = Pair(name, (before, function), (after, theirs[name])).search(rng, examples)
         except Difference as difference:
             return different(f"{difference}\nrepeat with --seed {seed}")
         except (Unsupported, Broken) as error:
-            doubts.append(f"BEFORE is not a valid graph: {error}" if isinstance(error, Broken) else str(error))
+            doubts.append(unknown(f"BEFORE is not a valid graph: {error}" if isinstance(error, Broken) else str(error)))
+            continue
+        runs += endings["same"]
+        if not endings["same"]:
+            cause = f"in BEFORE, every run of @{name} was {' or '.join(endings)}"
+            doubts.append(unknown(f"nothing was compared: {cause}", vacuous=True))
     if doubts or not runs:
-        return unknown(doubts[0] if doubts else "BEFORE has no public function to call")
-    return Verdict("same", f"no difference found in {runs} runs")
+        return doubts[0] if doubts else unknown("BEFORE has no public function to call")
+    return Verdict("same", f"no difference found in {runs} run{'s' * (runs > 1)}")
 
 
 class Difference(Exception):
@@ -83,7 +91,7 @@ class Memory(Cells):
 
 class Pair:
     def __init__(self, name: str, before: tuple[Program, Op], after: tuple[Program, Op]) -> None:
-        self.name, self.functions = name, (before[1], after[1])
+        self.name, self.places = name, [(function, program.name) for program, function in (before, after)]
         self.parameters = [argument.type.text for argument in before[1].regions[0][0].args]
         self.constants: list[Datum] = []
         self.before = self.compiled(*before)
@@ -94,29 +102,25 @@ class Pair:
         self.inputs = Inputs((), self.constants)
 
     def compiled(self, program: Program, function: Op) -> Kernel:
-        with program.module.context, ir.Location.unknown(), modelling(function):
+        with program.module.context, ir.Location.unknown(), modelling(function, program.name):
             attributes = (attribute for op in walk(function) for attribute in embedded(op).values())
             numbers = (each for each in attributes if isinstance(each, ir.IntegerAttr | ir.FloatAttr))
             self.constants += [literal(str(number), str(number.type)) for number in numbers]
-            return compile_kernel(function)
+            return compile_kernel(function, program.name)
 
-    def search(self, rng: random.Random, examples: int) -> int:
-        """Returns how many runs were compared. Raises `Difference`."""
-        compared = 0
+    def search(self, rng: random.Random, examples: int) -> Counter[str]:
+        """How the runs ended. Raises `Difference`."""
+        total = Counter[str]()
         for limit in LIMITS:
             endings, budget = Counter[str](), examples * SWEEPS_PER_EXAMPLE
             while endings.total() < examples and budget > 0:
-                ending, sweeps = self.compare(
-                    Seeded(rng), World(compared + 2 * rng.getrandbits(30), self.inputs, {}), limit
-                )
+                ending, sweeps = self.compare(Seeded(rng), World(rng.getrandbits(32), self.inputs, {}), limit)
                 endings[ending] += 1
                 budget -= sweeps
-                compared += ending == "same"
-            if endings["unfinished"] <= endings["same"] or (compared and limit > LIMITS[0]):
+            total += endings
+            if endings["unfinished"] <= endings["same"] or (total["same"] and limit > LIMITS[0]):
                 break
-        if not compared:
-            raise Unsupported(f"nothing was compared: in BEFORE, every run of @{self.name} was {' or '.join(endings)}")
-        return compared
+        return total
 
     def arguments(self, choices: Seeded) -> list[Datum]:
         """Buffers are apart, or else they all overlap."""
@@ -136,14 +140,14 @@ class Pair:
             return Difference(f"calls:\n  {call}\nBEFORE {old}\nAFTER  {new}")
 
         try:
-            with modelling(self.functions[0]):
+            with modelling(*self.places[0]):
                 old, sweeps = self.before(old_cells, arguments, limit)
         except Undefined:
             return "undefined", 1
         if old is None:
             return "unfinished", sweeps
         try:
-            with modelling(self.functions[1]):
+            with modelling(*self.places[1]):
                 new, _ = self.after(new_cells, arguments, HEADROOM * (sweeps + LIMITS[0]))
         except (Undefined, Broken) as error:
             kind = "is not a valid graph" if isinstance(error, Broken) else "has undefined behaviour"

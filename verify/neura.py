@@ -21,12 +21,20 @@ UNKNOWN_EXTENT = 1009  # of a dimension that the program does not state
 ARITHMETIC = {
     **{name: f"{name}i" for name in ("add", "sub", "mul", "and", "or", "shl")},
     **{f"f{name}": f"{name}f" for name in ("add", "sub", "mul", "div", "neg", "cmp")},
-    "div": "divsi", "rem": "remsi", "icmp": "cmpi", "sext": "extsi", "zext": "extui", "sel": "select",
+    "div": "divsi",
+    "rem": "remsi",
+    "icmp": "cmpi",
+    "sext": "extsi",
+    "zext": "extui",
+    "sel": "select",
 }
 CASTS = {
     **{name: name for name in ("extui", "extf", "fptosi", "sitofp")},
-    "trunc": "trunci", "i64_to_i32": "trunci", "i32_to_i64": "extsi",
-    "index_to_int": "index_cast", "int_to_index": "index_cast",
+    "trunc": "trunci",
+    "i64_to_i32": "trunci",
+    "i32_to_i64": "extsi",
+    "index_to_int": "index_cast",
+    "int_to_index": "index_cast",
 }
 FUSED = {"fmul_fadd": ("mulf", "addf"), "mul_add": ("muli", "addi"), "fadd_fadd": ("addf", "addf")}
 MEMORY_OPS = ("load", "load_indexed", "store", "store_indexed")
@@ -44,7 +52,7 @@ class Operand(NamedTuple):
 
 def name_of(op: Op) -> str:
     if op.dialect != "neura" and op.name != "func.return":
-        raise Unsupported("another dialect inside a kernel")
+        raise Unsupported("another dialect beside Neura's", op)
     return op.name.partition(".")[2]
 
 
@@ -107,7 +115,7 @@ def meaning(op: Op, types: list[str]) -> Callable[..., Datum]:
             return lambda a, b, c: second(first(a, b), c)
         case _ if name in ARITHMETIC:
             return arithmetic(ARITHMETIC[name], op, types, result)
-    raise Unsupported("this op")
+    raise Unsupported
 
 
 def arithmetic(name: str, op: Op, types: list[str], result: str) -> Callable[..., Datum]:

@@ -1,7 +1,7 @@
 """A Neura kernel, in either form, compiled to one Python function whose loop is a sweep.
 
-A dataflow graph looks at every op in every sweep, and closures would be several times too slow for that. The source holds
-only names that are made here, and no text of the program's. None is the value that is not valid.
+A dataflow graph looks at every op in every sweep, and closures would be several times too slow for that. The source
+holds only names that are made here, and no text of the program's. None is the value that is not valid.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -9,10 +9,8 @@ from typing import Any
 
 from eggfold.ir.graphs import reverse_postorder
 from eggfold.ir.model import Block, Edge, Op, Value
-from eggfold.verify.interpreter import modelling
-from eggfold.verify.machine import mention
 from eggfold.verify.neura import MEMORY_OPS, Cells, Embedded, embedded, meaning, name_of, operands_of
-from eggfold.verify.values import Datum, Stop
+from eggfold.verify.values import Datum, Stop, mention, modelling
 
 # From the cells, the arguments and a limit, to the results (None at the limit) and the number of sweeps.
 Kernel = Callable[[Cells, Sequence[Datum], int], tuple[list[Datum] | None, int]]
@@ -27,13 +25,13 @@ def broken(message: str) -> None:
     raise Broken(message)
 
 
-def compile_kernel(function: Op) -> Kernel:
+def compile_kernel(function: Op, file: str) -> Kernel:
     """Raises `Unsupported` or `Broken`."""
     blocks = function.regions[0]
-    compiler = Compiler(blocks[0].args)
+    compiler = Compiler(blocks[0].args, file)
     is_graph = str(function.attributes.get("dataflow_mode")) == '"predicate"'
     if is_graph and len(blocks) > 1:
-        raise Broken(f"{mention(function)} is in dataflow form, and has more than one block")
+        raise Broken(f"{mention(function, file)} is in dataflow form, and has more than one block")
     sweep = list(compiler.graph(blocks[0]) if is_graph else compiler.cfg(blocks))
     arguments = compiler.listed(blocks[0].args)
     lines = [
@@ -64,8 +62,8 @@ def fault_of(op: Op, targets: set[Value]) -> str | None:
 
 
 class Compiler:
-    def __init__(self, arguments: list[Value]) -> None:
-        self.arguments = arguments
+    def __init__(self, arguments: list[Value], file: str) -> None:
+        self.arguments, self.file = arguments, file
         self.names: dict[Value, str] = {}
         self.known: dict[str, Any] = {"broken": broken}
 
@@ -82,11 +80,11 @@ class Compiler:
         return ", ".join(map(self.name, values))
 
     def report(self, op: Op, fault: str) -> str:
-        return f"broken({self.constant(f'{mention(op)} {fault}')})"
+        return f"broken({self.constant(f'{mention(op, self.file)} {fault}')})"
 
     def call(self, op: Op) -> str:
         if len(embedded(op)) > 1:
-            raise Broken(f"{mention(op)} embeds more than one operand")
+            raise Broken(f"{mention(op, self.file)} embeds more than one operand")
         operands = operands_of(op, self.arguments)
         function = self.constant(meaning(op, [operand.type for operand in operands]))
         cells = "cells, " if name_of(op) in MEMORY_OPS else ""
@@ -105,7 +103,7 @@ class Compiler:
         for block, number in numbers.items():
             yield f"if at == {number}:"
             for op in block.ops:
-                with modelling(op):
+                with modelling(op, self.file):
                     match name_of(op):
                         case "return":
                             yield f" return [{self.listed(op.operands)}], sweep + 1"
@@ -121,9 +119,9 @@ class Compiler:
         targets = {target for op in block.ops if op.name == "neura.ctrl_mov" for target in op.operands[1:]}
         yield "held, sent, results = sent, {}, None"
         for op in block.ops:
-            with modelling(op):
+            with modelling(op, self.file):
                 if fault := fault_of(op, targets):
-                    raise Broken(f"{mention(op)} {fault}")
+                    raise Broken(f"{mention(op, self.file)} {fault}")
                 yield from self.fire(op)
         yield "if results is not None:"
         yield f" if sent: {self.report(block.parent, 'returns in a sweep in which a ctrl_mov fires')}"

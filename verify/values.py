@@ -6,6 +6,8 @@ An integer is an unsigned Python `int`, and a float is a Python `float` that its
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -58,6 +60,19 @@ class Unsupported(Stop):
 
 def mention(op: Op, file: str) -> str:
     return f"'{op.name}' at {place(op, file)}"
+
+
+@contextmanager
+def modelling(op: Op, file: str) -> Iterator[None]:
+    """Name the op in whatever stops it from being compiled."""
+    try:
+        try:
+            yield
+        except (LookupError, ValueError, TypeError, AttributeError) as error:  # unregistered ops are not verified
+            raise Unsupported("these operands or attributes") from error
+    except Unsupported as error:
+        error.op, error.file = error.op or op, file
+        raise
 
 
 @dataclass(eq=False, slots=True)
