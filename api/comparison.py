@@ -96,7 +96,6 @@ class Opening(Observer):
 
     def __init__(self, observer: Observer) -> None:
         self.observer, self.seconds = observer, 0.0
-        self.stop: Stop = "saturated"
         self.run: Run | None = None
 
     def phase(self, name: str, round_: int) -> None:
@@ -104,7 +103,7 @@ class Opening(Observer):
 
     def saturated(self, classes: Classes) -> None:
         if self.run and self.run.rounds == 1:
-            self.seconds, self.stop = sum(self.run.seconds.values()), self.run.record.stop
+            self.seconds = sum(self.run.seconds.values())
         self.observer.saturated(classes)
 
 
@@ -139,7 +138,6 @@ class Comparer:
         self, run: Run, opening: Opening, before: Counts, cost: CostModel, extractor: Extractor
     ) -> tuple[Row, Result]:
         spent = sum(run.seconds.values()) - opening.seconds if run.rounds else 0
-        run.record.stop = opening.stop  # a limit that the last row reached later on is not this row's
         run.optimize(cost, extractor)
         with run.phase("build and verify"):
             module = verified_module(run)

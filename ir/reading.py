@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from eggfold.ir import neura
 from eggfold.ir.aliases import protect_aliases
 from eggfold.ir.blobs import sample_blobs
 from eggfold.ir.errors import InputError
@@ -38,10 +39,12 @@ def chunks(text: str) -> Iterator[tuple[str, int]]:
 def parse_program(
     source: str | bytes, name: str, *, allow_unregistered: bool, foreign: bool, tables: Tables, first_line: int = 1
 ) -> Program:
-    context = new_context(allow_unregistered=allow_unregistered, foreign=foreign)
     spell: Callable[[str], str] = str
-    if foreign and isinstance(source, str):
+    if isinstance(source, str) and foreign:
         source, spell = protect_aliases(source)
+    elif isinstance(source, str) and neura.is_neura(source):
+        source, spell, allow_unregistered = neura.to_generic(source, name, first_line), neura.spell, True
+    context = new_context(allow_unregistered=allow_unregistered, foreign=foreign)
     program = lift(parse(source, name, context, first_line), tables, name)
     program.spell = spell
     program.blob_samples = sample_blobs(source) if isinstance(source, str) else {}
