@@ -73,5 +73,5 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # MLIR imports NumPy, which would start a thread for each core
     with working():
         status = run(sys.argv[1:])
-    sys.stderr.flush()
-    os._exit(status)  # freeing a large program record by record can take longer than optimizing it
+        sys.stderr.flush()
+        os._exit(status)  # freeing a large program record by record can take longer than optimizing it

@@ -5,18 +5,19 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from eggfold.engine.classes import Classes
 from eggfold.engine.encode import encode
-from eggfold.engine.runner import Limits, Record
+from eggfold.engine.runner import Limits, Record, Stop
 from eggfold.engine.saturate import equal_symbols, saturate
 from eggfold.extract.cost import CostModel, Score
 from eggfold.extract.emit import Extractor, emit, extract
-from eggfold.extract.merging import merge_twins, may_specialize, rivals
+from eggfold.extract.merging import may_specialize, merge_twins, rivals
 from eggfold.extract.moves import has_moves, move_accesses
 from eggfold.ir.blobs import share_equal_blobs
 from eggfold.ir.captures import close_captures, open_captures
-from eggfold.ir.edits import drop_unreachable_blocks, drop_unused_symbols
+from eggfold.ir.edits import drop_symbols, drop_unreachable_blocks, drop_unused_symbols
 from eggfold.ir.effects import Analysis
 from eggfold.ir.model import Op, Program, Snapshot
 from eggfold.ir.operands import close_operands, open_operands
@@ -38,15 +39,20 @@ class Observer:
     def merged(self, survivors: dict[Op, Op]) -> None: ...
 
 
+class Stage(Enum):
+    SPARE_RIVALS = auto()  # functions that may yet turn out to be twins learn nothing from their callers
+    KEEP_TWINS = auto()
+    EVERYTHING = auto()
+
+
 @dataclass(frozen=True, slots=True)
-class Stage:
-    merges_functions: bool
-    spares_rivals: bool  # functions that may yet turn out to be twins learn nothing from their callers
+class Opening:
+    """The first saturation, which no cost model has yet had a say in."""
 
-
-# Merging twins can cost them their constant arguments, and inlining those can keep them from merging.
-MERGE_FIRST = (Stage(True, True), Stage(True, False))
-SPECIALIZE_FIRST = (Stage(False, False), Stage(True, False))
+    snapshot: Snapshot
+    analysis: Analysis
+    classes: Classes
+    stop: Stop
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +75,8 @@ class Run:
         open_operands(program)
         drop_unreachable_blocks(program.root)
         self.start = Snapshot(program.root)
-        self.opening: tuple[Snapshot, Analysis, Classes | None] | None = None
-        self.opening_stop, self.contested = self.record.stop, False
+        self.opening: Opening | None = None
+        self.contested = False  # twins merged that might have been better off apart
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -85,39 +91,43 @@ class Run:
         self.cost, self.extractor, self.extracting = cost, extractor, options.time_limit
         self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
         self.gap: float | None = 0
-        self.record.stop = self.opening_stop
-        self.start.restore()
+        if self.opening:
+            self.start.restore()
         self.best = State(cost.score(self.program), self.start)
         if self.opening:
-            self.opening[0].restore()
-        else:
-            analysis = self.merge(functions=True)
-            self.opening = Snapshot(self.program.root), analysis, None
-        self.descend(MERGE_FIRST, *self.opening[1:])
+            self.opening.snapshot.restore()
+        analysis = self.opening.analysis if self.opening else self.merge(functions=True)
+        state = self.checkpoint()
+        if not self.opening:
+            classes = self.saturate(analysis, rivals(analysis))
+            self.opening = Opening(state.snapshot, analysis, classes, self.record.stop)
+        self.record.stop = self.opening.stop
+
+        # Merging twins can cost them their constant arguments, and inlining those can keep them from merging.
+        state, analysis = self.descend(state, analysis, Stage.SPARE_RIVALS, self.opening.classes)
+        if rivals(analysis):
+            self.descend(state, analysis, Stage.EVERYTHING)
         if self.contested and self.record.stop == "saturated":
             self.start.restore()
-            self.descend(SPECIALIZE_FIRST, self.merge(functions=False), None)
+            analysis = self.merge(functions=False)
+            self.descend(self.checkpoint(), analysis, Stage.KEEP_TWINS)
+            analysis = self.merge(functions=True)
+            self.descend(self.checkpoint(), analysis, Stage.EVERYTHING)
         self.best.snapshot.restore()
         close_captures(self.program)
         close_operands(self.program)
 
-    def descend(self, stages: tuple[Stage, Stage], analysis: Analysis, classes: Classes | None) -> None:
-        state, settled = self.checkpoint(), None
-        for stage in stages:
-            if settled == ():  # the last stage held nothing back but its merges
-                analysis = self.merge(functions=True) if stages is SPECIALIZE_FIRST else analysis
-                if (merged := self.checkpoint()).score == state.score:
-                    return
-                state = merged
-            lowest, patience = state.score, PATIENCE
-            while patience:
-                settled = rivals(analysis) if stage.spares_rivals else ()
-                analysis = self.round(classes or self.saturate(analysis, settled), state, stage)
-                before, state, classes = state, self.checkpoint(), None
-                if self.record.stop != "saturated":
-                    return
-                patience = PATIENCE if state.score < lowest else 0 if state.score == before.score else patience - 1
-                lowest = min(lowest, state.score)
+    def descend(
+        self, state: State, analysis: Analysis, stage: Stage, classes: Classes | None = None
+    ) -> tuple[State, Analysis]:
+        lowest, patience = state.score, PATIENCE
+        while patience and (classes or self.record.stop == "saturated"):
+            classes = classes or self.saturate(analysis, rivals(analysis) if stage is Stage.SPARE_RIVALS else ())
+            analysis = self.round(classes, state, stage)
+            before, state, classes = state, self.checkpoint(), None
+            patience = PATIENCE if state.score < lowest else 0 if state.score == before.score else patience - 1
+            lowest = min(lowest, state.score)
+        return state, analysis
 
     def checkpoint(self) -> State:
         with self.phase("emit"):
@@ -131,8 +141,6 @@ class Run:
             encoding = encode(analysis, self.book, general)
         with self.phase("saturate"):
             classes = saturate(encoding, self.book, self.limits, self.record)
-        if self.opening and not self.opening[2]:
-            self.opening, self.opening_stop = (*self.opening[:2], classes), self.record.stop
         self.observer.saturated(classes)
         return classes
 
@@ -149,12 +157,13 @@ class Run:
             if has_moves(classes) and not self.cost.score(self.program) < state.score:
                 state.snapshot.restore()
                 move_accesses(classes)
-        return self.merge(functions=stage.merges_functions)
+        return self.merge(functions=stage is not Stage.KEEP_TWINS)
 
     def merge(self, *, functions: bool) -> Analysis:
         with self.phase("merge twins"):
             symbols = drop_unused_symbols(self.program)
-            analysis = Analysis(self.merge_equal(definition_bodies(symbols), symbols))
+            named = (symbol for members in symbols.members.values() for symbol in members.values())
+            analysis = Analysis(self.merge_equal(definition_bodies(named, self.program), symbols))
             if functions and rivals(analysis):
                 symbols = self.merge_equal(function_bodies(analysis), analysis.symbols)
                 analysis = analysis if symbols is analysis.symbols else Analysis(symbols)
@@ -166,4 +175,5 @@ class Run:
             return symbols
         self.observer.merged(survivors)
         self.contested |= may_specialize({*survivors, *survivors.values()}, symbols)
+        drop_symbols(survivors.keys())
         return drop_unused_symbols(self.program)

@@ -8,14 +8,14 @@ from typing import Any
 
 from iree.compiler import ir
 
-from eggfold.ir.files import decode
-from eggfold.ir.lift import lift
-from eggfold.ir.text import BYTECODE_MAGIC, verified
 from eggfold.extract.cost import CostModel, built_in_names, load_cost
 from eggfold.ir.errors import InputError
+from eggfold.ir.files import decode
+from eggfold.ir.lift import lift
 from eggfold.ir.model import Program
 from eggfold.ir.reading import parse_program
 from eggfold.ir.tables import Tables, load_tables
+from eggfold.ir.text import BYTECODE_MAGIC, verified
 from eggfold.options import Options
 from eggfold.rules.book import Book, compile_book
 from eggfold.rules.loader import Rule, RuleFile, default_files, parse_rules, read_rules, select

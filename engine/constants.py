@@ -12,7 +12,16 @@ from eggfold.ir.model import Op, Program, Type
 from eggfold.ir.schema import Constant, Global
 from eggfold.ir.shapes import attributes_of
 from eggfold.rules.book import Book
-from eggfold.rules.literals import PRECISION, Literals, float_bits, float_in, float_of, is_ieee, is_plain_tensor
+from eggfold.rules.literals import (
+    PRECISION,
+    Literals,
+    float_bits,
+    float_in,
+    float_of,
+    is_ieee,
+    is_plain_tensor,
+    rounding_bound,
+)
 
 CONTENTS = (ir.DenseElementsAttr, ir.DenseResourceElementsAttr, ir.IntegerAttr, ir.FloatAttr)
 
@@ -97,7 +106,7 @@ class Constants:
             self.terms.fact("inverse", number, self.attribute(inverse))
 
     def number(self, type_: Type, number: int) -> int:
-        if type_.is_float and abs(real := float_of(number)) < 1 << PRECISION[(type_.element or type_).text] - 1:
+        if type_.is_float and abs(real := float_of(number)) < rounding_bound((type_.element or type_).text):
             self.terms.fact("rounded-down", self.type(type_), number, math.floor(real))
             self.terms.fact("rounded-up", self.type(type_), number, math.ceil(real))
         if type_.is_float or -(1 << 63) <= number < 1 << 63:

@@ -1,8 +1,10 @@
 """The saturated e-graph as a problem for the extractors. A value is paid for once in each function that needs it."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from eggfold.engine.classes import Classes, Node, describe
+from eggfold.engine.encoding import Encoding
 from eggfold.extract import graph
 from eggfold.extract.build import Builder
 from eggfold.extract.cost import CostModel
@@ -29,34 +31,45 @@ class Candidates:
         return any(each not in solution.choices for each in needed)
 
 
-def has_choices(classes: Classes) -> bool:
-    def has_other(op: Op) -> bool:
-        number = classes.of_handle[classes.encoding.pure[op]]
-        nodes = () if classes.is_fixed(number) else classes.nodes.get(number, ())
-        return len(nodes) > 1 or any(node != classes.node_of(op) for node in nodes)
-
+def undecided(classes: Classes, cost: CostModel) -> set[Op | None]:
+    """The functions in which some op has a rival. Most have none, and need no extraction."""
+    encoding, found = classes.encoding, set()
+    for op in encoding.named:
+        number = classes.of_handle[encoding.pure[op]]
+        if not classes.is_fixed(number) and (nodes := classes.nodes.get(number)) and (own := classes.node_of(op)):
+            ties = cost.is_flat and not classes.is_worse(number, own)
+            if any(node != own and not (ties and set(node.children) == set(own.children)) for node in nodes):
+                found.add(op.block)
+    functions = functions_of(cost.depths(encoding.program.root), encoding)
     has_lists = any(nodes and nodes[0].signature.op == OPERAND for nodes in classes.nodes.values())
-    return has_lists or any(map(has_other, classes.encoding.named))
+    return {functions[block] for block in (functions if has_lists else found)}
 
 
-def candidates(classes: Classes, cost: CostModel) -> Candidates:
-    return Gatherer(classes, cost).gather()
+def functions_of(blocks: Iterable[Block], encoding: Encoding) -> dict[Block | None, Op | None]:
+    """Outer blocks must come first."""
+    functions: dict[Block | None, Op | None] = {None: None}
+    for block in blocks:
+        functions[block] = block.parent if block.parent in encoding.analysis.calls else functions[block.parent.block]
+    return functions
+
+
+def candidates(classes: Classes, cost: CostModel, only: Collection[Op | None] | None = None) -> Candidates:
+    return Gatherer(classes, cost, only).gather()
 
 
 class Gatherer:
-    def __init__(self, classes: Classes, cost: CostModel) -> None:
+    def __init__(self, classes: Classes, cost: CostModel, only: Collection[Op | None] | None) -> None:
         self.classes, self.encoding, self.cost, self.builder = classes, classes.encoding, cost, Builder(classes)
-        self.depths = cost.depths(self.encoding.program.root)
-        self.functions: dict[Block | None, Op | None] = {None: None}
-        for block in self.depths:
-            parent = block.parent
-            self.functions[block] = parent if parent in self.encoding.analysis.calls else self.functions[parent.block]
+        depths = cost.depths(self.encoding.program.root)
+        self.functions = functions_of(depths, self.encoding)
+        self.depths = {block: depth for block, depth in depths.items() if only is None or self.functions[block] in only}
         self.first: dict[Key, Value] = {}
         self.types: dict[int, Type] = {number: nodes[0].type for number, nodes in classes.nodes.items() if nodes}
         self.types.update({number: literal.type for number, literal in classes.constants.items()})
         for value, handle in self.encoding.handles.items():
-            self.first.setdefault((self.functions[value.block], classes.of_handle[handle]), value)
-            self.types[classes.of_handle[handle]] = value.type
+            if (block := value.block) in self.depths:
+                self.first.setdefault((self.functions[block], classes.of_handle[handle]), value)
+                self.types[classes.of_handle[handle]] = value.type
         self.result = Candidates(graph.Graph([], [], 0), {}, [], [])
         self.numbers: dict[Key, int] = {}
         self.depth_of: list[int] = []

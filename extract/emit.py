@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from eggfold.engine.classes import Classes, Node
-from eggfold.extract.candidates import Key, candidates, has_choices
+from eggfold.extract.candidates import Key, candidates, undecided
 from eggfold.extract.choose import choose
 from eggfold.extract.conclusions import conclude
 from eggfold.extract.cost import CostModel
@@ -26,9 +26,9 @@ class Plan:
 
 
 def extract(classes: Classes, cost: CostModel, extractor: Extractor, seconds: float) -> Plan:
-    if not has_choices(classes):
+    if not (functions := undecided(classes, cost)):
         return Plan({}, 0)
-    problem = candidates(classes, cost)
+    problem = candidates(classes, cost, functions)
     solution = choose(problem.graph, extractor, seconds, problem.start)
     while problem.close_rings(solution):
         seconds /= 2

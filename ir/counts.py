@@ -5,7 +5,7 @@ from collections import Counter
 from eggfold.ir.effects import is_initializer
 from eggfold.ir.model import HELPER_PREFIX, Op, Program, walk
 from eggfold.ir.schema import Function, Global
-from eggfold.ir.symbols import Symbols, has_body, returns_of
+from eggfold.ir.symbols import has_body, returns_of
 from eggfold.ir.twins import definition_bodies
 
 
@@ -28,13 +28,14 @@ def count(program: Program) -> Counter[str]:
     counts = Counter(ops=len(ops), executables=len(executables))
     for op in ops:
         role = op.traits.role
-        counts["globals"] += isinstance(role, Global) or (bool(op.traits.definition) and not is_executable(op))
+        if isinstance(role, Global) or (op.traits.definition and not is_executable(op)):
+            counts["globals"] += 1
         if op.regions:
             counts["block_arguments"] += sum(len(block.args) for region in op.regions for block in region[1:])
             if isinstance(role, Function) and has_body(op) and not is_initializer(op) and op not in in_executables:
                 arguments, results = signature_of(op)
                 counts.update(functions=1, arguments=arguments, results=results)
-    bodies = definition_bodies(Symbols(program)) if len(executables) > 1 else {}
+    bodies = definition_bodies(executables, program)
     counts["unique_executables"] = len({bodies.get(op, op) for op in executables})
     counts["duplicate_executables"] = len(executables) - counts["unique_executables"]
     return counts

@@ -1,7 +1,7 @@
 """Changes to a program, gathered and then made in one pass."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from eggfold.ir.graphs import reverse_postorder
 from eggfold.ir.model import Block, Edge, Op, Program, Value, substitute, walk
@@ -83,6 +83,10 @@ def drop_unused_symbols(program: Program) -> Symbols:
     symbols = Symbols(program)
     if not (unused := symbols.unused()):
         return symbols
-    for block in filter(None, {symbol.block for symbol in unused}):
-        block.ops = [op for op in block.ops if op not in unused]
+    drop_symbols(unused)
     return Symbols(program)
+
+
+def drop_symbols(symbols: Collection[Op]) -> None:
+    for block in filter(None, {symbol.block for symbol in symbols}):
+        block.ops = [op for op in block.ops if op not in symbols]

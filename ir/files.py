@@ -7,16 +7,27 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from eggfold.ir.errors import InputError
 
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
 MAX_SETTINGS_BYTES = 4 << 20
 
 
-class Entry(BaseModel):
+class Quick(ModelMetaclass):
+    """The optimizer asks each op's role many times, and an abstract base class is slow to answer `isinstance`."""
+
+    __instancecheck__ = type.__instancecheck__
+
+
+class Entry(BaseModel, metaclass=Quick):
     """A record that comes from outside: a misspelt key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from iree.compiler import ir
 
@@ -66,6 +67,17 @@ class Block:
             op.block = self
 
 
+class Naming(NamedTuple):
+    """What an op's attributes say about symbols. It is kept from round to round, for as long as they are."""
+
+    attributes: dict[str, ir.Attribute]
+    name: str | None
+    is_private: bool
+    type: Type | None  # of a global
+    target: str | None  # the callee or the global, if its role's slot holds a plain name
+    mentions: tuple[str, ...]  # the attributes that name any symbol
+
+
 @dataclass(eq=False, slots=True, repr=False)
 class Op:
     name: str
@@ -80,6 +92,7 @@ class Op:
     block: Block | None = None
     isolated: bool = False
     origins: tuple[ir.Operation, ...] = ()  # the parsed ops that it stands for, whose locations it takes
+    naming: Naming | None = None
 
     @property
     def dialect(self) -> str:

@@ -13,7 +13,7 @@ from eggfold.ir.files import decode, read_bytes
 from eggfold.ir.lift import lift
 from eggfold.ir.model import Program
 from eggfold.ir.tables import Tables
-from eggfold.ir.text import BYTECODE_MAGIC, MAX_BYTES, new_context, parse
+from eggfold.ir.text import BYTECODE_MAGIC, MAX_BYTES, new_context, parse, skip_dialect_classes
 
 SEPARATOR = "// -----"
 SEPARATOR_LINE = re.compile(rf"^[ \t]*{SEPARATOR}[ \t\r]*$", re.MULTILINE)
@@ -21,6 +21,7 @@ SEPARATOR_LINE = re.compile(rf"^[ \t]*{SEPARATOR}[ \t\r]*$", re.MULTILINE)
 
 def read_source(path: str) -> tuple[str | bytes, str]:
     """Text, or bytecode, and the name to give it in messages."""
+    skip_dialect_classes()  # only commands read files, and they own their process
     name = "<stdin>" if path == "-" else path.encode(errors="replace").decode()
     data = sys.stdin.buffer.read() if path == "-" else read_bytes(Path(path), MAX_BYTES)
     if len(data) > MAX_BYTES:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from iree.compiler import ir
 
 from eggfold.ir.graphs import reachable
-from eggfold.ir.model import Op, Program, Type, Value, walk
+from eggfold.ir.model import Naming, Op, Program, Type, Value, walk
 from eggfold.ir.schema import Access, Call, Function, Global, Return, Store, Symbol
 
 Path = tuple[str, ...]
@@ -55,6 +55,28 @@ def paths_in(attribute: ir.Attribute, program: Program) -> tuple[Path, ...]:
     return paths
 
 
+def slot_of(op: Op) -> str | None:
+    role = op.traits.role
+    return role.callee if isinstance(role, Call) else role.symbol if isinstance(role, Access) else None
+
+
+def naming(op: Op, program: Program) -> Naming:
+    if op.naming and op.naming.attributes is op.attributes:
+        return op.naming
+    role, attributes = op.traits.role, op.attributes
+    name = name_of(op) if "sym_name" in attributes and is_symbol(op) else None
+    kind = role if isinstance(role, Symbol) else op.traits.definition
+    known = name is not None and (kind or program.module.context.is_registered_operation(op.name))
+    is_private = bool(known) and op.meets((kind or PRIVATE_BY_DEFAULT).private)
+    spelt = attributes.get(role.type) if isinstance(role, Global) else None
+    type_ = program.types[spelt.value] if isinstance(spelt, ir.TypeAttr) else None
+    slot = attributes.get(slot_of(op) or "")
+    plain = isinstance(slot, ir.FlatSymbolRefAttr) and isinstance(role, Call | Access) and op.meets(role.when)
+    mentions = [key for key, each in attributes.items() if each is slot or paths_in(each, program)]
+    op.naming = Naming(attributes, name, is_private, type_, slot.value if slot and plain else None, tuple(mentions))
+    return op.naming
+
+
 class Symbols:
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -77,7 +99,8 @@ class Symbols:
         self._scan(program.root, (), program.root, None)
         self._scan_types()
         self._follow_addresses()
-        self.accessed = {op: symbol for op, symbol in self.accessed.items() if not self.escapes(symbol)}
+        if any(map(self.escapes, self.globals)):
+            self.accessed = {op: symbol for op, symbol in self.accessed.items() if not self.escapes(symbol)}
 
     def escapes(self, symbol: Op) -> bool:
         return symbol in self.taken or symbol in self.pinned
@@ -93,34 +116,29 @@ class Symbols:
         if op.traits.definition:
             executable = op
         for inner in (inner for region in op.regions for block in region for inner in block.ops):
-            if "sym_name" in inner.attributes and is_symbol(inner):
-                self.members[op][name_of(inner)] = inner
+            if "sym_name" in inner.attributes and (name := (named := naming(inner, self.program)).name) is not None:
+                self.members[op][name] = inner
                 if executable:  # an export names a function of the module beside it
-                    self.members[executable].setdefault(name_of(inner), inner)
-                if op.name == "builtin.module" and self._is_private(inner):
+                    self.members[executable].setdefault(name, inner)
+                if named.is_private and op.name == "builtin.module":
                     self.private.add(inner)
             if inner.regions:
                 self._declare(inner, executable)
 
-    def _is_private(self, symbol: Op) -> bool:
-        role = symbol.traits.role if isinstance(symbol.traits.role, Symbol) else symbol.traits.definition
-        if not role and not self.program.module.context.is_registered_operation(symbol.name):
-            return False
-        return symbol.meets((role or PRIVATE_BY_DEFAULT).private)
-
     def _scan(self, op: Op, scopes: tuple[Op, ...], owner: Op, function: Op | None) -> None:
-        role, slot = op.traits.role, None
-        if op in self.private:
-            owner = op
-        if isinstance(role, Call | Access):
-            slot = self._follow_slot(op, role, scopes[-1], owner) if function else None
-        elif isinstance(role, Global):
-            self.globals.append(op)
-            if role.final and not op.meets(role.final):
-                self.pinned[op] = op
-        for name, attribute in op.attributes.items():
-            if name != slot and not isinstance(attribute, NAMELESS) and paths_in(attribute, self.program):
-                self._note_mention(op, name, attribute, scopes, owner)
+        role = op.traits.role
+        if op.attributes:
+            named = naming(op, self.program)
+            if op in self.private:
+                owner = op
+            followed = function and named.target is not None and self._follow(op, named.target, scopes[-1], owner)
+            for name in () if followed and len(named.mentions) == 1 else named.mentions:
+                if not (followed and name == slot_of(op)):
+                    self._note_mention(op, name, op.attributes[name], scopes, owner)
+            if named.name is not None and isinstance(role, Global):
+                self.globals.append(op)
+                if role.final and not op.meets(role.final):
+                    self.pinned[op] = op
         if function:
             self.inside[function].append(op)
             if op.traits.embeds:  # it may name an argument by its position
@@ -140,26 +158,20 @@ class Symbols:
                 for inner in block.ops:
                     self._scan(inner, scopes, owner, function)
 
-    def _follow_slot(self, op: Op, role: Call | Access, scope: Op, owner: Op) -> str | None:
-        slot = role.callee if isinstance(role, Call) else role.symbol
-        attribute = op.attributes.get(slot)
-        if not isinstance(attribute, ir.FlatSymbolRefAttr) or (role.when and not op.meets(role.when)):
-            return None
-        symbol = self.members[scope].get(attribute.value)
-        if not symbol or not (fits_call(op, symbol) if isinstance(role, Call) else self._fits_access(op, symbol)):
-            if isinstance(role, Call) and symbol and isinstance(symbol.traits.role, Function):
+    def _follow(self, op: Op, name: str, scope: Op, owner: Op) -> bool:
+        symbol, is_call = self.members[scope].get(name), isinstance(op.traits.role, Call)
+        if not symbol or not (fits_call(op, symbol) if is_call else self._fits_access(op, symbol)):
+            if is_call and symbol and isinstance(symbol.traits.role, Function):
                 self.misfits.append(op)
-            return None
-        (self.callee if isinstance(role, Call) else self.accessed)[op] = symbol
+            return False
+        (self.callee if is_call else self.accessed)[op] = symbol
         self.needs[owner].append(symbol)
-        return slot
+        return True
 
     def _fits_access(self, op: Op, symbol: Op) -> bool:
         role = op.traits.role
         values = op.operands[role.value : role.value + 1] if isinstance(role, Store) else op.results
-        if not isinstance(symbol.traits.role, Global) or len(values) != 1:
-            return False
-        return values[0].type is type_of_global(symbol, self.program)
+        return len(values) == 1 and values[0].type is naming(symbol, self.program).type
 
     def _note_mention(self, op: Op, name: str, attribute: ir.Attribute, scopes: tuple[Op, ...], owner: Op) -> None:
         key = (scopes[-1] if scopes and op not in self.members else op, attribute)
@@ -215,9 +227,7 @@ class Symbols:
 
 
 def type_of_global(symbol: Op, program: Program) -> Type | None:
-    assert isinstance(symbol.traits.role, Global)
-    attribute = symbol.attributes.get(symbol.traits.role.type)
-    return program.types[attribute.value] if isinstance(attribute, ir.TypeAttr) else None
+    return naming(symbol, program).type
 
 
 def returns_of(function: Op) -> list[Op]:

@@ -1,6 +1,7 @@
 """What the dialect tables say about an op, looked up by its name."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from fnmatch import fnmatchcase
@@ -10,6 +11,8 @@ from pathlib import Path
 from eggfold.ir import schema
 from eggfold.ir.files import read_toml
 from eggfold.ir.schema import Constant, Dataflow, Definition, Embeds, Fields, Function, Role, Table
+
+STEM = re.compile(r"[*?]")
 
 
 class Effect(IntEnum):
@@ -57,6 +60,19 @@ def is_literal(pattern: str) -> bool:
     return "*" not in pattern and "?" not in pattern
 
 
+@cache
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """Compiling a pattern is slow, and most are plain names."""
+    names, wild = frozenset(patterns), [pattern for pattern in patterns if not is_literal(pattern)]
+    return lambda name: name in names or any(matches(name, pattern) for pattern in wild)
+
+
+def matches(name: str, pattern: str) -> bool:
+    return name == pattern or (
+        not is_literal(pattern) and name.startswith(STEM.split(pattern)[0]) and fnmatchcase(name, pattern)
+    )
+
+
 class Tables:
     def __init__(self, tables: Sequence[Table]) -> None:
         self.tables = tables
@@ -81,11 +97,11 @@ class Tables:
 
     def _gather(self, name: str) -> Traits:
         def listed(key: str) -> bool:
-            return any(fnmatchcase(name, pattern) for table in self.tables for pattern in getattr(table, key))
+            return any(matcher(tuple(getattr(table, key)))(name) for table in self.tables)
 
         def attributes(key: str) -> frozenset[str]:
             entries = (entry for table in self.tables for entry in getattr(table, key).items())
-            return frozenset(each for pattern, names in entries if fnmatchcase(name, pattern) for each in names)
+            return frozenset(each for pattern, names in entries if matches(name, pattern) for each in names)
 
         role = self.roles.get(name)
         constant, function = isinstance(role, Constant), isinstance(role, Function)
@@ -113,16 +129,17 @@ class Tables:
 
     def _effect(self, name: str) -> Effect | None:
         """The longest pattern wins, then the latest table."""
-        matches = [
+        found = [
             (pattern == name, len(pattern), position, effect)
             for position, table in enumerate(self.tables)
             for effect, patterns in zip(
                 Effect, (table.pure, table.reads, table.unique, table.writes, table.effects), strict=True
             )
+            if matcher(tuple(patterns))(name)
             for pattern in patterns
-            if fnmatchcase(name, pattern)
+            if matches(name, pattern)
         ]
-        return max(matches)[-1] if matches else None
+        return max(found)[-1] if found else None
 
 
 @cache

@@ -28,6 +28,13 @@ def new_context(*, allow_unregistered: bool = False, foreign: bool = False) -> i
     return context
 
 
+def skip_dialect_classes() -> None:
+    """The bindings import a dialect's Python classes on first sight of it. We use none, but a host program may."""
+    from iree.compiler._mlir_libs import _mlir
+
+    _mlir.globals.dialect_search_modules = []
+
+
 def has_dialect(name: str, context: ir.Context) -> bool:
     """Dialects load on demand, and asking loads it."""
     try:

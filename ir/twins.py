@@ -1,14 +1,14 @@
 """Numbers the bodies of functions, executables and constants, with their own names left out."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from iree.compiler import ir
 
 from eggfold.ir.effects import Analysis, is_initializer
-from eggfold.ir.model import Op, walk
+from eggfold.ir.model import Op, Program, walk
 from eggfold.ir.schema import Call, Function
 from eggfold.ir.shapes import Shapes, attributes_of
-from eggfold.ir.symbols import Symbols, has_body, is_symbol, name_of, paths_in
+from eggfold.ir.symbols import has_body, is_symbol, name_of, paths_in
 
 MAX_RECURSIVE_GROUP = 100  # comparing a group of mutually recursive functions is quadratic
 
@@ -17,28 +17,24 @@ def inner_symbols(definition: Op) -> list[Op]:
     return [op for op in walk(definition)[1:] if "sym_name" in op.attributes and is_symbol(op)]
 
 
-def definition_bodies(symbols: Symbols) -> dict[Op, int]:
+def definition_bodies(definitions: Iterable[Op], program: Program) -> dict[Op, int]:
     shapes = Shapes()
-    candidates = (op for members in symbols.members.values() for op in members.values() if op.traits.definition)
-    return {
-        op: _definition_body(op, symbols, shapes)
-        for op in candidates
-        if op.traits.definition and op.meets(op.traits.definition.when)
-    }
+    mergeable = [op for op in definitions if op.traits.definition and op.meets(op.traits.definition.when)]
+    return {op: _definition_body(op, program, shapes) for op in mergeable} if len(mergeable) > 1 else {}
 
 
-def _definition_body(definition: Op, symbols: Symbols, shapes: Shapes) -> int:
+def _definition_body(definition: Op, program: Program, shapes: Shapes) -> int:
     assert (role := definition.traits.definition)
     inner = inner_symbols(definition)
     positions: dict[str, tuple[int, ...]] = {}
     for position, symbol in enumerate(inner):
         positions[name_of(symbol)] = (*positions.get(name_of(symbol), ()), position)
     external = [op for op in inner if isinstance(op.traits.role, Function) and not has_body(op)]
-    if role.executable and not any(op in symbols.inside for op in inner):
+    if role.executable and not any(isinstance(op.traits.role, Function) and has_body(op) for op in inner):
         external = inner  # its code is linked in later, by name
 
     def describe_attribute(attribute: ir.Attribute) -> Hashable:
-        named = tuple(positions.get(name) for path in paths_in(attribute, symbols.program) for name in path)
+        named = tuple(positions.get(name) for path in paths_in(attribute, program) for name in path)
         return named if isinstance(attribute, ir.FlatSymbolRefAttr) and named[0] else (attribute, named)
 
     def describe(op: Op) -> Hashable:

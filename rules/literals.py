@@ -13,6 +13,11 @@ PRECISION = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}  # of the float types t
 INTERNED = 1 << 62  # an integer attribute below this is its own number
 
 
+def rounding_bound(scalar: str) -> int:
+    """Below it, the type has every integer. It is kept low so that the rules which use it are quick to prove."""
+    return min(1 << PRECISION[scalar] - 1, 256)
+
+
 def float_bits(number: float) -> int:
     bits: int = struct.unpack("q", struct.pack("d", number))[0]
     return bits if number == number else 0x7FF8 << 48

@@ -47,12 +47,14 @@ class Translator:
         self.vocabulary, self.tables, self.declared = vocabulary, vocabulary.tables, declared
         self.literals = Literals()
         self.signatures: dict[Signature, int] = {}
+        self.known: dict[tuple[str, int], Signature] = {}
         self.fresh = (f"v#{number}" for number in count())
 
     def translate(self, rule: Rule, number: int, traced: bool) -> list[tuple[list[Expr], list[Expr]]]:
         """A query and its actions for each way round that the rule's commutative ops can stand."""
         self.rule = rule
-        self.check()
+        if not rule.built_in:
+            self.check()
         # egglog refuses a variable that has the name of a function, such as `width`.
         marked: dict[str, Expr] = {name: f"?{name}" for name in variables(*rule.query)}
         query, actions = (tuple(substitute(each, marked) for each in part) for part in (rule.query, rule.actions))
@@ -61,8 +63,10 @@ class Translator:
         return [self.translate_form(query, number, traced) for query in islice(forms, MAX_COMMUTED_FORMS)]
 
     def signature(self, op: Form) -> Signature:
+        if signature := self.known.get((op.head, len(op))):
+            return signature
         try:
-            signature = self.vocabulary.signature(op.head, len(op) - 1)
+            signature = self.known[op.head, len(op)] = self.vocabulary.signature(op.head, len(op) - 1)
         except ValueError as error:
             raise self.rule.error(str(error), op) from None
         self.signatures.setdefault(signature, len(self.signatures))

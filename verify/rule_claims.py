@@ -8,7 +8,7 @@ from typing import Any
 
 import z3
 
-from eggfold.rules.literals import PRECISION, float_bits
+from eggfold.rules.literals import PRECISION, float_bits, rounding_bound
 from eggfold.rules.model import FLOAT_FORMATS, Term, constant
 from eggfold.rules.syntax import Expr, Form, Text, show
 from eggfold.rules.translate import is_op
@@ -137,9 +137,9 @@ class Claim:
         width, precision = width_of(type_), PRECISION.get(type_)
         if expr.head in ("rounded-down", "rounded-up") and precision:
             real = self.literal(expr[2], type_, matched=True)
-            self.conditions.append(z3.fpLT(z3.fpAbs(real), z3.FPVal(1 << precision - 1, real.sort())))
+            self.conditions.append(z3.fpLT(z3.fpAbs(real), z3.FPVal(rounding_bound(type_), real.sort())))
             mode = z3.RTN() if expr.head == "rounded-down" else z3.RTP()
-            return resized(z3.fpToSBV(mode, real, z3.BitVecSort(precision + 1)), BITS)
+            return resized(z3.fpToSBV(mode, real, z3.BitVecSort(10)), BITS)
         least = -1 << width - 1 if width <= 64 and not precision else None
         known = {"width": width, "rank": 0, "least": least, "precision": precision}
         if expr.head not in known:
