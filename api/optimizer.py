@@ -11,6 +11,7 @@ from iree.compiler import ir
 from eggfold.engine.classes import Contradiction
 from eggfold.ir.counts import count
 from eggfold.ir.errors import InputError, InternalError
+from eggfold.ir.lift import place
 from eggfold.ir.lower import lower
 from eggfold.ir.model import Program, walk
 from eggfold.ir.text import print_module
@@ -58,6 +59,8 @@ def counts_of(program: Program, setup: Setup) -> Counts:
 
 def optimize_program(program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> Result:
     with inside(program):
+        if fault := first_fault(program):
+            raise InputError(f"{place(fault[0], program.name)}: error: {fault[1]}")
         setup.check_cost(program)
         before = counts_of(program, setup)
         run = Run(program, setup, observer, traced)
@@ -76,7 +79,8 @@ def optimize_program(program: Program, setup: Setup, observer: Observer | None =
 def verified_module(run: Run) -> ir.Module:
     try:
         module = lower(run.program)
-        fault = first_fault(run.program, module)
+        module.operation.verify()
+        fault = found[1] if (found := first_fault(run.program)) else None
     except ir.MLIRError as error:
         fault = next((each.message for each in error.error_diagnostics), str(error))
     if fault is None:

@@ -82,7 +82,7 @@ class Encoder:
         elif frame.function and (callee := self.analysis.callee.get(op)):
             self.calls.add(op, callee, memory, frame.function)
             if op.results and self.analysis.of(op).is_pure:
-                self.pure.define(op, self.terms.generic(self.pure.form(op), [self.handle(v) for v in op.operands]))
+                self.pure.define(op, self.terms.generic((callee, self.pure.form(op)), [*map(self.handle, op.operands)]))
         elif op.effect is Effect.READS and op.results:
             operands = [memory.read(MEMORY).epoch, *map(self.handle, op.operands)]
             self.pure.define(op, self.terms.generic(self.pure.form(op), operands))

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from eggfold.engine.encoding import Encoding
 from eggfold.engine.terms import UNION
-from eggfold.ir.model import Op
+from eggfold.ir.model import SEGMENT_SPELLINGS, Op
 from eggfold.ir.schema import Await, Constant, Indexing, Join
 from eggfold.ir.shapes import Shapes, attributes_of
 from eggfold.rules.book import Book
@@ -76,6 +76,7 @@ class PureOps:
         if isinstance(role, Await):
             for result, resource in zip(results, operands, strict=False):
                 fact("Awaited", result, resource, operands[-1])
+            self.split_await(op, operands, results)
         elif isinstance(role, Join):
             number = encoding.number(op)
             for position, time in enumerate(operands):
@@ -88,3 +89,13 @@ class PureOps:
                     fact("Indexes", number, position, index, 1 << role.bits - 1)
             if not any(index_list(op)) and op.results[0].type is op.operands[0].type:
                 fact("Unmoved", results[0], operands[0])
+
+    def split_await(self, op: Op, operands: list[int], results: list[int]) -> None:
+        """Each result is also a wait for its own resource alone, which is the form that rules match."""
+        _, constructor = self.signatures.get((op.name, 3), (None, ""))
+        if constructor and len(results) > 1 and op.attributes.keys() <= set(SEGMENT_SPELLINGS):
+            for position, result in enumerate(op.results):
+                fields = operands[position], operands[len(results) + position], operands[-1]
+                self.terms.fact(
+                    UNION, results[position], self.terms.node(constructor, self.constants.type(result.type), *fields)
+                )

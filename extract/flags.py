@@ -29,7 +29,11 @@ class Promises:
             return
         same = op.operands == replaced.operands or (op.traits.commutative and op.operands[::-1] == replaced.operands)
         if op.name == replaced.name and same:
-            broken = [flag for flag in op.traits.flags if op.attributes.get(flag) != replaced.attributes.get(flag)]
+            broken = [
+                flag
+                for flag in op.traits.flags & op.attributes.keys()
+                if str(op.attributes.get(flag)) != str(replaced.attributes.get(flag))
+            ]
             if broken:
                 op.drop(broken)
             return

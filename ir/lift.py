@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from functools import cache
 
 from iree.compiler import ir
 
@@ -9,7 +10,7 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
 from eggfold.ir.schema import Access, Branch
 from eggfold.ir.tables import Effect, Tables
-from eggfold.ir.text import position
+from eggfold.ir.text import new_context, position
 from eggfold.ir.working import MAX_NESTING
 
 STRING = r'"(?:[^"\\]|\\.)*"'
@@ -33,6 +34,7 @@ class Lifter:
     def __init__(self, tables: Tables, context: ir.Context, file: str) -> None:
         self.tables, self.context, self.file = tables, context, file
         self.types, self.depth = Types(), 0
+        self.blob = blob_kind()
         self.examples: dict[str, Op] = {}
         self.values: dict[ir.Value, Value] = {}
         self.blocks: dict[ir.Block, Block] = {}
@@ -53,7 +55,8 @@ class Lifter:
         if name not in self.registered:
             self.registered[name] = self.context.is_registered_operation(name)
         operands = [self.value(operand) for operand in handle.operands]
-        op = Op(name, traits, Effect.UNKNOWN, operands, dict(handle.attributes.items()), block=block, origins=(handle,))
+        attributes = {key: self.downcast(attribute) for key, attribute in handle.attributes.items()}
+        op = Op(name, traits, Effect.UNKNOWN, operands, attributes, block=block, origins=(handle,))
         self.examples.setdefault(name, op)
         for result in handle.results:
             value = self.value(result)
@@ -67,6 +70,11 @@ class Lifter:
         if len(handle.successors):
             self.add_edges(op, handle)
         return op
+
+    def downcast(self, attribute: ir.Attribute) -> ir.Attribute:
+        """The bindings give every other built-in attribute its own class."""
+        is_blob = type(attribute) is ir.Attribute and attribute.typeid == self.blob
+        return ir.DenseResourceElementsAttr(attribute) if is_blob else attribute
 
     def add_regions(self, op: Op, handle: ir.Operation) -> None:
         unheard_of = not self.registered[op.name] and op.traits.effect is None and not op.traits.open
@@ -115,7 +123,7 @@ class Lifter:
         if hidden:
             op.properties = frozenset(names)
             source = ir.Attribute.parse(dictionary) if self.registered[op.name] else handle.attributes
-            op.attributes.update((name, source[name]) for name in hidden)
+            op.attributes.update((name, self.downcast(source[name])) for name in hidden)
 
     def effect(self, op: Op, handle: ir.Operation) -> Effect:
         stated, role = op.traits.effect, op.traits.role
@@ -130,6 +138,11 @@ class Lifter:
             least = Effect.UNIQUE if stated or ties(op) else Effect.PURE
             self.effects[key] = max(least, declared_effect(handle))
         return self.effects[key]
+
+
+@cache
+def blob_kind() -> ir.TypeID:
+    return ir.Attribute.parse("dense_resource<any> : tensor<1xi8>", new_context(foreign=True)).typeid
 
 
 def declared_effect(handle: ir.Operation) -> Effect:

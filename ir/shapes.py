@@ -6,16 +6,23 @@ from iree.compiler import ir
 
 from eggfold.ir.graphs import reverse_postorder
 from eggfold.ir.loops import integer
-from eggfold.ir.model import Block, Op, Value, walk
+from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Value, walk
 from eggfold.ir.schema import Choice, For, Function
 from eggfold.ir.tables import Effect
 
+BRANCH_COUNTS = (*SEGMENT_SPELLINGS, "case_operand_segments")
 Describe = Callable[[Op], Hashable]
 
 
 def attributes_of(op: Op, without: Collection[str] = ()) -> tuple[tuple[str, ir.Attribute], ...]:
-    ignored = op.traits.ignored
-    return tuple(sorted(item for item in op.attributes.items() if item[0] not in ignored and item[0] not in without))
+    """Less those that say nothing: the ignored, flags that promise nothing, and a branch's count of its operands."""
+    aside = op.traits.ignored.union(BRANCH_COUNTS) if op.edges and op.traits.role else op.traits.ignored
+    items = (item for item in op.attributes.items() if item[0] not in aside and item[0] not in without)
+    return tuple(sorted(item for item in items if item[0] not in op.traits.flags or is_promise(item[1])))
+
+
+def is_promise(flag: ir.Attribute) -> bool:
+    return not str(flag).endswith("<none>") and getattr(flag, "value", None) != 0
 
 
 def is_total(op: Op) -> bool:
@@ -52,7 +59,7 @@ def _is_never_poison(value: Value, depth: int = 4) -> bool:
         return isinstance(role, Function) and value.block is function.regions[0][0] and not function.meets(role.private)
     if integer(value) is not None:
         return True
-    promises = any(not str(op.attributes[flag]).endswith("<none>") for flag in op.traits.flags & op.attributes.keys())
+    promises = any(is_promise(op.attributes[flag]) for flag in op.traits.flags & op.attributes.keys())
     plain = op.dialect == "arith" and is_total(op) and not promises and not op.name.startswith("arith.fpto")
     return plain and depth > 0 and all(_is_never_poison(operand, depth - 1) for operand in op.operands)
 

@@ -84,8 +84,14 @@ def describe(error: ir.MLIRError, name: str) -> str:
     return "\n".join(lines) or f"{name}: error: not valid MLIR"
 
 
+def too_deep(name: str, line: int) -> InputError:
+    return InputError(f"{name}:{line}: error: nested deeper than the limit of {MAX_NESTING} brackets")
+
+
 def check_nesting(text: str, name: str, first_line: int) -> None:
     """MLIR's parser recurses, and dies without a message when its stack runs out."""
+    if (signs := text.find("-" * MAX_NESTING)) >= 0 and "affine_" in text[text.rfind("\n", 0, signs) + 1 : signs]:
+        raise too_deep(name, first_line + text.count("\n", 0, signs))  # each sign of an affine expression nests
     brackets = np.frombuffer(HIDES_BRACKETS.sub("", text).encode().translate(None, NOT_BRACKETS), np.uint8)
     depth = np.where(np.isin(brackets, list(b"([{<")), np.int8(1), np.int8(-1)).cumsum(dtype=np.int32)
     if len(depth) and depth.max() > MAX_NESTING:
@@ -93,7 +99,7 @@ def check_nesting(text: str, name: str, first_line: int) -> None:
         for number, line in enumerate(io.StringIO(text), first_line):
             remaining -= len(HIDES_BRACKETS.sub("", line).encode().translate(None, NOT_BRACKETS))
             if remaining < 0:
-                raise InputError(f"{name}:{number}: error: nested deeper than the limit of {MAX_NESTING} brackets")
+                raise too_deep(name, number)
 
 
 def print_module(module: ir.Module, *, generic: bool = False, debuginfo: bool = False) -> str:

@@ -1,17 +1,14 @@
-"""Checks of a finished program. MLIR's verifier knows nothing of unregistered ops, so their tables stand in."""
-
-from iree.compiler import ir
+"""Checks of a program, before and after. MLIR's verifier knows nothing of unregistered ops, so their tables stand in."""
 
 from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Program, Value, walk
 from eggfold.ir.symbols import Symbols
 
+Fault = tuple[Op, str]
 
-def first_fault(program: Program, module: ir.Module) -> str | None:
-    """Raises MLIRError for what the verifier finds."""
-    module.operation.verify()
-    context = module.context
-    if all(context.is_registered_operation(name) for name in program.examples):
+
+def first_fault(program: Program) -> Fault | None:
+    if all(program.module.context.is_registered_operation(name) for name in program.examples):
         return None
     symbols = Symbols(program)
     for function in symbols.functions:
@@ -20,11 +17,11 @@ def first_fault(program: Program, module: ir.Module) -> str | None:
     for op in walk(program.root):
         for edge in op.edges:
             if edge.args is not None and [each.type for each in edge.args] != [each.type for each in edge.target.args]:
-                return f"'{op.name}' does not pass what its successor takes"
-    return next((f"'{op.name}' does not match the signature of its callee" for op in symbols.misfits), None)
+                return op, f"'{op.name}' does not pass what its successor takes"
+    return next(((op, f"'{op.name}' does not match the signature of its callee") for op in symbols.misfits), None)
 
 
-def dominance_fault(op: Op, visible: set[Value]) -> str | None:
+def dominance_fault(op: Op, visible: set[Value]) -> Fault | None:
     """The regions of an op that no table describes may be graphs, where order means nothing."""
     for region in filter(None, op.regions):
         cfg = Cfg(region)
@@ -40,7 +37,7 @@ def dominance_fault(op: Op, visible: set[Value]) -> str | None:
             visible.update(block.args if op.traits.role else defined)
             for inner in block.ops:
                 if not visible.issuperset(inner.uses()):
-                    return f"an operand of '{inner.name}' does not dominate it"
+                    return inner, f"an operand of '{inner.name}' does not dominate it"
                 if fault := dominance_fault(inner, visible):
                     return fault
                 visible.update(inner.results)

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from eggfold.ir.reading import parse_program
-from eggfold.ir.tables import load_tables
+from support import read
+
 from eggfold.verify.inputs import Call, Scenario
 from eggfold.verify.interpreter import Interpreter
 from eggfold.verify.runs import entries_of, run
@@ -13,12 +13,6 @@ from eggfold.verify.scalars import literal
 from eggfold.verify.values import refines
 
 FOLDER = Path(__file__).with_name("cases")
-
-
-def read(text, *, tables=(), allow_unregistered=False, foreign=False):
-    return parse_program(
-        text, "test.mlir", allow_unregistered=allow_unregistered, foreign=foreign, tables=load_tables(tables)
-    )
 
 
 def items(text):

@@ -1,4 +1,3 @@
-import os
 import random
 
 import pytest
@@ -6,13 +5,14 @@ from case_files import CASES, read
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import SCALE
 
 import eggfold
 from eggfold.commands.check import check as command
 from eggfold.testing import Inconclusive, assert_equivalent
 from eggfold.verify.check import check, find_difference
 
-SEEDS = range(20 if os.environ.get("EGGFOLD_LONG") else 1)
+SEEDS = range(SCALE)
 
 # For each case, the edits that make the mistake which its header describes.
 MISCOMPILES = {

@@ -1,7 +1,6 @@
 """Cost files and cost functions, and the examples in which a cost decides."""
 
 import math
-import os
 import random
 import re
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from case_files import outcomes, read
+from support import SCALE
 
 import eggfold
 from eggfold.cli import run
@@ -16,7 +16,6 @@ from eggfold.extract.cost import FOLDER, load_cost
 from eggfold.testing import assert_equivalent
 from eggfold.verify.programs import generate
 
-SCALE = 20 if os.environ.get("EGGFOLD_LONG") else 1
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXTRACTORS = ("greedy", "ilp")
 DOUBLING = """

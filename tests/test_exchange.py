@@ -2,12 +2,12 @@
 
 import gzip
 import json
-import os
 import random
 from contextlib import suppress
 
 import pytest
 from click.testing import CliRunner
+from support import SCALE
 
 from eggfold.commands.extract import extract
 from eggfold.extract import exchange
@@ -16,7 +16,6 @@ from eggfold.extract.exchange import graph_json, read_graph
 from eggfold.extract.graph import Graph, Node
 from eggfold.ir.errors import InputError
 
-SCALE = 20 if os.environ.get("EGGFOLD_LONG") else 1
 SAMPLE = {
     "nodes": {
         "x": {"op": "x", "eclass": "X"},

@@ -2,13 +2,13 @@
 
 import json
 import math
-import os
 import random
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from pathlib import Path
 
 import pytest
+from support import SCALE
 
 from eggfold.extract import ilp, solver
 from eggfold.extract.choose import choose
@@ -16,7 +16,6 @@ from eggfold.extract.exchange import read_graph
 from eggfold.extract.graph import Graph, Node
 from eggfold.ir.errors import InputError
 
-SCALE = 20 if os.environ.get("EGGFOLD_LONG") else 1
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "egraphs"
 EXTRACTORS = ["greedy", "ilp", "tree"]
 COSTS = {

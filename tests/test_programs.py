@@ -1,10 +1,10 @@
-import os
 import random
 
 import pytest
 from case_files import read
 from hypothesis import find, given, settings
 from iree.compiler.passmanager import PassManager
+from support import SCALE
 
 from eggfold.ir.model import walk
 from eggfold.ir.text import print_module
@@ -17,7 +17,6 @@ from eggfold.verify.programs import generate
 from eggfold.verify.runs import entries_of, run
 from eggfold.verify.values import Undefined
 
-SCALE = 20 if os.environ.get("EGGFOLD_LONG") else 1
 REPEATABLE = settings(database=None, deadline=None, derandomize=True)
 EXPECTED_OPS = {
     "arith": "arith.select arith.cmpf arith.trunci arith.ceildivsi arith.shrsi arith.negf",
