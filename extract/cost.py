@@ -16,6 +16,7 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.files import Entry, read_toml, suggestion
 from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import HELPER_PREFIX, Block, Op, Program, Type
+from eggfold.ir.operands import OPERANDS, is_literal
 from eggfold.ir.schema import Call, For, Global, While
 from eggfold.ir.symbols import is_symbol, name_of
 from eggfold.ir.text import MAX_NESTING, new_context
@@ -157,6 +158,8 @@ class CostModel:
                 costs.append(self.of_op(op, depth))
                 ops += not op.name.startswith(HELPER_PREFIX)
                 values, uses = values + len(op.results), uses + len(op.operands)
+                if op.name == OPERANDS:  # an embedded operand is no use
+                    uses -= sum(map(is_literal, op.operands))
                 role = op.traits.role
                 if op.regions and any(signature := signature_of(op)) and is_symbol(op):
                     costs.append(file.argument * signature[0] + file.result * signature[1])

@@ -1,4 +1,4 @@
-"""Random loop nests with branches, as Neura kernels. One seed gives the same kernel as a CFG and as a dataflow graph."""
+"""Random loop nests with branches, as Neura kernels. One seed gives the same kernel in each form."""
 
 import itertools
 import random

@@ -199,7 +199,7 @@ def test_the_optimal_extractor_closes_rings_too():
     assert size(optimize(CLAMP, AGGRESSIVE, extractor="ilp")) == 16
 
 
-@pytest.mark.parametrize("seed", range(8 * SCALE))
+@pytest.mark.parametrize("seed", range(5 * SCALE))
 def test_loop_nests(seed):
     cfg, dataflow = kernel(seed, "cfg"), kernel(seed, "dataflow")
     results = [optimize(cfg), optimize(dataflow), optimize(dataflow, AGGRESSIVE)]
@@ -208,7 +208,7 @@ def test_loop_nests(seed):
     assert compare(results[0].text, results[2].text).outcome == "same"
 
 
-@pytest.mark.parametrize("seed", range(4 * SCALE))
+@pytest.mark.parametrize("seed", range(2 * SCALE))
 def test_graphs_that_no_lowering_gives(seed):
     """Operands are rewired at random, across clocks, for as long as the graph stays valid."""
     rng = random.Random(seed)

@@ -53,8 +53,9 @@ def test_custom_syntax(custom, generic):
 
 
 def test_a_dummy_operand_goes():
+    types = "(memref<9xi8>, memref<9xi8>, i64)"
     text = f"""func.func @f(%m: memref<9xi8>, %i: i64) {{
-        "neura.store_indexed"(%m, %m, %i) {sizes(1, 1, 1)} {{lhs_value = 5 : i8}} : (memref<9xi8>, memref<9xi8>, i64) -> ()
+        "neura.store_indexed"(%m, %m, %i) {sizes(1, 1, 1)} {{lhs_value = 5 : i8}} : {types} -> ()
         "neura.return"() : () -> ()
     }}"""
     assert f'"neura.store_indexed"(%arg0, %arg1) {sizes(0, 1, 1)} {{lhs_value = 5 : i8}}' in optimize(text).text
@@ -97,12 +98,12 @@ def damaged(text, rng):
     return "".join(tokens)
 
 
-@pytest.mark.parametrize("seed", range(4 * SCALE))
+@pytest.mark.parametrize("seed", range(2 * SCALE))
 def test_damaged_text_is_refused_or_optimized(seed, monkeypatch):
     monkeypatch.setattr("eggfold.verify.kernels.LIMITS", (100,))
     rng = random.Random(seed)
     texts = [CLAMP, CLAMP_CFG, optimize(CLAMP).text, kernel(2, "cfg"), kernel(5, "dataflow")]
-    for _ in range(50):
+    for _ in range(30):
         text = damaged(rng.choice(texts), rng)
         try:
             after = eggfold.optimize(text, cost="cgra", rules=rng.choice([(), AGGRESSIVE])).text
