@@ -8,6 +8,7 @@ from eggfold.engine.encoding import Encoding
 from eggfold.extract import graph
 from eggfold.extract.build import Builder
 from eggfold.extract.cost import CostModel
+from eggfold.extract.graph import Solution
 from eggfold.ir.model import Block, Op, Type, Value
 from eggfold.ir.operands import OPERAND, OPERANDS
 
@@ -24,7 +25,7 @@ class Candidates:
     nodes: list[Node | None]  # by the graph's node; None for one that is never built
     sent: dict[int, list[int]] = field(default_factory=dict)  # a reserve's class -> those that its back edges need
 
-    def close_rings(self, solution: graph.Solution) -> bool:
+    def close_rings(self, solution: Solution) -> bool:
         """No choice has a cycle, so what a reserve is sent becomes a root once it is used. False if none is new."""
         needed = [each for reserve in solution.choices if reserve in self.sent for each in self.sent.pop(reserve)]
         self.graph.roots = list(dict.fromkeys([*self.graph.roots, *needed]))
