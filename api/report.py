@@ -50,9 +50,8 @@ class Report(Model):
 
     def table(self) -> str:
         after = dict(self.after)
-        gap = {0: "optimal", None: "not proven optimal"}.get(
-            self.extraction_gap, f"within {self.extraction_gap} of optimal"
-        )
+        gap = "not proven optimal" if self.extraction_gap is None else f"within {self.extraction_gap:g} of optimal"
+        gap = "optimal" if self.extraction_gap == 0 else gap
         lines = [f"{'':24}{'before':>10}{'after':>10}"]
         lines += [f"{name.replace('_', ' '):24}{value:10.10g}{after[name]:10.10g}" for name, value in self.before]
         lines += ["", f"e-graph: {self.nodes} e-nodes in {self.classes} classes"]

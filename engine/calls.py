@@ -48,8 +48,8 @@ class Calls:
                 result, terms.leaf() if position in tied else terms.node("At", site, symbol)
             )
         for position, load in self.closed.get(function, {}).items():
-            symbol = self.analysis.symbols.accessed[load]
-            self.held[function, position][call] = self.globals.value(symbol, memory, caller)[0]
+            loaded = self.analysis.symbols.accessed[load]
+            self.held[function, position][call] = self.globals.value(loaded, memory, caller)[0]
 
     def define(self) -> None:
         for function, symbols in self.results.items():

@@ -26,9 +26,8 @@ def import_bindings() -> ModuleType:
     """Without the `egglog` package around them, whose import takes longer than most runs."""
     if "egglog.bindings" not in sys.modules:
         package = importlib.util.find_spec("egglog")
-        spec = importlib.machinery.PathFinder.find_spec(
-            "egglog.bindings", package and package.submodule_search_locations
-        )
+        assert package
+        spec = importlib.machinery.PathFinder.find_spec("egglog.bindings", package.submodule_search_locations)
         assert spec and spec.loader
         sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules[spec.name])

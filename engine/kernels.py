@@ -12,7 +12,7 @@ from eggfold.engine.encoding import Encoding
 from eggfold.engine.merges import Merges
 from eggfold.engine.pure import PureOps
 from eggfold.ir.dataflow import is_dataflow, kind_of
-from eggfold.ir.model import Op, Value
+from eggfold.ir.model import HELPER_PREFIX, Op, Value
 from eggfold.ir.operands import (
     DURING,
     LITERAL,
@@ -41,9 +41,23 @@ def describe_kernels(encoding: Encoding, merges: Merges, pure: PureOps) -> None:
         clocks = Sweeps(encoding, merges, pure, ops).describe() if is_dataflow(function) else None
         if (OPERAND, 2) in pure.signatures:
             lists = Lists(encoding, pure, clocks)
+            guards = guards_of_stores(ops)
             for op in ops:
                 if op.operands and (helper := op.operands[0].op) and helper.name == OPERANDS:
                     lists.offer(op, helper)
+                    if op in guards:
+                        lists.offer_guard(op, helper)
+
+
+def guards_of_stores(ops: list[Op]) -> set[Op]:
+    """The gates whose condition does nothing but make stores conditional."""
+    users = defaultdict(list)
+    for op in ops:
+        for value in operands_of(op) if not op.name.startswith(HELPER_PREFIX) else ():
+            users[value].append(op)
+    gates = [op for op in ops if kind_of(op) == "gate" and len(op.results) == 1]
+    guards = {gate for gate in gates if all(user.effect is Effect.WRITES for user in users[gate.results[0]])}
+    return {gate for gate in guards if guards.issuperset(users[operands_of(gate)[-1]])}
 
 
 class Sweeps:
@@ -131,6 +145,13 @@ class Lists:
                 rest = self.chain([self.handle(each) for each in others])
                 self.terms.fact("Spare", whole, user, position, self.handle(value), rest)
                 self.offer_triggers(rest, NO_USER, others)
+
+    def offer_guard(self, gate: Op, helper: Op) -> None:
+        if self.clocks and len(values := helper.operands) == 2:
+            clock = self.clocks.of_all(values)
+            if self.clocks.of(values[1]) == clock:
+                fields = self.handle(helper.results[0]), self.terms.number(gate.name), *map(self.handle, values)
+                self.terms.fact("Guards", *fields, self.terms.number((self.clocks, clock)))
 
     def offer_triggers(self, whole: int, user: int, values: list[Value]) -> None:
         if not self.clocks or not self.during or len(values) < 2:

@@ -83,7 +83,7 @@ class Gatherer:
         return self.numbers[key]
 
     def gather(self) -> Candidates:
-        pure, roots, back_edges = self.encoding.pure, {}, self.encoding.rings.back_edges()
+        pure, roots, back_edges = self.encoding.pure, dict[int, None](), self.encoding.rings.back_edges()
         for block, depth in self.depths.items():
             skeleton = (op for op in block.ops if (op not in pure or op.traits.role) and op not in back_edges)
             for value in (value for op in skeleton for value in op.uses()):

@@ -19,7 +19,8 @@ from eggfold.ir.model import HELPER_PREFIX, Block, Op, Program, Type
 from eggfold.ir.operands import OPERANDS, is_literal
 from eggfold.ir.schema import Call, For, Global, While
 from eggfold.ir.symbols import is_symbol, name_of
-from eggfold.ir.text import MAX_NESTING, new_context
+from eggfold.ir.text import new_context
+from eggfold.ir.working import MAX_NESTING
 
 FOLDER = Path(__file__).with_name("costs")
 DYNAMIC_SIZE = 16  # what a `?` counts as

@@ -114,7 +114,7 @@ class Liveness:
 
     def mark(self, ops: list[Op]) -> None:
         live, pending = self.live, self.pending
-        pending += filter(self.is_root, ops)
+        pending += [op for op in ops if self.is_root(op)]
         pending += [each for each in self.analysis.initializers if self.analysis.summary[each].may_hang]
         for symbol in self.stores.keys() - self.analysis.symbols.private:
             pending += self.stores[symbol]

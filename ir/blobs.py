@@ -43,7 +43,7 @@ def share_equal_blobs(program: Program) -> None:
     alike: dict[Hashable, dict[ir.Attribute, None]] = defaultdict(dict)
     for *_, attribute in uses:
         alike[attribute.type, program.blob_samples.get(name_of_blob(attribute))][attribute] = None
-    shared = {}
+    shared: dict[ir.Attribute, ir.Attribute] = {}
     for group in (group for group in alike.values() if len(group) > 1):
         first: dict[Hashable, ir.Attribute] = {}
         shared |= {attribute: first.setdefault(digest(attribute), attribute) for attribute in group}

@@ -118,7 +118,8 @@ class Analysis:
             self.summary.update(dict.fromkeys(group, effects))
 
         called_back = [function for function in symbols.functions if self._is_called_back(function)]
-        seen = Effects(self.shared | 1 | OUTSIDE, self.shared | 1 | OUTSIDE)
+        public = sum(1 << place for symbol, place in self.place.items() if symbol not in symbols.private)
+        seen = Effects(public | 1 | OUTSIDE, self.shared | 1 | OUTSIDE)
         outside = self._own[Effect.UNKNOWN] = combine([seen, *(self.summary[function] for function in called_back)])
         for function, effects in self.summary.items():
             if effects.writes & OUTSIDE:

@@ -238,11 +238,12 @@ class Snapshot:
         self.blocks = [(block, block.parent, tuple(block.args), tuple(block.ops)) for block in blocks]
 
     def restore(self) -> None:
-        for op, operands, results, op.attributes, op.block, op.origins in self.ops:
+        for op, operands, results, attributes, holder, origins in self.ops:
             op.operands, op.results = list(operands), list(results)
+            op.attributes, op.block, op.origins = attributes, holder, origins
         for op, regions in self.regions:
             op.regions = [list(region) for region in regions]
-        for edge, edge.target, passed in self.edges:
-            edge.args = None if passed is None else list(passed)
-        for block, block.parent, args, ops in self.blocks:
-            block.args, block.ops = list(args), list(ops)
+        for edge, target, passed in self.edges:
+            edge.target, edge.args = target, None if passed is None else list(passed)
+        for block, parent, args, ops in self.blocks:
+            block.parent, block.args, block.ops = parent, list(args), list(ops)

@@ -19,7 +19,7 @@ def value_names(program: Program, text: str) -> dict[Value, str]:
         line, column = lines[location.start_line - 1].encode(), location.start_col - 1
         return line[:column].decode(errors="ignore"), line[column : column + 200].decode(errors="ignore")
 
-    names = {}
+    names: dict[Value, str] = {}
     for op in walk(program.root):
         if op.results and op.origins and (found := RESULTS.search(around(op.origins[0].location)[0])):
             groups = re.findall(rf"({NAME})(?:\s*:\s*(\d+))?", found[1])

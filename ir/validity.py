@@ -26,8 +26,8 @@ def dominance_fault(op: Op, visible: set[Value]) -> Fault | None:
     for region in filter(None, op.regions):
         cfg = Cfg(region)
         children: dict[Block, list[Block]] = {block: [] for block in cfg.order}
-        for block, dominator in cfg.dominator.items():
-            children[dominator].append(block)
+        for child, dominator in cfg.dominator.items():
+            children[dominator].append(child)
         pending: list[Block | list[Value]] = [region[0]]
         while pending:
             if not isinstance(block := pending.pop(), Block):

@@ -84,7 +84,8 @@ def compile_book(
     dialects = {*dialects, "eggfold", *(name.partition(".")[0] for name in named)}
 
     commands = [Command(show(each), place) for each, place in theirs.values()]
-    rulesets, evaluated = {}, {}
+    rulesets: dict[str, Rule] = {}
+    evaluated: dict[str, Rule] = {}
     for number, rule in enumerate(rules):
         ruleset = FOLD if EVALUATE in subforms(*rule.actions) else MAIN if rule.built_in else f"user{number}"
         if ruleset not in (MAIN, FOLD):

@@ -29,7 +29,7 @@ def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Fo
 
     def hazards(side: Expr) -> tuple[set[Expr], int]:
         ops = [each for each in subforms(side) if is_op(each)]
-        values = {operand for op in ops for operand in operands[op] if isinstance(operand, str)}
+        values: set[Expr] = {operand for op in ops for operand in operands[op] if isinstance(operand, str)}
         partial = [op for op in ops if tables[op.head].divides or tables[op.head].shifts]
         unbounded = sum(not (isinstance(last := operands[op][-1], Form) and last.head == "Int") for op in partial)
         return values if ops else {side}, unbounded + sum(".fpto" in op.head for op in ops)
@@ -111,7 +111,7 @@ class Translator:
     def translate_form(self, facts: tuple[Expr, ...], number: int, traced: bool) -> tuple[list[Expr], list[Expr]]:
         rule = replace(self.rule, query=facts)
         self.query: list[Expr] = []
-        actions = []
+        actions: list[Expr] = []
         for fact in facts:
             self.query.append(self.lower(fact, building=False))
         for root, before, after in rule.equations():

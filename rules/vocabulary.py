@@ -39,7 +39,11 @@ def definitions(dialect: str) -> dict[str, type]:
     if not dialect.isidentifier() or not importlib.util.find_spec(module):
         return {}
     classes = vars(importlib.import_module(module)).values()
-    return {each.OPERATION_NAME: each for each in classes if inspect.isclass(each) and hasattr(each, "_ODS_REGIONS")}
+    return {
+        each.OPERATION_NAME: each
+        for each in classes
+        if hasattr(each, "_ODS_REGIONS") and hasattr(each, "OPERATION_NAME")
+    }
 
 
 def defined_fields(definition: type) -> tuple[int | None, tuple[str, ...]]:

@@ -258,7 +258,7 @@ def test_neuras_kernels_reach_its_best_order():
 @pytest.mark.parametrize(
     ("name", "rules", "most"),
     [
-        ("trap_gated_store", (), 28),
+        ("trap_gated_store", (), 22),
         ("trap_gated_store", AGGRESSIVE, 22),
         ("older_late_fold", (), 23),
         ("older_early_fold", (), 23),

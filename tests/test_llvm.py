@@ -116,7 +116,8 @@ def test_a_real_library(name, tmp_path):
             (op, tuple(key for key in re.findall(r"(\w+) =", keys) if not re.match(aside, key))) for op, keys in ops
         }
 
-    assert spellings(eggfold.optimize(module, foreign=True, default_rules=False).text) <= spellings(module)
+    bare = pipe(eggfold.optimize(module, foreign=True, default_rules=False).text, ["mlir-opt-22", GENERIC])
+    assert spellings(bare) <= spellings(module)
 
 
 def test_a_jax_training_step_shrinks_and_computes_the_same():

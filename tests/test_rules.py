@@ -214,10 +214,12 @@ def test_a_rule_that_never_matched_gets_a_warning():
 
 
 def test_check_names_the_guilty_rule_and_writes_nothing(tmp_path):
-    (tmp_path / "mine.egg").write_text(f'{DOUBLE}\n(rewrite (arith.addi t x x) x :name "halve")')
-    done = eggfold_command("opt", "--rules", "mine.egg", "--check", "-o", "out.mlir", stdin=TIMES_TWO, cwd=tmp_path)
+    (tmp_path / "mine.egg").write_text(f'{DOUBLE}\n(rewrite (arith.addi t x x) (arith.muli t x x) :name "square")')
+    (tmp_path / "cost.toml").write_text('[ops]\n"arith.addi" = 5')
+    flags = ("--rules", "mine.egg", "--cost", "cost.toml", "--check", "-o", "out.mlir")
+    done = eggfold_command("opt", *flags, stdin=TIMES_TWO, cwd=tmp_path)
     assert done.returncode == 1
-    assert "mine.egg:2: error: the rule 'halve' changes what the program does" in done.stderr
+    assert "mine.egg:2: error: the rule 'square' changes what the program does" in done.stderr
     assert not (tmp_path / "out.mlir").exists()
 
 

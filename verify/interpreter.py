@@ -28,10 +28,6 @@ from eggfold.verify.values import (
     modelling,
 )
 
-# The ways to run a function's body; the first that takes it wins. Another form of execution is one more entry.
-BODY_FORMS: list[Callable[[Interpreter, Op], Region | None]] = [
-    lambda interpreter, function: interpreter.region(function.regions[0]),
-]
 ADDRESS_OPS = {"memref.get_global": "name", "util.global.address": "global"}
 
 
@@ -112,7 +108,7 @@ class Interpreter:
         return run
 
     def function(self, op: Op) -> Callee:
-        body = next(region for form in BODY_FORMS if (region := form(self, op)))
+        body = self.region(op.regions[0])
         if "llvm.byval" in str(op.attributes.get("arg_attrs")):
             raise Unsupported("an argument passed by value")
         sure_arguments, sure_results = never_poison(op, "arg_attrs"), never_poison(op, "res_attrs")

@@ -24,8 +24,16 @@ COMPARISONS = {
     "!=": operator.ne,
 }
 ARITHMETIC: dict[str, Callable[..., Term]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": z3.SRem},
-    **{"&": operator.and_, "|": operator.or_, "^": operator.xor, "not-i64": operator.invert, ">>": operator.rshift},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%": z3.SRem,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "not-i64": operator.invert,
+    ">>": operator.rshift,
     "<<": lambda a, b: z3.SignExt(64, z3.Extract(63, 0, a << b)),
     "abs": lambda a: z3.If(a < 0, -a, a),
     "min": lambda a, b: z3.If(a < b, a, b),

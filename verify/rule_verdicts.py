@@ -59,10 +59,10 @@ def judge_equation(rule: Rule, root: str, before: Expr, after: Expr, vocabulary:
     worst = next((kind for kind in WORST_FIRST if found[kind]), None)
     if not worst:
         raise Unmodelled("it applies at no scalar type")
-    words = {"unchecked": "no values that were tried met its conditions at", "tested": "for", "proved": "for"}
-    parts = [
-        f"{'' if kind == worst else f'{kind} '}{words[kind]} {', '.join(found[kind])}" for kind in words if found[kind]
-    ]  # type: ignore[index]
+    parts = []
+    for kind in (kind for kind in WORST_FIRST if found[kind]):
+        words = "no values that were tried met its conditions at" if kind == "unchecked" else "for"
+        parts.append(f"{'' if kind == worst else f'{kind} '}{words} {', '.join(found[kind])}")
     return RuleVerdict(worst, "; ".join(parts))
 
 

@@ -1,5 +1,6 @@
 """Options and habits that several commands have in common."""
 
+import io
 import signal
 import sys
 import threading
@@ -92,8 +93,9 @@ def writing(path: Path | None) -> Iterator[BinaryIO]:
     from eggfold.ir.files import replacing
 
     if path is None or str(path) == "-":
-        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:  # buffered, even under PYTHONUNBUFFERED
-            yield stream
+        stream = io.BufferedWriter(sys.stdout.buffer)  # PYTHONUNBUFFERED leaves it raw
+        yield stream
+        stream.detach()
     else:
         with cleaning_up(), replacing(path) as file:
             yield file
