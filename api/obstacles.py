@@ -82,7 +82,8 @@ class Obstacles:
         for run, store in ours.items():
             values = stored_value(store), stored_value(theirs[run])
             if self.classes.of(values[0]) != self.classes.of(values[1]):
-                return f"{self.at(store)} stores {self.spelt(values[0])}, and {self.at(theirs[run])} {self.spelt(values[1])}"
+                first, second = map(self.spelt, values)
+                return f"{self.at(store)} stores {first}, and {self.at(theirs[run])} stores {second}"
         return "no rule that is turned on fuses them"
 
     def of_value(self, value: Value) -> Iterator[str]:
@@ -92,7 +93,8 @@ class Obstacles:
         flows = structured_flows(owner) if owner.regions and is_structured(owner) else []
         if owner in self.analysis.calls and value.block is owner.regions[0][0]:
             if not can_change_signature(owner, self.analysis):
-                yield f"@{name_of(owner)} keeps its signature: {next(self.exposure(owner), 'its kind of call fixes it')}"
+                cause = next(self.exposure(owner), "its kind of call fixes it")
+                yield f"@{name_of(owner)} keeps its signature: {cause}"
                 return
             flows = [function_flows(owner, self.analysis.calls[owner])[0]]
         elif callee := self.analysis.callee.get(owner):

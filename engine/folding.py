@@ -59,9 +59,9 @@ class Folder:
                 continue
             result, end = self.constants.types[key[1][0]], 1 + signature.operands
             operands = [known[each] for each in key[1][1:end] if each in known]
-            if len(operands) == signature.operands:
-                if (number := self.evaluate(signature, result, operands, key[1][end:])) is not None:
-                    known[handle] = result, number
-                    self.terms.fact(UNION, handle, self.constants.number(result, number))
-                    matches[self.book.evaluated[key[0]]] += 1
+            complete = len(operands) == signature.operands
+            if complete and (number := self.evaluate(signature, result, operands, key[1][end:])) is not None:
+                known[handle] = result, number
+                self.terms.fact(UNION, handle, self.constants.number(result, number))
+                matches[self.book.evaluated[key[0]]] += 1
         return matches

@@ -74,7 +74,7 @@ class Globals:
             if kind == "Held" and not initial and len(only := self.store_ops[symbol]) == 1 and only[0].block in entries:
                 self.terms.fact("Initializes", encoding.number(only[0]), *stores.values())
             encoding.held.update([symbol] if kind == "Held" else ())
-            encoding.initials.update({symbol: handle for handle in initial})
+            encoding.initials.update(zip([symbol], initial, strict=False))
             supplies = [(value, ()) for value in (*initial, *stores.values())]
             self.merges.add(kind, encoding.globals[symbol], point, supplies)
             encoding.points[symbol] = self.merges.all[encoding.globals[symbol]].point

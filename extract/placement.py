@@ -74,10 +74,10 @@ class Placer:
         for op in block.ops:
             op.operands = [replaced.get(value, value) for value in op.operands]
             whole = self.classes.of_handle[pure[op]] if op in pure else None
-            if len(op.results) == 1 and not op.regions and op not in self.encoding.analysis.callee:
-                if whole is not None or op in self.accessed:
-                    self.place(op, block, ops, scope)
-                    continue
+            is_plain = len(op.results) == 1 and not op.regions and op not in self.encoding.analysis.callee
+            if is_plain and (whole is not None or op in self.accessed):
+                self.place(op, block, ops, scope)
+                continue
             if whole is not None and (twin := scope.ops.get(whole)):
                 self.merged[twin].append(op)
                 for result, other in zip(op.results, twin.results, strict=True):

@@ -1,4 +1,4 @@
-"""Checks of a program, before and after. MLIR's verifier knows nothing of unregistered ops, so their tables stand in."""
+"""MLIR's verifier knows nothing of unregistered ops, so their tables stand in."""
 
 from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Program, Value, walk

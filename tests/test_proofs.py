@@ -99,7 +99,7 @@ def test_the_model_agrees_with_the_interpreter(op):
             predicate = [rng.randrange(10 if name == "cmpi" else 16)] if compares else []
             expected = POISON
             with suppress(Undefined):
-                attributes = {"predicate": f"{each} : i64" for each in predicate}
+                attributes = {"predicate": f"{predicate[0]} : i64"} if compares else {}
                 expected = scalars.evaluate(op, attributes, [operand] * count, [result], values)
             operands = [(types.parse(operand), number(value, operand)) for value in values]
             folded = evaluate(op, types.parse(result), operands, predicate)
