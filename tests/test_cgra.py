@@ -139,7 +139,8 @@ def test_a_store_of_two_invariants_keeps_a_gate():
         %address = neura.grant_predicate %p, %c : P, B -> P
         "neura.store"(%value, %address) : (I, P) -> ()"""
     text = loop(body, ring("k", "7 : i64"), ring("p", '"%arg1"', type_="P"))
-    assert [count(optimize(text, rules), "reserve") for rules in ((), AGGRESSIVE)] == [2, 1]
+    assert [count(optimize(text, rules), "reserve") for rules in ((), AGGRESSIVE)] == [1, 1]
+    assert count(optimize(text, disable=["gate-of-store"]), "reserve") == 2
 
 
 def test_one_gate_is_enough_for_an_op():

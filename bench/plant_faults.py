@@ -1,0 +1,78 @@
+"""Plant one fault at a time in a copy of the source, and see that the tests, at their CI settings, catch each."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+# Only tests that run programs before and after, or verify them, count: not those that compare sizes or text.
+TESTS = ["tests/test_cases.py", "tests/test_properties.py", "-k", "generated_calls or behaves"]
+FAULTS = {
+    "operands are bound to parameters that are assumed equal": (
+        "engine/saturate.py",
+        "encoding.passes.keys() - withheld",
+        "set(encoding.passes)",
+    ),
+    "a merge keeps its definition while it is assumed": (
+        "engine/merges.py",
+        "            else:\n                self.terms.fact(UNION",
+        "            if True:\n                self.terms.fact(UNION",
+    ),
+    "loads have no epoch": ("engine/globals.py", 'self.terms.node("At", epoch,', 'self.terms.node("At", 0,'),
+    "a column has no positions": ("engine/terms.py", 'self.node("Sel", start + half,', 'self.node("Sel", 0,'),
+    "a public function learns from its callers": (
+        "ir/flows.py",
+        "not analysis.symbols.is_closed(function) or ",
+        "",
+    ),
+    "a result is the same at every call, constant or not": (
+        "rules/columns.egg",
+        "(rewrite (At site x) x :when ((fixed x))",
+        "(rewrite (At site x) x",
+    ),
+    "a loop's result is what it yields, whether it runs or not": (
+        "engine/encode.py",
+        "self.meet(carried.targets[1], carried.sources, [((runs, 0),), ((runs, -1),)])",
+        "self.meet(carried.targets[1], carried.sources[1:], [()])",
+    ),
+    "a fused global is read between the stores of a run": (
+        "extract/conclusions.py",
+        "edits.before[first_store or load]",
+        "edits.before[load]",
+    ),
+    "a division is hoisted past its guard": (
+        "ir/shapes.py",
+        "return not traits.divides or is_total(op)",
+        "return True",
+    ),
+    "a merged op keeps its flags": ("extract/flags.py", "op.drop(broken)", "pass"),
+    "a store that a call can see is dropped as overwritten": ("extract/liveness.py", "overwritten.clear()", "pass"),
+    "x + 0.0 = x": ("rules/floats.egg", "(arith.addf t x (Float t -0.0))", "(arith.addf t x (Float t 0.0))"),
+}
+
+
+def is_caught(file, old, new):
+    with tempfile.TemporaryDirectory() as scratch:
+        package = shutil.copytree(ROOT / "api", Path(scratch, "eggfold"))
+        for folder in ("engine", "extract", "ir", "rules", "verify"):
+            shutil.copytree(ROOT / folder, package / folder)
+        source = (package / file).read_text()
+        if source.count(old) != 1:
+            raise SystemExit(f"{file} no longer has exactly one {old!r}")
+        (package / file).write_text(source.replace(old, new))
+        command = [sys.executable, "-m", "pytest", "-x", "--tb=no", "-p", "no:cacheprovider", *TESTS]
+        done = subprocess.run(command, cwd=ROOT, env={**os.environ, "PYTHONPATH": scratch}, capture_output=True)
+    failed = [line for line in done.stdout.decode().splitlines() if line.startswith("FAILED")]
+    return failed[0].split()[1] if failed else None
+
+
+if __name__ == "__main__":
+    missed = 0
+    for name, fault in FAULTS.items():
+        test = is_caught(*fault)
+        missed += not test
+        print(f"{name}: {f'caught by {test}' if test else 'MISSED'}", flush=True)
+    sys.exit(missed)

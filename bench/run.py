@@ -1,0 +1,89 @@
+"""Sizes and times beside the peers', from one run: python bench/run.py [SECTION]...
+
+Needs ../shared. With no section, runs `corpus`. `xdsl` needs xDSL: uv run --with xdsl python bench/run.py xdsl
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import speed
+from iree.compiler.tools.binaries import find_tool
+from measure import EGGFOLD, SHARED, heading, iree_cleanup, row, usage
+
+import eggfold
+
+KEYS = ("ops", "globals", "executables", "signature")
+TARGET = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx"]
+
+
+def models():
+    for name, figures in json.loads((SHARED / "corpus/baseline.json").read_text()).items():
+        yield SHARED / "corpus" / name, figures
+
+
+def corpus(folder):
+    from count import count
+
+    heading("file", *(f"{key}: input / IREE / eggfold" for key in KEYS), "IREE s", "eggfold s", "ratio")
+    for path, figures in models():
+        ours, theirs = folder / "ours.mlir", folder / "theirs.mlir"
+        peer = usage(*iree_cleanup(path.stem.rpartition(".")[2], figures["rounds"]), path, "-o", theirs)
+        own = usage(*EGGFOLD, path, "-o", ours)
+        sizes = [count(each.read_text()) for each in (path, theirs, ours)]
+        columns = (" / ".join(str(size[key]) for size in sizes) for key in KEYS)
+        row(path.stem, *columns, f"{peer.seconds:.2f}", f"{own.seconds:.2f}", f"{own.seconds / peer.seconds:.1f}")
+
+
+def outputs(folder):
+    heading("file", "on IREE's runtime")
+    for path, _ in models():
+        usage(*EGGFOLD, path, "-o", folder / "ours.mlir")
+        command = [sys.executable, "-B", SHARED / "corpus/run.py", path, folder / "ours.mlir"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        row(path.stem, (done.stdout or done.stderr).splitlines()[0])
+
+
+def upstream(_):
+    heading("file", "chunks", "ops: input", "upstream", "eggfold", "chunks where eggfold's is larger")
+    for name, figures in json.loads((SHARED / "iree-tests/baseline.json").read_text()).items():
+        texts = re.split(r"^// -----$", (SHARED / "iree-tests" / name).read_text(), flags=re.MULTILINE)
+        chunks = figures["chunks"]
+        ours = [eggfold.optimize(texts[each["index"]], allow_unregistered_dialect=True) for each in chunks]
+        ops = [result.report.after.ops for result in ours]
+        larger = [str(each["index"]) for each, size in zip(chunks, ops, strict=True) if size > each["output"]["ops"]]
+        totals = (sum(each[side]["ops"] for each in chunks) for side in ("input", "output"))
+        row(name, len(chunks), *totals, sum(ops), ", ".join(larger))
+
+
+def build(folder):
+    """What eggfold changes in a real build, when it runs after IREE's flow phase."""
+    heading("model", "artifact bytes: without", "with", "build s: without", "with")
+    compiler = [find_tool("iree-compile"), *TARGET]
+    for name in ("lstm_calls", "mlp_adam", "decoder_calls"):
+        flow, folded, artifact = (folder / each for each in ("flow.mlir", "folded.mlir", "model.vmfb"))
+        source = SHARED / f"corpus/{name}.flow.mlir"
+        first = usage(*compiler, "--compile-from=dispatch-creation", "--compile-to=flow", source, "-o", flow).seconds
+        extra = usage(*EGGFOLD, flow, "-o", folded).seconds
+        sizes, seconds = [], []
+        for module, spent in ((flow, first), (folded, first + extra)):
+            seconds.append(f"{spent + usage(*compiler, '--compile-from=flow', module, '-o', artifact).seconds:.1f}")
+            sizes.append(artifact.stat().st_size)
+        row(name, *sizes, *seconds)
+
+
+SECTIONS = {each.__name__: each for each in (corpus, outputs, upstream, build, *speed.SECTIONS)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"all, or any of: {', '.join(SECTIONS)}")
+    chosen = parser.parse_args().sections or ["corpus"]
+    if unknown := set(chosen) - {"all", *SECTIONS}:
+        parser.error(f"no section is named {', '.join(unknown)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for section in SECTIONS if "all" in chosen else chosen:
+            SECTIONS[section](Path(scratch))

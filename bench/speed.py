@@ -1,0 +1,175 @@
+"""The sections of run.py that measure time and memory on large inputs."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from measure import EGGFOLD, IREE_OPT, SHARED, heading, iree_cleanup, row, usage
+
+MODEL = SHARED / "corpus/mobilebert24.stream.mlir"
+COLUMNS = ("work", "eggfold", "beside", "which took", "time ratio", "memory ratio")
+
+
+def compare(work, own, peer_name, peer):
+    row(work, own, peer_name, peer, f"{own.seconds / peer.seconds:.2f}", f"{own.megabytes / peer.megabytes:.2f}")
+
+
+def written(folder, text):
+    (folder / "in.mlir").write_text(text)
+    return folder / "in.mlir"
+
+
+def model(folder):
+    from scale import scaled
+
+    heading(*COLUMNS)
+    one = usage(*EGGFOLD, MODEL, runs=3)
+    compare("`mobilebert24.stream`", one, "IREE", usage(*iree_cleanup("stream", 2), MODEL, runs=3))
+    path = written(folder, scaled(MODEL.read_text(), 10))
+    ten = usage(*EGGFOLD, path)
+    compare("ten copies", ten, "one copy", one)
+    compare("ten copies", ten, "IREE", usage(*iree_cleanup("stream", 2), path))
+
+
+def function(name, body, arguments="%0: i32", visibility="private"):
+    return f"util.func {visibility} @{name}({arguments}) -> i32 {{\n{body}\n}}\n"
+
+
+def main(steps):
+    """Each step makes value i + 1 from value i."""
+    body = "\n".join(step.replace("OLD", f"%{i}").replace("NEW", f"%{i + 1}") for i, step in enumerate(steps))
+    return function("main", f"{body}\nutil.return %{len(steps)} : i32", visibility="public")
+
+
+def call(name):
+    return f"NEW = util.call @{name}(OLD) : (i32) -> i32"
+
+
+def scaling(name, factor, last="%x"):
+    return function(name, f"%k = arith.constant {factor + 2} : i32\n%x = arith.muli %0, %k : i32\n{last}")
+
+
+def functions(n):
+    bodies = (scaling(f"f{i}", i, "util.return %x : i32") for i in range(n))
+    return "".join(bodies) + main([call(f"f{i}") for i in range(n)])
+
+
+def call_sites(n):
+    return scaling("f", 1, "util.return %x : i32") + main([call("f")] * n)
+
+
+def call_depth(n):
+    onward = "%y = util.call @f{}(%x) : (i32) -> i32\nutil.return %y : i32"
+    bodies = (scaling(f"f{i}", 1, onward.format(i + 1) if i < n else "util.return %x : i32") for i in range(n + 1))
+    return "".join(bodies) + main([call("f0")])
+
+
+def arguments(n):
+    steps = "\n".join(f"%s{i + 1} = arith.muli %s{i}, %a{i} : i32" for i in range(n))
+    parameters = ", ".join(["%s0: i32", *(f"%a{i}: i32" for i in range(n))])
+    passed = f"NEW = util.call @f({', '.join(['OLD'] * (n + 1))}) : ({', '.join(['i32'] * (n + 1))}) -> i32"
+    return function("f", f"{steps}\nutil.return %s{n} : i32", parameters) + main([passed])
+
+
+def globals_(n):
+    step = "%v{0} = util.global.load @g{0} : i32\nNEW = arith.muli OLD, %v{0} : i32\nutil.global.store %0, @g{0} : i32"
+    declared = "".join(f"util.global private mutable @g{i} = {i // 2} : i32\n" for i in range(n))
+    return declared + main([step.format(i) for i in range(n)])
+
+
+def blocks(n):
+    step = """%c{0} = arith.cmpi slt, OLD, %0 : i32
+    cf.cond_br %c{0}, ^then{0}, ^join{0}(OLD, %0 : i32, i32)
+    ^then{0}: %p{0} = arith.muli OLD, OLD : i32
+    cf.br ^join{0}(%p{0}, %0 : i32, i32)
+    ^join{0}(NEW: i32, %same{0}: i32):"""
+    return main([step.format(i) for i in range(n // 2)])
+
+
+def executables(n):
+    executable = """flow.executable private @e{0} {{ flow.executable.export public @k{0}
+    builtin.module {{ func.func @k{0}(%x: i32) -> i32 {{ %k = arith.constant {1} : i32
+    %y = arith.muli %x, %k : i32 return %y : i32 }} }} }}\n"""
+    declared = "".join(executable.format(i, i // 2 + 2) for i in range(n))
+    return declared + main([f"NEW = flow.dispatch @e{i}::@k{i}(OLD) : (i32) -> i32" for i in range(n)])
+
+
+def growth(folder):
+    heading(*COLUMNS)
+    for shape in (functions, call_sites, arguments, globals_, blocks, executables, call_depth):
+        small, large = (usage(*EGGFOLD, written(folder, shape(size))) for size in (500, 5000))
+        compare(f"{shape.__name__.replace('_', ' ').strip()}: 5,000", large, "500", small)
+
+
+def chains(folder):
+    heading("100,000 dependent ops", "eggfold")
+    for name, step in (
+        ("x = x * y", "NEW = arith.muli OLD, %0 : i32"),
+        ("x = x + 3", "NEW = arith.addi OLD, %k : i32"),
+    ):
+        path = written(folder, main([f"%k = arith.constant 3 : i32\n{step}", *[step] * 99_999]))
+        row(f"`{name}`", usage(*EGGFOLD, path))
+
+
+def weights(folder):
+    count, size, path = 50, 10_000_000, folder / "in.mlir"
+    type_ = f"tensor<{size}xi8>"
+    with path.open("w") as file:
+        for i in range(count):
+            file.write(f"util.global public @w{i} = dense_resource<w{i}> : {type_}\n")
+        file.write("{-# dialect_resources: { builtin: {\n")
+        for i in range(count):
+            file.write(f'{"," * bool(i)} w{i}: "0x01000000{os.urandom(size).hex()}"\n')
+        file.write("} } #-}\n")
+    heading(*COLUMNS)
+    out = folder / "out.mlir"
+    compare("500 MB of weights", usage(*EGGFOLD, path, "-o", out), "parse and print", usage(IREE_OPT, path, "-o", out))
+
+
+RULES = """(rewrite (arith.addi t x (Int t 0)) x :name "add-zero")
+(rewrite (arith.muli t x (Int t 1)) x :name "mul-one")"""
+PATTERN = """pdl.pattern : benefit(1) {{
+  %x = pdl.operand
+  %t = pdl.type
+  %value = pdl.attribute = {1} : i32
+  %constant = pdl.operation "arith.constant" {{"value" = %value}} -> (%t : !pdl.type)
+  %k = pdl.result 0 of %constant
+  %op = pdl.operation "arith.{0}" (%x, %k : !pdl.value, !pdl.value) -> (%t : !pdl.type)
+  pdl.rewrite %op {{ pdl.replace %op with (%x : !pdl.value) }}
+}}
+"""
+
+
+def xdsl(folder):
+    if not (tool := shutil.which("xdsl-opt")):
+        raise SystemExit("needs xDSL: uv run --with xdsl python bench/run.py xdsl")
+    steps = ["NEW = arith.addi OLD, %zero", "NEW = arith.muli OLD, %one", "NEW = arith.subi OLD, %0"]
+    steps = [f"{step} : i32" for step in [*steps, "NEW = arith.xori OLD, %0"] * 2500]
+    steps[0] = f"%zero = arith.constant 0 : i32\n%one = arith.constant 1 : i32\n{steps[0]}"
+    path = written(folder, main(steps).replace("util.", "func.").replace("public ", ""))
+    rules, patterns, matcher = (folder / name for name in ("rules.egg", "patterns.mlir", "matcher.mlir"))
+    rules.write_text(RULES)
+    patterns.write_text(PATTERN.format("addi", 0) + PATTERN.format("muli", 1))
+    usage(tool, patterns, "-p", "convert-pdl-to-pdl-interp,convert-pdl-interp-to-eqsat-pdl-interp", "-o", matcher)
+    passes = f'eqsat-create-eclasses,apply-eqsat-pdl-interp{{pdl_interp_file="{matcher}"}},'
+    ours, theirs = folder / "ours.mlir", folder / "theirs.mlir"
+    peer = usage(tool, path, "-p", passes + "eqsat-add-costs{default=1},eqsat-extract", "-o", theirs)
+    own = usage(*EGGFOLD, path, "--no-default-rules", "--rules", rules, "-o", ours)
+    left = " and ".join(str(each.read_text().count("arith.")) for each in (ours, theirs))
+    heading(*COLUMNS)
+    compare(f"10,000 `arith` ops, leaving {left}", own, "xDSL", peer)
+
+
+def start(_):
+    command = [sys.executable, "-X", "importtime", "-m", "eggfold", "--help"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    heading("command", "eggfold", "loads MLIR or egglog")
+    row(
+        "`--help`",
+        usage(*EGGFOLD[:-1], "--help", runs=3),
+        "yes" if "iree" in imported or "egglog" in imported else "no",
+    )
+
+
+SECTIONS = (model, growth, chains, weights, xdsl, start)
