@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from iree.compiler import ir
 
 from eggfold.ir.model import Program
+from eggfold.ir.text import STRING
 from eggfold.optimizer import Result
 
 LARGE_CONSTANT = 16  # elements; MLIR elides a larger one
@@ -21,7 +22,6 @@ FOLDS_FROM, CONTEXT = 60, 3  # a longer listing shows only this many lines aroun
 
 STARTS_OP = re.compile(r'[\w"%]')  # unlike a closing bracket, a block's label or an indented line
 OP_NAME = re.compile(r'(?:%[^=]*= )?"?([\w.$]+)')
-STRING = r'"(?:[^"\\]|\\.)*"'
 SYMBOL = re.compile(rf"^(?:[\w.$]+ )+@({STRING}|[\w.$-]+)|\bsym_name = ({STRING})")
 LOCAL_NAME = re.compile(r"[%^][\w.$-]+")
 

@@ -19,8 +19,9 @@ from eggfold.ir.blobs import share_equal_blobs
 from eggfold.ir.captures import close_captures, open_captures
 from eggfold.ir.edits import drop_symbols, drop_unreachable_blocks, drop_unused_symbols
 from eggfold.ir.effects import Analysis
-from eggfold.ir.model import Op, Program, Snapshot
+from eggfold.ir.model import Op, Program
 from eggfold.ir.operands import close_operands, open_operands
+from eggfold.ir.snapshot import Snapshot
 from eggfold.ir.symbols import Symbols
 from eggfold.ir.twins import definition_bodies, function_bodies
 from eggfold.rules.loader import Rule

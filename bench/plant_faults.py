@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 # Only tests that run programs before and after, or verify them, count: not those that compare sizes or text.
-TESTS = ["tests/test_cases.py", "tests/test_properties.py", "-k", "generated_calls or behaves"]
+TESTS = ["tests/test_cases.py", "tests/test_properties.py", "-k", "keep_ or generated_calls or behaves"]
 FAULTS = {
     "operands are bound to parameters that are assumed equal": (
         "engine/saturate.py",

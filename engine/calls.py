@@ -7,11 +7,11 @@ from eggfold.engine.encoding import Encoding
 from eggfold.engine.globals import Globals
 from eggfold.engine.memory import Memory
 from eggfold.engine.merges import Merges
-from eggfold.ir.flows import attribute_names, can_change_signature
+from eggfold.ir.flows import can_change_signature
+from eggfold.ir.functions import attribute_names, returns_of
 from eggfold.ir.handovers import loaded_arguments, stored_results
 from eggfold.ir.model import Op, ties
 from eggfold.ir.schema import Function
-from eggfold.ir.symbols import returns_of
 
 
 def copied_arguments(function: Op) -> set[int]:

@@ -1,13 +1,14 @@
 """Types, attributes and constants as terms, and back."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 
 from iree.compiler import ir
 
 from eggfold.engine.terms import Terms
 from eggfold.ir.blobs import name_of_blob
-from eggfold.ir.loops import integer_in
+from eggfold.ir.integers import integer_in
 from eggfold.ir.model import Op, Program, Type
 from eggfold.ir.schema import Constant, Global
 from eggfold.ir.shapes import attributes_of
@@ -15,6 +16,7 @@ from eggfold.rules.book import Book
 from eggfold.rules.literals import (
     PRECISION,
     Literals,
+    exponents,
     float_bits,
     float_in,
     float_of,
@@ -106,14 +108,21 @@ class Constants:
             self.terms.fact("inverse", number, self.attribute(inverse))
 
     def number(self, type_: Type, number: int) -> int:
-        if type_.is_float and abs(real := float_of(number)) < rounding_bound((type_.element or type_).text):
-            self.terms.fact("rounded-down", self.type(type_), number, math.floor(real))
-            self.terms.fact("rounded-up", self.type(type_), number, math.ceil(real))
+        if type_.is_float:
+            self._describe_float(type_, number)
         if type_.is_float or -(1 << 63) <= number < 1 << 63:
             return self.terms.node("Float" if type_.is_float else "Int", self.type(type_), number)
         handle = self._other(Literal(type_, number), number)
         self.terms.fact("Number", handle, self.type(type_), 1, self.terms.number((type_, number)))
         return handle
+
+    def _describe_float(self, type_: Type, bits: int) -> None:
+        real, scalar = float_of(bits), (type_.element or type_).text
+        if abs(real) < rounding_bound(scalar):
+            self.terms.fact("rounded-down", self.type(type_), bits, math.floor(real))
+            self.terms.fact("rounded-up", self.type(type_), bits, math.ceil(real))
+        below = bisect_left(exponents(scalar), abs(real), key=lambda exponent: 1 << exponent)
+        self.terms.fact("magnitude", self.type(type_), bits, -below if real < 0 else below)
 
     def _other(self, literal: Literal, key: object) -> int:
         number = self.terms.number((literal.type, key))

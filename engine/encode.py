@@ -13,11 +13,12 @@ from eggfold.engine.merges import Gate, Merges, Supply
 from eggfold.engine.pure import PureOps
 from eggfold.engine.terms import Terms
 from eggfold.ir.effects import MEMORY, Analysis, combine
-from eggfold.ir.flows import Flow, Span, case_numbers, is_structured, structured_flows
+from eggfold.ir.flows import Flow, Span, is_structured, structured_flows
 from eggfold.ir.graphs import Cfg
+from eggfold.ir.integers import case_numbers
 from eggfold.ir.loops import constant_bounds
 from eggfold.ir.model import Block, Edge, Op
-from eggfold.ir.schema import Branch, Choice, For, Function, While
+from eggfold.ir.schema import Branch, Choice, Constant, For, Function, While
 from eggfold.ir.tables import Effect
 from eggfold.rules.book import Book
 
@@ -45,6 +46,7 @@ class Encoder:
     def __init__(self, encoding: Encoding, book: Book, general: Collection[Op]) -> None:
         self.encoding, self.terms, self.analysis = encoding, encoding.terms, encoding.analysis
         self.handle = encoding.handle
+        self.has_affine = any(name.startswith("affine.") for name in encoding.program.examples)
         self.merges = Merges(self.terms, book)
         self.pure = PureOps(encoding, book)
         self.globals = Globals(encoding, self.merges)
@@ -123,6 +125,9 @@ class Encoder:
         is_choice = isinstance(op.traits.role, Choice)
         for region in filter(None, op.regions):
             self.block(region[0], self.after(memory, 0 if is_choice else self.analysis.of(op).writes), frame)
+        yielded = {value for region in op.regions for block in region for value in block.ops[-1].operands}
+        if any(result in self.encoding.handles or result in yielded for result in op.results):  # in a graph region
+            return
         self.choice(op) if is_choice else self.loop(op)
         if is_pure and is_choice:
             self.pure.define(op, self.pure.with_regions(op, frame.scope))
@@ -143,7 +148,8 @@ class Encoder:
         self.test(op)
         (flow,) = structured_flows(op)
         self.meet(flow.targets[0], flow.sources, self.gates(op))
-        if op.results and all(len(region[0].ops) == 1 for region in op.regions):
+        inner = (each for region in op.regions for block in region for each in block.ops[:-1])
+        if op.results and all(isinstance(each.traits.role, Constant) for each in inner):
             self.terms.fact("Yields", self.encoding.number(op))
 
     def loop(self, op: Op) -> None:
@@ -172,9 +178,13 @@ class Encoder:
     def meet(self, target: Span, sources: list[Span], gates: list[tuple[Gate, ...]], *, loops: bool = False) -> None:
         point = self.terms.leaf()
         for position, value in enumerate(target.values[target.start :]):
-            supplied = (self.handle(source.values[source.start + position]) for source in sources)
-            supplies: list[Supply] = list(zip(supplied, gates, strict=False))
-            self.merges.add("Phi", self.handle(value), (point, value.type), supplies, loops=loops)
+            supplied = [source.values[source.start + position] for source in sources]
+            if all(each.type is value.type for each in supplied):
+                supplies: list[Supply] = list(zip(map(self.handle, supplied), gates, strict=False))
+                # An affine op accepts an index for how it was computed, so what a region gives may not stand in.
+                shielded = self.has_affine and not loops and value.type.text == "index" and is_structured(target.op)
+                kind = "Result" if shielded else "Phi"
+                self.merges.add(kind, self.handle(value), (point, value.type), supplies, loops=loops)
 
     def cfg(self, cfg: Cfg, entry: Memory, frame: Frame) -> None:
         clobbered = self.clobbered_at_joins(cfg)

@@ -7,12 +7,11 @@ from iree.compiler import ir
 from eggfold.engine.encoding import Encoding
 from eggfold.engine.memory import Content, Memory
 from eggfold.engine.merges import Merges
-from eggfold.ir.effects import is_mutable
 from eggfold.ir.handovers import stored_value
 from eggfold.ir.model import Op, Type
 from eggfold.ir.schema import Global
 from eggfold.ir.shapes import attributes_of
-from eggfold.ir.symbols import type_of_global
+from eggfold.ir.symbols import is_mutable, type_of_global
 
 MAX_COPIED_ELEMENTS = 256  # a larger constant stays in its global rather than be written out in several functions
 
@@ -73,6 +72,8 @@ class Globals:
             kind = "Global" if self.may_inline(symbol, role, type_) else "Held"
             if kind == "Held" and not initial and len(only := self.store_ops[symbol]) == 1 and only[0].block in entries:
                 self.terms.fact("Initializes", encoding.number(only[0]), *stores.values())
+            if kind == "Held" and not stores:
+                self.terms.fact("Unstored", encoding.globals[symbol], *initial)
             encoding.held.update([symbol] if kind == "Held" else ())
             encoding.initials.update(zip([symbol], initial, strict=False))
             supplies = [(value, ()) for value in (*initial, *stores.values())]

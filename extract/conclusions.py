@@ -8,8 +8,8 @@ from eggfold.engine.classes import Classes
 from eggfold.engine.constants import attribute_for
 from eggfold.engine.pure import index_list
 from eggfold.ir.edits import Edits, copy_access, drop_unreachable_blocks, jump_along
-from eggfold.ir.flows import case_numbers
 from eggfold.ir.handovers import stored_value
+from eggfold.ir.integers import case_numbers
 from eggfold.ir.model import Op
 from eggfold.ir.schema import Branch, Choice, Global, Indexing, Join
 
@@ -75,7 +75,8 @@ def select(op: Op, classes: Classes, edits: Edits) -> None:
         selects = [classes.encoding.program.make(role.select, [op.operands[0], a, b], {}, a.type) for a, b in pairs]
         for each in selects:
             each.origins = op.origins
-        edits.replace(op, selects, [each.results[0] for each in selects])
+        constants = [each for region in op.regions for each in region[0].ops[:-1]]
+        edits.replace(op, constants + selects, [each.results[0] for each in selects])
 
 
 def preset(store: Op, classes: Classes, edits: Edits) -> None:

@@ -5,9 +5,8 @@ from collections import defaultdict
 from eggfold.extract.placement import Placer
 from eggfold.ir.edits import Edits
 from eggfold.ir.graphs import Cfg
-from eggfold.ir.loops import is_inside
-from eggfold.ir.model import Block, Op, Value, walk
-from eggfold.ir.shapes import is_speculatable
+from eggfold.ir.model import Block, Op, Value, is_inside, walk
+from eggfold.ir.speculation import is_speculatable
 
 
 class Tree:

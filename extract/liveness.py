@@ -11,9 +11,9 @@ from eggfold.ir.flows import (
     can_change_signature,
     function_flows,
     is_structured,
-    resign,
     structured_flows,
 )
+from eggfold.ir.functions import resign
 from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Value, ties, walk
 

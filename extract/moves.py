@@ -4,7 +4,8 @@ from eggfold.engine.classes import Classes
 from eggfold.extract.liveness import sweep
 from eggfold.ir.edits import Edits, copy_access
 from eggfold.ir.effects import Analysis
-from eggfold.ir.symbols import Symbols, returns_of
+from eggfold.ir.functions import returns_of
+from eggfold.ir.symbols import Symbols
 
 
 def has_moves(classes: Classes) -> bool:

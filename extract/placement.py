@@ -9,10 +9,10 @@ from eggfold.extract.build import Builder
 from eggfold.extract.candidates import Key
 from eggfold.extract.flags import Promises, sources
 from eggfold.ir.graphs import Cfg
-from eggfold.ir.loops import integer
+from eggfold.ir.integers import integer
 from eggfold.ir.model import HELPER_PREFIX, Block, Op, Value, substitute
 from eggfold.ir.schema import Constant
-from eggfold.ir.shapes import is_total
+from eggfold.ir.speculation import is_total
 
 MAX_BUILD_DEPTH = 100
 
@@ -54,17 +54,12 @@ class Placer:
         if op.isolated:
             scope = Scope(op if op in self.encoding.analysis.calls else scope.function)
         for region in () if op.traits.implied_body else filter(None, op.regions):
-            children = defaultdict(list)
-            for block, dominator in Cfg(region).dominator.items() if len(region) > 1 else ():
-                children[dominator].append(block)
-            outside = scope.mark()
-            pending = [(region[0], outside)]
-            while pending:
-                block, mark = pending.pop()
-                scope.rewind(mark)
+            marks = [scope.mark()]
+            for block, depth in Cfg(region).preorder():
+                scope.rewind(marks[depth])
                 self.block(block, scope)
-                pending += [(child, scope.mark()) for child in reversed(children[block])]
-            scope.rewind(outside)
+                marks[depth + 1 :] = [scope.mark()]
+            scope.rewind(marks[0])
 
     def block(self, block: Block, scope: Scope) -> None:
         ops: list[Op] = []

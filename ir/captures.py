@@ -7,8 +7,7 @@ rewrite like any other. The capture list is then rebuilt from the ranges that ar
 from collections.abc import Iterator
 from itertools import accumulate
 
-from eggfold.ir.loops import is_inside
-from eggfold.ir.model import HELPER_PREFIX, Op, Program, Value, blocks_of, walk
+from eggfold.ir.model import HELPER_PREFIX, Op, Program, Value, blocks_of, is_inside, walk
 from eggfold.ir.schema import Captures, Command
 
 RANGE = HELPER_PREFIX + "range"

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from eggfold.ir.effects import is_initializer
+from eggfold.ir.functions import has_body, returns_of
 from eggfold.ir.model import HELPER_PREFIX, Op, Program, walk
 from eggfold.ir.schema import Function, Global
-from eggfold.ir.symbols import has_body, returns_of
 from eggfold.ir.twins import definition_bodies
 
 

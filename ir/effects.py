@@ -6,8 +6,8 @@ from typing import NamedTuple
 from eggfold.ir.graphs import components, reachable, reverse_postorder
 from eggfold.ir.loops import counts_to_a_bound
 from eggfold.ir.model import Block, Op, ties
-from eggfold.ir.schema import Function, Global, Store, While
-from eggfold.ir.symbols import Symbols
+from eggfold.ir.schema import Function, Store, While
+from eggfold.ir.symbols import Symbols, is_mutable
 from eggfold.ir.tables import Effect
 
 MEMORY = 0  # the place that stands for everything but the tracked globals
@@ -49,11 +49,6 @@ def combine(parts: Iterable[Effects]) -> Effects:
 
 def is_initializer(function: Op) -> bool:
     return isinstance(function.traits.role, Function) and function.traits.role.initializer
-
-
-def is_mutable(symbol: Op) -> bool:
-    assert isinstance(symbol.traits.role, Global)
-    return symbol.meets(symbol.traits.role.mutable)
 
 
 def has_cycle(region: list[Block]) -> bool:

@@ -95,6 +95,17 @@ class Cfg:
             self.dominator[block] = common
         return changed
 
+    def preorder(self) -> Iterator[tuple[Block, int]]:
+        """Each block, with its depth in the dominator tree, right after those that dominate it."""
+        children: dict[Block, list[Block]] = {block: [] for block in self.order}
+        for block, dominator in self.dominator.items():
+            children[dominator].append(block)
+        pending = [(self.order[0], 0)]
+        while pending:
+            block, depth = pending.pop()
+            yield block, depth
+            pending += [(child, depth + 1) for child in reversed(children[block])]
+
     def latches(self, block: Block) -> list[Block]:
         """The blocks that jump back to this one."""
         return [source for source, _ in self.incoming[block] if self.rank[source] >= self.rank[block]]

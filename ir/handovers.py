@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 
-from eggfold.ir.effects import Analysis, is_mutable
+from eggfold.ir.effects import Analysis
 from eggfold.ir.model import Op, Value, ties
 from eggfold.ir.schema import Store
+from eggfold.ir.symbols import is_mutable
 
 
 def stored_value(store: Op) -> Value:

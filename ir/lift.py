@@ -10,10 +10,9 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
 from eggfold.ir.schema import Access, Branch
 from eggfold.ir.tables import Effect, Tables
-from eggfold.ir.text import new_context, position
+from eggfold.ir.text import STRING, new_context, position
 from eggfold.ir.working import MAX_NESTING
 
-STRING = r'"(?:[^"\\]|\\.)*"'
 PROPERTIES = re.compile(rf"{STRING}\([^)]*\)(?:\[[^\]]*\])? <(?=\{{)")
 TOKEN = re.compile(rf"{STRING}|[\w$.]+|->|>=|\S")
 
@@ -128,6 +127,8 @@ class Lifter:
     def effect(self, op: Op, handle: ir.Operation) -> Effect:
         stated, role = op.traits.effect, op.traits.role
         if isinstance(role, Access) and role.when and not op.meets(role.when):
+            return Effect.UNKNOWN
+        if stated is Effect.UNIQUE and not op.results:
             return Effect.UNKNOWN
         if stated is not None and (stated is not Effect.UNIQUE or not self.registered[op.name]):
             return stated

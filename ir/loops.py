@@ -2,10 +2,9 @@
 
 import re
 
-from iree.compiler import ir
-
-from eggfold.ir.model import Block, Op, Value
-from eggfold.ir.schema import Constant, While
+from eggfold.ir.integers import integer
+from eggfold.ir.model import Op, is_inside
+from eggfold.ir.schema import While
 
 SIGNED_LESS, UNSIGNED_LESS = 2, 6
 
@@ -15,37 +14,11 @@ def meaning(op: Op) -> str:
     return (op.traits.fields and op.traits.fields.model) or op.name
 
 
-def integer(value: Value) -> int | None:
-    """The signed number that a constant op gives, or gives in each element."""
-    op, width = value.op, value.type.width
-    if not op or not isinstance(op.traits.role, Constant) or not width or value.type.is_float:
-        return None
-    return integer_in(op.attributes.get(op.traits.role.value), width)
-
-
-def integer_in(attribute: ir.Attribute | None, width: int) -> int | None:
-    if isinstance(attribute, ir.DenseElementsAttr) and attribute.is_splat:
-        attribute = attribute.get_splat_value()
-    if not isinstance(attribute, ir.IntegerAttr | ir.BoolAttr):
-        return None
-    if isinstance(attribute, ir.IntegerAttr) and getattr(attribute.type, "width", width) != width:
-        return None
-    half = 1 << width - 1
-    return (int(attribute.value) + half) % (2 * half) - half
-
-
 def constant_bounds(loop: Op) -> tuple[int, int] | None:
     """Of a loop whose bounds are affine maps."""
     texts = (str(loop.attributes.get(name)) for name in ("lowerBoundMap", "upperBoundMap"))
     lower, upper = (re.fullmatch(r"affine_map<\(\) -> \((-?\d+)\)>", text) for text in texts)
     return (int(lower[1]), int(upper[1])) if lower and upper else None
-
-
-def is_inside(value: Value, op: Op) -> bool:
-    block: Block | None = value.block
-    while block and block.parent is not op:
-        block = block.parent.block
-    return block is not None
 
 
 def counts_to_a_bound(loop: Op) -> bool:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Hashable
 from iree.compiler import ir
 
 from eggfold.ir.graphs import reverse_postorder
-from eggfold.ir.loops import integer
-from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Value, walk
-from eggfold.ir.schema import Choice, For, Function
-from eggfold.ir.tables import Effect
+from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Value
+from eggfold.ir.speculation import (
+    is_promise,
+    is_safe_alone,
+)
 
 BRANCH_COUNTS = (*SEGMENT_SPELLINGS, "case_operand_segments")
 Describe = Callable[[Op], Hashable]
@@ -19,56 +20,6 @@ def attributes_of(op: Op, without: Collection[str] = ()) -> tuple[tuple[str, ir.
     aside = op.traits.ignored.union(BRANCH_COUNTS) if op.edges and op.traits.role else op.traits.ignored
     items = (item for item in op.attributes.items() if item[0] not in aside and item[0] not in without)
     return tuple(sorted(item for item in items if item[0] not in op.traits.flags or is_promise(item[1])))
-
-
-def is_promise(flag: ir.Attribute) -> bool:
-    return not str(flag).endswith("<none>") and getattr(flag, "value", None) != 0
-
-
-def is_total(op: Op) -> bool:
-    """It can neither trap nor turn sound operands into poison, its flags aside."""
-    if not (op.traits.divides or op.traits.shifts):
-        return True
-    amount = integer(op.operands[-1])
-    if amount is None:
-        return False
-    return 0 <= amount < op.operands[-1].type.width if op.traits.shifts else amount not in (0, -1)
-
-
-def is_speculatable(op: Op) -> bool:
-    """It is safe to run where the program did not run it."""
-    if not op.regions:
-        return _is_safe_alone(op)
-    ops = [each for each in walk(op) if each.results or each.regions or each.effect is not Effect.PURE]
-    return all(_is_safe_alone(each) and _steers_safely(each) for each in ops)
-
-
-def _steers_safely(op: Op) -> bool:
-    """To branch on poison is undefined, as is a step below one, or operands whose sizes differ."""
-    if isinstance(op.traits.role, Choice):
-        return all(map(_is_never_poison, op.operands))
-    if isinstance(op.traits.role, For):
-        return all(map(_is_never_poison, op.operands[:2])) and (integer(op.operands[2]) or 0) > 0
-    return all(len(region) == 1 for region in op.regions) and all(-1 not in each.type.shape for each in op.operands)
-
-
-def _is_never_poison(value: Value, depth: int = 4) -> bool:
-    if not (op := value.op):
-        function = value.block.parent
-        role = function.traits.role
-        return isinstance(role, Function) and value.block is function.regions[0][0] and not function.meets(role.private)
-    if integer(value) is not None:
-        return True
-    promises = any(is_promise(op.attributes[flag]) for flag in op.traits.flags & op.attributes.keys())
-    plain = op.dialect == "arith" and is_total(op) and not promises and not op.name.startswith("arith.fpto")
-    return plain and depth > 0 and all(_is_never_poison(operand, depth - 1) for operand in op.operands)
-
-
-def _is_safe_alone(op: Op) -> bool:
-    traits = op.traits
-    if not traits.hoistable or op.effect is not Effect.PURE or any(-1 in result.type.shape for result in op.results):
-        return False
-    return not traits.divides or is_total(op)
 
 
 class Shapes:
@@ -112,7 +63,7 @@ class _Outline:
         if op.traits.commutative:
             operands.sort()
         key = (op.name, self.describe(op), *operands, *[result.type for result in op.results])
-        if floats and op.traits.hoistable and len(op.results) == 1 and not op.regions and _is_safe_alone(op):
+        if floats and op.traits.hoistable and len(op.results) == 1 and not op.regions and is_safe_alone(op):
             if op.results[0] in self.inputs:
                 self.defined.add(op.results[0])
             self.terms[op.results[0]] = self.number(key)

@@ -5,12 +5,14 @@ from collections import defaultdict
 
 from iree.compiler import ir
 
+from eggfold.ir.functions import fits_call, has_body, returns_plainly
 from eggfold.ir.graphs import reachable
 from eggfold.ir.model import Naming, Op, Program, Type, Value, walk
-from eggfold.ir.schema import Access, Call, Function, Global, Return, Store, Symbol
+from eggfold.ir.schema import Access, Call, Function, Global, Store, Symbol
+from eggfold.ir.tables import Effect
+from eggfold.ir.text import STRING
 
 Path = tuple[str, ...]
-STRING = r'"(?:[^"\\]|\\.)*"'
 NAME = re.compile(rf"@([\w$.\-]+|{STRING})")
 STRING_OR_PATH = re.compile(rf"{STRING}|({NAME.pattern}(?:::{NAME.pattern})*)")
 NAMELESS = (
@@ -27,10 +29,6 @@ def name_of(symbol: Op) -> str:
 
 def is_symbol(op: Op) -> bool:
     return isinstance(op.attributes.get("sym_name"), ir.StringAttr)
-
-
-def has_body(op: Op) -> bool:
-    return bool(op.regions and op.regions[0])
 
 
 def paths_in_text(text: str) -> tuple[Path, ...]:
@@ -53,6 +51,20 @@ def paths_in(attribute: ir.Attribute, program: Program) -> tuple[Path, ...]:
         text = carrier.operation.get_asm(print_generic_op_form=True, use_local_scope=True, large_elements_limit=0)
         paths = program.mentions[attribute] = paths_in_text(text)
     return paths
+
+
+def is_mutable(symbol: Op) -> bool:
+    assert isinstance(symbol.traits.role, Global)
+    return symbol.meets(symbol.traits.role.mutable)
+
+
+def runs_in_place(op: Op) -> bool:
+    """An op with effects of its own may run its regions later, or many times at once."""
+    while (parent := op.parent) and not isinstance(parent.traits.role, Function):
+        if parent.traits.implied_body or not (parent.traits.open or parent.effect is Effect.PURE):
+            return False
+        op = parent
+    return True
 
 
 def slot_of(op: Op) -> str | None:
@@ -164,6 +176,8 @@ class Symbols:
             if is_call and symbol and isinstance(symbol.traits.role, Function):
                 self.misfits.append(op)
             return False
+        if not runs_in_place(op) and (is_call or not op.results or is_mutable(symbol)):
+            return False
         (self.callee if is_call else self.accessed)[op] = symbol
         self.needs[owner].append(symbol)
         return True
@@ -193,12 +207,15 @@ class Symbols:
                 self.taken.add(symbol)
 
     def _resolve(self, path: Path, scopes: tuple[Op, ...]) -> list[Op]:
-        symbol = next((scope for scope in reversed(scopes) if path[0] in self.members.get(scope, ())), None)
+        """Only modules and executables are known to be symbol tables, so another op's names hide nothing."""
         found = []
-        for name in path:
-            if not symbol or not (symbol := self.members.get(symbol, {}).get(name)):
+        for scope in reversed(scopes):
+            symbol: Op | None = scope
+            for name in path:
+                if symbol and (symbol := self.members.get(symbol, {}).get(name)):
+                    found.append(symbol)
+            if path[0] in self.members.get(scope, ()) and (scope.traits.definition or scope.name == "builtin.module"):
                 break
-            found.append(symbol)
         return found
 
     def _scan_types(self) -> None:
@@ -220,7 +237,7 @@ class Symbols:
             for position, value in enumerate(op.uses()):
                 if symbol := self._addresses.get(value):
                     plain = isinstance(role, Access) and role.address == position and op.meets(role.when)
-                    if plain and op in in_functions and self._fits_access(op, symbol):
+                    if plain and op in in_functions and runs_in_place(op) and self._fits_access(op, symbol):
                         self.accessed[op] = symbol
                     else:
                         self.taken.add(symbol)
@@ -230,43 +247,7 @@ def type_of_global(symbol: Op, program: Program) -> Type | None:
     return naming(symbol, program).type
 
 
-def returns_of(function: Op) -> list[Op]:
-    ends = (block.ops[-1] for block in function.regions[0] if block.ops)
-    return [op for op in ends if is_return(op)]
-
-
-def returns_plainly(function: Op) -> bool:
-    """No op that we do not know hands results back."""
-    ends = [block.ops[-1] for block in function.regions[0] if block.ops]
-    unknown = any(op.operands and not op.edges and not is_return(op) for op in ends)
-    return not unknown and len({len(op.operands) for op in returns_of(function)}) < 2
-
-
-def fits_call(call: Op, function: Op) -> bool:
-    if not isinstance(function.traits.role, Function):
-        return False
-    if not has_body(function):
-        return True
-
-    def types(values: list[Value]) -> list[Type]:
-        return [value.type for value in values]
-
-    returned = next((op for block in reversed(function.regions[0]) for op in block.ops[-1:] if is_return(op)), None)
-    arguments = function.regions[0][0].args
-    operands = call.operands[: len(arguments)] if is_variadic(function) else call.operands
-    return types(operands) == types(arguments) and (not returned or types(call.results) == types(returned.operands))
-
-
-def is_return(op: Op) -> bool:
-    return isinstance(op.traits.role, Return)
-
-
 def is_reference(attribute: ir.Attribute) -> bool:
     if isinstance(attribute, ir.ArrayAttr):
         return all(map(is_reference, attribute))
     return isinstance(attribute, ir.SymbolRefAttr | ir.FlatSymbolRefAttr)
-
-
-def is_variadic(function: Op) -> bool:
-    assert isinstance(role := function.traits.role, Function)
-    return role.type_syntax == "llvm" and str(function.attributes.get(role.type)).endswith("...)>")

@@ -10,6 +10,7 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.working import MAX_NESTING
 
 MAX_BYTES = 4 << 30
+STRING = r'"(?:[^"\\]|\\.)*"'
 BYTECODE_MAGIC = b"ML\xefR"
 FOREIGN_HINT = (
     "note: if this is another MLIR version's syntax or dialect, pass it through in generic form:\n"

@@ -5,10 +5,11 @@ from collections.abc import Hashable, Iterable
 from iree.compiler import ir
 
 from eggfold.ir.effects import Analysis, is_initializer
+from eggfold.ir.functions import has_body
 from eggfold.ir.model import Op, Program, walk
 from eggfold.ir.schema import Call, Function
 from eggfold.ir.shapes import Shapes, attributes_of
-from eggfold.ir.symbols import has_body, is_symbol, name_of, paths_in
+from eggfold.ir.symbols import is_symbol, name_of, paths_in
 
 MAX_RECURSIVE_GROUP = 100  # comparing a group of mutually recursive functions is quadratic
 

@@ -1,7 +1,7 @@
 """MLIR's verifier knows nothing of unregistered ops, so their tables stand in."""
 
 from eggfold.ir.graphs import Cfg
-from eggfold.ir.model import Block, Op, Program, Value, walk
+from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.symbols import Symbols
 
 Fault = tuple[Op, str]
@@ -24,22 +24,16 @@ def first_fault(program: Program) -> Fault | None:
 def dominance_fault(op: Op, visible: set[Value]) -> Fault | None:
     """The regions of an op that no table describes may be graphs, where order means nothing."""
     for region in filter(None, op.regions):
-        cfg = Cfg(region)
-        children: dict[Block, list[Block]] = {block: [] for block in cfg.order}
-        for child, dominator in cfg.dominator.items():
-            children[dominator].append(child)
-        pending: list[Block | list[Value]] = [region[0]]
-        while pending:
-            if not isinstance(block := pending.pop(), Block):
-                visible.difference_update(block)
-                continue
-            defined = block.args + [result for inner in block.ops for result in inner.results]
-            visible.update(block.args if op.traits.role else defined)
+        defined: list[list[Value]] = []  # by each block on the way down the dominator tree
+        for block, depth in Cfg(region).preorder():
+            visible.difference_update(*defined[depth:])
+            defined[depth:] = [block.args + [result for inner in block.ops for result in inner.results]]
+            visible.update(block.args if op.traits.role else defined[depth])
             for inner in block.ops:
                 if not visible.issuperset(inner.uses()):
                     return inner, f"an operand of '{inner.name}' does not dominate it"
                 if fault := dominance_fault(inner, visible):
                     return fault
                 visible.update(inner.results)
-            pending += [defined, *children[block]]
+        visible.difference_update(*defined)
     return None

@@ -18,6 +18,11 @@ def rounding_bound(scalar: str) -> int:
     return min(1 << PRECISION[scalar] - 1, 256)
 
 
+def exponents(scalar: str) -> range:
+    """Those that `magnitude` can give: the type has each of these powers of two."""
+    return range(1, 16 if scalar == "f16" else 65)
+
+
 def float_bits(number: float) -> int:
     bits: int = struct.unpack("q", struct.pack("d", number))[0]
     return bits if number == number else 0x7FF8 << 48

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import z3
 
+from eggfold.ir.integers import signed
 from eggfold.ir.model import Type
 from eggfold.rules.literals import float_bits
 
@@ -61,12 +62,12 @@ def truncated_remainder(x: Term, y: Term) -> Term:
     return z3.If(z3.fpIsNegative(x), z3.fpNeg(magnitude), magnitude)
 
 
-def to_integer(x: Term, sort: Term, signed: bool) -> Outcome:
+def to_integer(x: Term, sort: Term, is_signed: bool) -> Outcome:
     wide = z3.FPSort(15, 113)
     whole = z3.fpRoundToIntegral(z3.RTZ(), z3.fpFPToFP(NEAREST, x, wide))
-    bound = z3.FPVal(str(1 << sort.size() - signed), wide)
-    fits = z3.And(z3.fpGEQ(whole, z3.fpNeg(bound) if signed else z3.FPVal(0, wide)), z3.fpLT(whole, bound))
-    return Outcome((z3.fpToSBV if signed else z3.fpToUBV)(z3.RTZ(), x, sort), z3.Not(fits))
+    bound = z3.FPVal(str(1 << sort.size() - is_signed), wide)
+    fits = z3.And(z3.fpGEQ(whole, z3.fpNeg(bound) if is_signed else z3.FPVal(0, wide)), z3.fpLT(whole, bound))
+    return Outcome((z3.fpToSBV if is_signed else z3.fpToUBV)(z3.RTZ(), x, sort), z3.Not(fits))
 
 
 def bitcast(x: Term, sort: Term) -> Outcome:
@@ -130,8 +131,8 @@ CASTS: dict[str, Callable[[Term, Term], Outcome]] = {
     **dict.fromkeys(("extf", "truncf"), lambda x, sort: Outcome(z3.fpFPToFP(NEAREST, x, sort))),
     "sitofp": lambda x, sort: Outcome(z3.fpSignedToFP(NEAREST, x, sort)),
     "uitofp": lambda x, sort: Outcome(z3.fpUnsignedToFP(NEAREST, x, sort)),
-    "fptosi": lambda x, sort: to_integer(x, sort, signed=True),
-    "fptoui": lambda x, sort: to_integer(x, sort, signed=False),
+    "fptosi": lambda x, sort: to_integer(x, sort, is_signed=True),
+    "fptoui": lambda x, sort: to_integer(x, sort, is_signed=False),
     "bitcast": bitcast,
 }
 MODELLED = frozenset(f"arith.{name}" for name in (*TOTAL, *SHIFTS, *DIVISIONS, *EXTREMES, *CASTS))
@@ -174,8 +175,7 @@ def evaluate(op: str, result: Type, operands: Sequence[tuple[Type, int]], attrib
     if op not in MODELLED or not result.width:
         return None
     if (name := op.removeprefix("arith.")) in WRAPPING and not result.is_float:  # a hundred times as fast as Z3
-        half = 1 << result.width - 1
-        return int(WRAPPING[name](operands[0][1], operands[1][1]) + half) % (2 * half) - half
+        return signed(WRAPPING[name](operands[0][1], operands[1][1]), result.width)
     sorts = [sort_of(type_) for type_ in (result, *(type_ for type_, _ in operands))]
     if any(sort is None for sort in sorts):
         return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from iree.compiler import ir
 
-from eggfold.ir.loops import integer
+from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Value, walk
 from eggfold.ir.schema import Constant
 from eggfold.ir.symbols import Symbols, is_symbol, name_of

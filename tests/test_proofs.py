@@ -34,7 +34,7 @@ def test_each_built_in_rule_is_proved_or_names_its_test(file, rule):
     else:
         assert verdict.kind == "tested", verdict.detail
         assert (ROOT / file.tested_by).is_file()
-        assert f"`{rule.name}`" in (ROOT / "docs/rules.md").read_text()
+        assert any(f"`{rule.name}`" in (ROOT / "docs" / page).read_text() for page in ("rules.md", "cgra.md"))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import Any
 
 import z3
 
-from eggfold.rules.literals import PRECISION, float_bits, rounding_bound
+from eggfold.rules.literals import PRECISION, exponents, float_bits, rounding_bound
 from eggfold.rules.model import FLOAT_FORMATS, Term, constant
 from eggfold.rules.syntax import Expr, Form, Text, show
 from eggfold.rules.translate import is_op
@@ -148,6 +148,11 @@ class Claim:
             self.conditions.append(z3.fpLT(z3.fpAbs(real), z3.FPVal(rounding_bound(type_), real.sort())))
             mode = z3.RTN() if expr.head == "rounded-down" else z3.RTP()
             return resized(z3.fpToSBV(mode, real, z3.BitVecSort(10)), BITS)
+        if expr.head == "magnitude" and precision:
+            real, below = self.literal(expr[2], type_, matched=True), z3.BitVecVal(0, 8)
+            for exponent in exponents(type_):
+                below = z3.If(z3.fpGT(z3.fpAbs(real), z3.FPVal(2.0**exponent, real.sort())), exponent, below)
+            return resized(z3.If(z3.fpIsNegative(real), -below, below), BITS)
         least = -1 << width - 1 if width <= 64 and not precision else None
         known = {"width": width, "rank": 0, "least": least, "precision": precision}
         if expr.head not in known:

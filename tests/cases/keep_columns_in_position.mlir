@@ -1,4 +1,4 @@
-// Both arguments get x twice and y once, but at different calls.
+// Each argument gets x twice and y twice, but at different calls.
 // calls: main(7, 2)
 // gives: []
 func.func private @log(i32)
@@ -10,6 +10,7 @@ func.func private @show(%a: i32, %b: i32) {
 func.func @main(%x: i32, %y: i32) {
   call @show(%x, %x) : (i32, i32) -> ()
   call @show(%x, %y) : (i32, i32) -> ()
+  call @show(%y, %x) : (i32, i32) -> ()
   call @show(%y, %y) : (i32, i32) -> ()
   return
 }

@@ -1,0 +1,84 @@
+"""The signature of a function, and of its calls."""
+
+from collections.abc import Iterator
+
+from iree.compiler import ir
+
+from eggfold.ir.model import Op, Type, Value, ties
+from eggfold.ir.schema import Function, Return
+
+
+def has_body(op: Op) -> bool:
+    return bool(op.regions and op.regions[0])
+
+
+def returns_of(function: Op) -> list[Op]:
+    ends = (block.ops[-1] for block in function.regions[0] if block.ops)
+    return [op for op in ends if is_return(op)]
+
+
+def returns_plainly(function: Op) -> bool:
+    """No op that we do not know hands results back."""
+    ends = [block.ops[-1] for block in function.regions[0] if block.ops]
+    unknown = any(op.operands and not op.edges and not is_return(op) for op in ends)
+    return not unknown and len({len(op.operands) for op in returns_of(function)}) < 2
+
+
+def fits_call(call: Op, function: Op) -> bool:
+    if not isinstance(function.traits.role, Function):
+        return False
+    if not has_body(function):
+        return True
+
+    def types(values: list[Value]) -> list[Type]:
+        return [value.type for value in values]
+
+    returned = next((op for block in reversed(function.regions[0]) for op in block.ops[-1:] if is_return(op)), None)
+    arguments = function.regions[0][0].args
+    operands = call.operands[: len(arguments)] if is_variadic(function) else call.operands
+    return types(operands) == types(arguments) and (not returned or types(call.results) == types(returned.operands))
+
+
+def is_return(op: Op) -> bool:
+    return isinstance(op.traits.role, Return)
+
+
+def is_variadic(function: Op) -> bool:
+    assert isinstance(role := function.traits.role, Function)
+    return role.type_syntax == "llvm" and str(function.attributes.get(role.type)).endswith("...)>")
+
+
+def attribute_names(op: Op, key: str) -> Iterator[set[str]]:
+    """For each argument or result, the names of its attributes."""
+    for entry in op.attributes.get(key, ()):
+        yield {named.name for named in entry}
+
+
+def resign(function: Op, calls: list[Op], arguments: list[int], results: list[int], old_count: int) -> None:
+    """Bring the attributes in line once only these of `old_count` arguments, and these results, are left."""
+    assert isinstance(role := function.traits.role, Function)
+    inputs = [value.type.handle for value in function.regions[0][0].args]
+    outputs = [value.type.handle for value in returns_of(function)[0].operands]
+    if role.type_syntax == "llvm":
+        listed = ", ".join([*map(str, inputs), *["..."] * is_variadic(function)])
+        signature = ir.Type.parse(f"!llvm.func<{outputs[0] if outputs else 'void'} ({listed})>")
+    else:
+        signature = ir.FunctionType.get(inputs, outputs)
+    function.set(role.type, ir.TypeAttr.get(signature))
+    for op in (function, *calls):
+        op.drop(role.promises)
+        if "var_callee_type" in op.attributes:
+            op.set("var_callee_type", function.attributes[role.type])
+        extra = range(old_count, len(op.attributes.get("arg_attrs", ())))
+        for key, kept in (("arg_attrs", [*arguments, *extra]), ("res_attrs", results)):
+            entries = list(op.attributes.get(key, ()))
+            entries = [entries[position] for position in kept if position < len(entries)]
+            if any(len(entry) for entry in entries):
+                op.set(key, ir.ArrayAttr.get(entries))
+            else:
+                op.drop([key])
+        if "tied_operands" in op.attributes:
+            tied = {result: arguments.index(operand) for result, operand in ties(op).items() if result in results}
+            entries = [ir.IntegerAttr.get(ir.IndexType.get(), tied.get(result, -1)) for result in results]
+            op.set("tied_operands", ir.ArrayAttr.get(entries))
+            op.drop([] if entries else ["tied_operands"])
