@@ -1,6 +1,7 @@
 """Reading the files that users write, and replacing the files that eggfold writes."""
 
 import difflib
+import io
 import os
 import shutil
 import tomllib
@@ -62,7 +63,7 @@ def decode(data: bytes, name: str) -> str:
 
 
 def read_text(path: Path) -> str:
-    return decode(read_bytes(path, MAX_SETTINGS_BYTES), str(path))
+    return io.StringIO(decode(read_bytes(path, MAX_SETTINGS_BYTES), str(path)), newline=None).read()
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:

@@ -2,6 +2,7 @@
 
 from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Op, Program, Value, walk
+from eggfold.ir.schema import Function, Global
 from eggfold.ir.symbols import Symbols
 
 Fault = tuple[Op, str]
@@ -15,6 +16,8 @@ def first_fault(program: Program) -> Fault | None:
         if fault := dominance_fault(function, set()):
             return fault
     for op in walk(program.root):
+        if isinstance(role := op.traits.role, Function | Global) and role.type not in op.attributes:
+            return op, f"'{op.name}' has no attribute '{role.type}', where its dialect table says that its type is"
         for edge in op.edges:
             if edge.args is not None and [each.type for each in edge.args] != [each.type for each in edge.target.args]:
                 return op, f"'{op.name}' does not pass what its successor takes"

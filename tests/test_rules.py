@@ -23,7 +23,7 @@ def function(arguments, result, *lines):
     return f"func.func @f({arguments}) -> {result} {{\n{chr(10).join(lines)}\nreturn %r : {result} }}"
 
 
-@pytest.mark.parametrize("saved", [DOUBLE, f"\ufeff; größer\r\n\r\n{DOUBLE}\r\n", DOUBLE.replace(" ", "\n\t")])
+@pytest.mark.parametrize("saved", [DOUBLE, f"\ufeff; größer\r\n\r\n{DOUBLE}\r\n", DOUBLE.replace(" ", "\n\t"), f"; old\r{DOUBLE}\r"])
 @pytest.mark.parametrize("default_rules", [True, False])
 def test_one_line_is_a_rule_file_and_matches_either_way_round(tmp_path, saved, default_rules):
     (tmp_path / "mine.egg").write_bytes(saved.encode())
@@ -238,6 +238,13 @@ def test_a_made_up_dialect_is_optimized_from_its_table_alone(tmp_path, line_end)
     assert done.returncode == 0, done.stderr
     assert [len(ops_named(done.stdout, name)) for name in ("toy.cell", "toy.mix")] == [1, 1]
     assert "signature = (i32) -> i32" in done.stdout
+
+
+def test_a_table_that_misnames_an_attribute_is_refused(tmp_path):
+    folder = ROOT / "examples/toy_dialect"
+    (tmp_path / "toy.toml").write_text((folder / "toy.toml").read_text().replace('"signature"', '"Signature"'))
+    with pytest.raises(eggfold.InputError, match=r"4:1: error: 'toy.proc' has no attribute 'Signature'"):
+        eggfold.optimize((folder / "program.mlir").read_text(), dialects=[tmp_path / "toy.toml"])
 
 
 def test_a_table_can_list_attributes_that_equality_ignores(tmp_path):

@@ -41,7 +41,7 @@ def test_missing_runtime_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "iree.runtime", None)
     verdict = check(read(ACCUMULATOR), read(ACCUMULATOR))
     assert verdict.outcome == "unknown"
-    assert "eggfold[runtime]" in verdict.message
+    assert "pip install iree-base-runtime" in verdict.message
 
 
 def test_a_child_that_hangs_is_stopped():
