@@ -63,6 +63,10 @@ class Globals:
         for symbol, place in analysis.place.items():
             assert isinstance(role := symbol.traits.role, Global)
             private, type_ = symbol in analysis.symbols.private, type_of_global(symbol, encoding.program)
+            only, *later = self.store_ops[symbol] or [symbol]
+            is_set_once = only.block in entries and not later and not seen >> place & 1
+            if is_set_once and type_ and not (private and self.may_inline(symbol, role, type_)):
+                self.terms.fact("Initializes", encoding.number(only), *self.stores[symbol].values())
             if not type_ or symbol not in self.readers or (not private and is_mutable(symbol)):
                 continue
             stores = self.stores[symbol]
@@ -70,8 +74,6 @@ class Globals:
             others = attributes_of(symbol, ("sym_name", role.initial, *role.private))
             point = (symbol.block if private else symbol, bool(initial), *stores, others)
             kind = "Global" if self.may_inline(symbol, role, type_) else "Held"
-            if kind == "Held" and not initial and len(only := self.store_ops[symbol]) == 1 and only[0].block in entries:
-                self.terms.fact("Initializes", encoding.number(only[0]), *stores.values())
             if kind == "Held" and not stores:
                 self.terms.fact("Unstored", encoding.globals[symbol], *initial)
             encoding.held.update([symbol] if kind == "Held" else ())
@@ -88,4 +90,4 @@ class Globals:
         large = isinstance(initial, ir.DenseResourceElementsAttr) or (
             isinstance(initial, ir.DenseElementsAttr) and not initial.is_splat and len(initial) > MAX_COPIED_ELEMENTS
         )
-        return symbol.attributes.keys() <= known and not (large and len(self.readers[symbol]) > 1)
+        return symbol.attributes.keys() <= known and not (large and len(self.readers.get(symbol, ())) > 1)

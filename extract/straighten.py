@@ -7,7 +7,7 @@ from eggfold.ir.edits import copy_of, jump_along
 from eggfold.ir.graphs import reverse_postorder
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.model import Block, Edge, Op, Program, Value, blocks_of, substitute, walk
-from eggfold.ir.schema import Branch, Choice
+from eggfold.ir.schema import Branch, Choice, Constant
 
 
 def straighten(program: Program, allowed: set[Op]) -> None:
@@ -18,6 +18,8 @@ def straighten(program: Program, allowed: set[Op]) -> None:
             op.regions[1] = [block for block in op.regions[1] if len(block.ops) > 1]
         for region in op.regions:
             if len(region) > 1:
+                if op.traits.open:
+                    lift_constants(region, allowed)
                 skip_forwarders(region, allowed, program)
                 merged |= join_blocks(region, allowed)
     substitute(program.root, merged)
@@ -30,6 +32,17 @@ def straighten(program: Program, allowed: set[Op]) -> None:
 def is_jump(op: Op, allowed: set[Op]) -> bool:
     """One with attributes, such as a loop's hints, stays."""
     return op in allowed and len(op.edges) == 1 and not op.operands and not op.attributes
+
+
+def lift_constants(region: list[Block], allowed: set[Op]) -> None:
+    """Out of the blocks that would otherwise only jump on."""
+    lifted = []
+    for block in region[1:]:
+        *body, end = block.ops
+        if is_jump(end, allowed) and all(isinstance(op.traits.role, Constant) and not op.operands for op in body):
+            lifted += body
+            block.ops = [end]
+    region[0].insert(0, lifted)
 
 
 def skip_forwarders(region: list[Block], allowed: set[Op], program: Program) -> None:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from eggfold.ir.graphs import reachable
+from eggfold.ir.text import ALIAS_DEFINITION
 
-DEFINITION = re.compile(r"^([#!][\w$\-]+) *=.*$", re.MULTILINE)
 STRING_OR_ALIAS = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|(?<![\w%])([#!][A-Za-z_][\w$\-]*+)(?![.<])')
 OURS = re.compile(r"[#!](?:map|set|loc|distinct|tuple)\d*")  # names that our own printer hands out
 
@@ -16,10 +16,10 @@ def aliases_in(text: str) -> list[str]:
 
 def protect_aliases(text: str) -> tuple[str, Callable[[str], str]]:
     """The text to parse, and what puts back, above the printed result, the definitions that it still needs."""
-    if not DEFINITION.search(text):
+    if not ALIAS_DEFINITION.search(text):
         return text, str
     text = STRING_OR_ALIAS.sub(lambda found: f"{found[0]}_" if OURS.fullmatch(found[0]) else found[0], text)
-    lines = {found[1]: found[0].rstrip() for found in DEFINITION.finditer(text)}
+    lines = {found[1]: found[0].rstrip() for found in ALIAS_DEFINITION.finditer(text)}
 
     def restore(printed: str) -> str:
         needed = reachable(aliases_in(printed), lambda name: aliases_in(lines.get(name, "")))

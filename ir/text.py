@@ -11,6 +11,8 @@ from eggfold.ir.working import MAX_NESTING
 
 MAX_BYTES = 4 << 30
 STRING = r'"(?:[^"\\]|\\.)*"'
+ALIAS = re.compile(r"[#!][\w$\-]+")
+ALIAS_DEFINITION = re.compile(rf"^({ALIAS.pattern}) *=(.*)$", re.MULTILINE)
 BYTECODE_MAGIC = b"ML\xefR"
 FOREIGN_HINT = (
     "note: if this is another MLIR version's syntax or dialect, pass it through in generic form:\n"
@@ -93,6 +95,11 @@ def check_nesting(text: str, name: str, first_line: int) -> None:
     """MLIR's parser recurses, and dies without a message when its stack runs out."""
     if (signs := text.find("-" * MAX_NESTING)) >= 0 and "affine_" in text[text.rfind("\n", 0, signs) + 1 : signs]:
         raise too_deep(name, first_line + text.count("\n", 0, signs))  # each sign of an affine expression nests
+    depths: dict[str, int] = {}
+    for alias in ALIAS_DEFINITION.finditer(text) if text.count("\n#") + text.count("\n!") >= MAX_NESTING else ():
+        depths[alias[1]] = 1 + max((depths.get(each, 0) for each in ALIAS.findall(alias[2])), default=0)
+        if depths[alias[1]] > 4 * MAX_NESTING:  # debug information makes long chains
+            raise too_deep(name, first_line + text.count("\n", 0, alias.start()))
     brackets = np.frombuffer(HIDES_BRACKETS.sub("", text).encode().translate(None, NOT_BRACKETS), np.uint8)
     depth = np.where(np.isin(brackets, list(b"([{<")), np.int8(1), np.int8(-1)).cumsum(dtype=np.int32)
     if len(depth) and depth.max() > MAX_NESTING:

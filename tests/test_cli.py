@@ -82,12 +82,17 @@ def test_chunks_are_separate_and_keep_their_lines(opt, tmp_path):
         ("module {\n" * 200_000 + "}" * 200_000, (), "in.mlir:501: error: nested deeper than the limit of 500"),
         ("func.func private @f() attributes {a = " + "[" * 200_000, (), "nested deeper"),
         ("#m = affine_map<(d0) -> (" + "-" * 200_000 + "d0)>", (), "nested deeper"),
+        (
+            "#a0 = []\n" + "".join(f"#a{i + 1} = [#a{i}]\n" for i in range(9000)),
+            (),
+            "in.mlir:2001: error: nested deeper",
+        ),
         (GOOD, ("--disable", "fuse-global"), "did you mean 'fuse-globals'?"),
         (GOOD, ("--rules", "missing.egg"), "missing.egg: error: cannot read it"),
         (GOOD, ("--max-seconds", "nan"), "not a positive number"),
         (GOOD, ("--stats-json", "no/such/folder.json"), "cannot write it"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_bad_input_gets_a_message_and_changes_nothing(opt, source, flags, message):
     status, output, printed = opt(source, *flags)

@@ -23,7 +23,9 @@ def function(arguments, result, *lines):
     return f"func.func @f({arguments}) -> {result} {{\n{chr(10).join(lines)}\nreturn %r : {result} }}"
 
 
-@pytest.mark.parametrize("saved", [DOUBLE, f"\ufeff; größer\r\n\r\n{DOUBLE}\r\n", DOUBLE.replace(" ", "\n\t"), f"; old\r{DOUBLE}\r"])
+@pytest.mark.parametrize(
+    "saved", [DOUBLE, f"\ufeff; größer\r\n\r\n{DOUBLE}\r\n", DOUBLE.replace(" ", "\n\t"), f"; old\r{DOUBLE}\r"]
+)
 @pytest.mark.parametrize("default_rules", [True, False])
 def test_one_line_is_a_rule_file_and_matches_either_way_round(tmp_path, saved, default_rules):
     (tmp_path / "mine.egg").write_bytes(saved.encode())

@@ -69,7 +69,9 @@ def suits(program: Program) -> bool:
 
 def check(before: Program, after: Program, *, examples: int, seed: int) -> Verdict:
     if importlib.util.find_spec("iree.runtime") is None:
-        return unknown("programs on tensors need IREE's runtime; install it with: pip install iree-base-runtime==3.14.0")
+        return unknown(
+            "programs on tensors need IREE's runtime; install it with: pip install iree-base-runtime==3.14.0"
+        )
     entries, skipped = entries_of(before)
     if not entries:
         return unknown(skipped[0] if skipped else "BEFORE has no public function to call")
