@@ -16,9 +16,12 @@ from weakref import WeakKeyDictionary
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.rules.book import Book
-from eggfold.rules.syntax import Form
+from eggfold.rules.syntax import Form, form, show
+from eggfold.rules.translate import SUBSUMED
 
 Class = Any  # egglog's opaque value
+SMALL = 2000  # terms
+MAX_ERASURES = 2000  # the union-find never shrinks
 SORTS = ("Value", "Column", "Type", "Shape")
 
 
@@ -55,21 +58,34 @@ def loader(declaration: Form) -> str:
     return f"(relation {name}.row ({'i64 ' * len(columns)})) (rule ({row}) ({action} (delete {row})) :ruleset load)"
 
 
+def eraser(declaration: Form) -> str:
+    kind, name, fields, *_ = declaration
+    assert isinstance(fields, Form) and isinstance(name, str)
+    columns = " ".join(f"c{position}" for position in range(len(fields)))
+    row = f"({name} {columns})"
+    erased = " ".join(f"(delete ({each} {columns}))" for each in {name, name.removesuffix(SUBSUMED)})
+    return f"(rule ({row if kind == 'relation' else f'(= value {row})'}) ({erased}) :ruleset erase)"
+
+
 class EGraph:
+    """egglog's push copies every rule, which costs more than a small program does. That is erased and loaded again."""
+
     def __init__(self, book: Book) -> None:
         self.egraph = bindings.EGraph()
         self.declarations = {**book.declarations, UNION: Form(("relation", UNION, Form(("Value", "Value"))))}
         self.parsed: dict[str, list[object]] = {}
         self.integers: dict[int, Class] = {}
-        self.depth = 0
+        self.loaded: list[dict[str, list[Row]]] | None = None  # kept only while it can be erased
+        self.can_erase, self.kept, self.depth, self.erasures = not book.rulesets, 0, 0, 0
         for command in book.commands:
             self.execute(self.parse(command.text, command.place), command.place)
-        self.command("(ruleset load)" + "".join(f"(constructor {sort}Id (i64) {sort})" for sort in SORTS))
-        asked = f"(Ask {' '.join(f'c{position}' for position in range(9))})"
-        self.command(f"(ruleset answered) (rule ({asked}) ((delete {asked})) :ruleset answered)")
-        for declaration in self.declarations.values():
-            if declaration.head != "sort":
-                self.execute(self.parse(loader(declaration)))
+        handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
+        tables = [each for each in self.declarations.values() if each.head != "sort"]
+        self.command("(ruleset load) (ruleset answered) (ruleset erase)" + "".join(map(show, handles)))
+        self.command(eraser(self.declarations["Ask"]).replace(":ruleset erase", ":ruleset answered"))
+        for table in (each for each in tables if not str(each[1]).endswith(SUBSUMED)):
+            self.execute(self.parse(loader(table)))
+        self.erasers = [eraser(each) for each in (*handles, *tables) if each[1] != UNION]
 
     def parse(self, text: str, place: str = "") -> list[object]:
         with self.guard(place):
@@ -96,19 +112,38 @@ class EGraph:
             self.parsed[text] = self.parse(text)
         return self.execute(self.parsed[text], place)
 
-    def push(self) -> None:
-        self.command("(push)")
-        self.depth += 1
+    def mark(self) -> None:
+        if self.loaded is None:
+            self.command("(push)")
+            self.depth += 1
+        else:
+            self.kept = len(self.loaded)
 
-    def pop(self) -> None:
-        self.command("(pop)")
-        self.depth -= 1
-        self.integers.clear()
+    def undo(self) -> None:
+        """Back to what was loaded at the mark. What followed from it may have to be found again."""
+        if self.loaded is None:
+            self.command("(pop)")
+            self.depth -= 1
+            self.integers.clear()
+            return
+        kept = self.loaded[: self.kept]
+        self.erase()
+        self.load({table: [row for rows in kept for row in rows.get(table, ())] for rows in kept for table in rows})
+
+    def erase(self) -> None:
+        while self.erasers:
+            self.execute(self.parse(self.erasers.pop()))
+        self.command("(run erase 1)")
+        self.loaded, self.erasures = [], self.erasures + 1
+        if any(self.sizes().values()):
+            raise InternalError("egglog: the e-graph was not emptied")
 
     def load(self, rows: dict[str, list[Row]]) -> None:
         """Takes the rows away. A file is by far egglog's fastest way in."""
         if not rows:
             return
+        if self.loaded is not None:
+            self.loaded.append(dict(rows))
         with tempfile.TemporaryDirectory(prefix="eggfold-") as folder:
             commands = []
             for position, (table, each) in enumerate(rows.items()):
@@ -155,11 +190,16 @@ IDLE: WeakKeyDictionary[Book, EGraph] = WeakKeyDictionary()
 
 
 @contextmanager
-def empty_egraph(book: Book) -> Iterator[EGraph]:
-    """Compiling the rules costs more than a small program does, so an e-graph is emptied and kept."""
+def empty_egraph(book: Book, size: int) -> Iterator[EGraph]:
+    """For about this many terms. Compiling the rules is slow, so an e-graph is emptied and kept."""
     egraph = IDLE.pop(book, None) or EGraph(book)
-    egraph.push()
+    if egraph.loaded:
+        egraph.erase()
+    egraph.loaded = [] if egraph.can_erase and size < SMALL else None
+    if egraph.loaded is None:
+        egraph.mark()
     yield egraph
     while egraph.depth:
-        egraph.pop()
-    IDLE[book] = egraph
+        egraph.undo()
+    if egraph.erasures < MAX_ERASURES:
+        IDLE[book] = egraph

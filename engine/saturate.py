@@ -22,7 +22,7 @@ MAX_OPTIMISTIC_ROUNDS = 24
 
 def saturate(encoding: Encoding, book: Book, limits: Limits, record: Record) -> Classes:
     terms = encoding.terms
-    with empty_egraph(book) as egraph:
+    with empty_egraph(book, len(terms.keys)) as egraph:
         runner = Runner(egraph, book, encoding.constants, limits, record)
         withheld = {merge.symbol for merge in encoding.guesses}
         bind_parameters(encoding, encoding.passes.keys() - withheld)
@@ -52,7 +52,7 @@ def settle(encoding: Encoding, runner: Runner) -> None:
         if not assumed or runner.record.stop == "time limit":
             return
         runner.record.optimistic_rounds += 1
-        egraph.push()
+        egraph.mark()
         mark = len(terms.keys)
         for merge, guess in guessed.items():
             terms.fact(UNION, merge.symbol, guess)
@@ -70,7 +70,7 @@ def settle(encoding: Encoding, runner: Runner) -> None:
                 split[index, merge.point, class_of[merge.definition]].append(merge)
         if not wrong and len(split) == len(groups):
             return
-        egraph.pop()
+        egraph.undo()
         terms.forget_since(mark)
         for merge in wrong:
             del guessed[merge]
@@ -83,7 +83,7 @@ def equal_symbols(bodies: dict[Op, int], book: Book, record: Record) -> list[lis
         return []
     terms = Terms()
     handles = {symbol: terms.node("Symbol", index, body) for index, (symbol, body) in enumerate(bodies.items())}
-    with empty_egraph(book) as egraph:
+    with empty_egraph(book, len(terms.keys)) as egraph:
         egraph.load(terms.rows)
         for number, count in egraph.step(MAIN)[1].items():
             record.matches[book.rules[number]] += count

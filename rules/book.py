@@ -8,7 +8,7 @@ from eggfold.ir.tables import Tables
 from eggfold.rules.literals import Literals
 from eggfold.rules.loader import Rule, RuleFile, core
 from eggfold.rules.syntax import Expr, Form, Text, form, show, subforms
-from eggfold.rules.translate import EVALUATE, Translator, is_op
+from eggfold.rules.translate import EVALUATE, SUBSUMED, Translator, is_op
 from eggfold.rules.vocabulary import Signature, Vocabulary
 
 MAIN, FOLD = "main", "fold"
@@ -102,6 +102,7 @@ def compile_book(
     for signature in translator.signatures:
         fields = Form(["Type", *["Value"] * signature.operands, *["i64"] * len(signature.attributes)])
         ours[signature.constructor] = form("constructor", signature.constructor, fields, "Value")
+        ours[signature.constructor + SUBSUMED] = form("relation", signature.constructor + SUBSUMED, fields)
         pattern = f"({signature.constructor} {' '.join(f'f{position}' for position in range(len(fields)))})"
         commands.append(Command(f"(rule ((= e {pattern})) ((set (type-of e) f0)) :ruleset {MAIN})"))
     opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in (MAIN, FOLD)]

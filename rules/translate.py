@@ -12,6 +12,7 @@ from eggfold.rules.syntax import Expr, Form, Text, form, show, subforms, substit
 from eggfold.rules.vocabulary import Signature, Vocabulary
 
 MAX_COMMUTED_FORMS = 64
+SUBSUMED = ".subsumed"  # no query finds a subsumed node, so a relation of this suffix lists them
 EVALUATE = form("evaluate")
 ACTIONS = ("union", "set", "subsume")
 PRIMITIVES = (
@@ -142,7 +143,11 @@ class Translator:
             type_, attribute = self.name(form("TypeNumber", fields[0])), fields[-1] if signature.attributes else 0
             return [form("Ask", self.signatures[signature], type_, attribute, *numbers[0], *numbers[-1])]
         marks = [form("Worse", self.signatures[signature], root, children[0], children[-1])] if worse else []
-        return [*marks, form("subsume", form(signature.constructor, *fields))]
+        return [
+            *marks,
+            form("subsume", form(signature.constructor, *fields)),
+            form(signature.constructor + SUBSUMED, *fields),
+        ]
 
     def name(self, expr: Expr) -> Expr:
         """Compute it in the query, where failure is just no match."""
