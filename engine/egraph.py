@@ -21,7 +21,7 @@ from eggfold.rules.translate import SUBSUMED
 
 Class = Any  # egglog's opaque value
 SMALL = 2000  # terms
-MAX_ERASURES = 2000  # the union-find never shrinks
+MAX_ERASURES = 120  # erased rows leave traces that slow every query
 SORTS = ("Value", "Column", "Type", "Shape")
 
 
