@@ -1,4 +1,7 @@
-"""Plant one fault at a time in a copy of the source, and see that the tests, at their CI settings, catch each."""
+"""Plant one fault at a time in a copy of the source, and see that the tests, at their CI settings, catch each.
+
+Words on the command line choose the faults whose names have them.
+"""
 
 import os
 import shutil
@@ -72,6 +75,8 @@ def is_caught(file, old, new):
 if __name__ == "__main__":
     missed = 0
     for name, fault in FAULTS.items():
+        if not all(word in name for word in sys.argv[1:]):
+            continue
         test = is_caught(*fault)
         missed += not test
         print(f"{name}: {f'caught by {test}' if test else 'MISSED'}", flush=True)

@@ -151,7 +151,9 @@ def apply(op: str, sort: Term, *fields: Term) -> Outcome:
     if name in SHIFTS:
         return Outcome(SHIFTS[name](x, y), poison=z3.UGT(y, x.size() - 1))
     overflows = z3.And(x == 1 << x.size() - 1, y == -1) if name.endswith("si") else False
-    value = DIVISIONS[name](x, y) if name.startswith("rem") else z3.If(x == y, 1, DIVISIONS[name](x, y))  # 0 / 0 too
+    # Spelling these cases out gives 0 / 0 a value, and spares Z3 a divider of 128 bits.
+    plain = DIVISIONS[name](x, y)
+    value = z3.If(z3.Or(x == y, x == 0), 0, plain) if name.startswith("rem") else z3.If(x == y, 1, plain)
     return Outcome(value, undefined=z3.Or(y == 0, overflows))
 
 

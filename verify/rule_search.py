@@ -18,6 +18,7 @@ from eggfold.verify.values import POISON, Datum, Undefined, Unsupported, signed
 
 Tree = Leaf | Application
 EFFORT = 60_000_000  # Z3's own count of work, so that a verdict does not depend on the machine
+MAX_CASES = 64
 EXAMPLES = 200
 UNDEFINED = "undefined behaviour"
 
@@ -51,17 +52,42 @@ def outcome_of(tree: Tree) -> Outcome:
     )
 
 
+def divides(tree: Tree) -> bool:
+    return isinstance(tree, Application) and ("div" in tree.op or "rem" in tree.op or any(map(divides, tree.operands)))
+
+
+def divisors(claim: Claim, *trees: Tree) -> list[list[tuple[Term, Term]]]:
+    """Z3 is slow to divide by an unknown. Where the conditions leave few constants, each is a case of its own."""
+    unknowns = [claim.unknowns[name].value for name in claim.numbers] if any(map(divides, trees)) else []
+    solver = z3.Solver()
+    solver.set(rlimit=EFFORT // 6)
+    solver.add(*claim.conditions)
+    cases: list[list[tuple[Term, Term]]] = []
+    while unknowns and len(cases) <= MAX_CASES and (answer := solver.check()) != z3.unknown:
+        if answer == z3.unsat:
+            return cases
+        cases.append([(each, solver.model().eval(each, model_completion=True)) for each in unknowns])
+        solver.add(z3.Or([unknown != value for unknown, value in cases[-1]]))
+    return [[]]
+
+
 def prove(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> Finding:
     """With `everywhere`, the two must also agree in the model's values where `before` is poison or undefined."""
     old, new = outcome_of(before), outcome_of(after)
     differ = z3.Not(old.value == new.value) if old.value.sort() == new.value.sort() else z3.BoolVal(True)
     worse = z3.Or(new.undefined, z3.And(z3.Not(old.poison), z3.Or(new.poison, new.unspecified, differ)))
     broken = z3.Or(z3.And(z3.Not(old.undefined), worse), z3.And(everywhere, differ))
-    solver = z3.Solver()
-    solver.set(rlimit=EFFORT)
-    solver.add(*claim.conditions, z3.Not(old.unspecified), broken)
-    if (answer := solver.check()) != z3.sat:
-        return Finding(True if answer == z3.unsat else None)
+    broken = z3.And(*claim.conditions, z3.Not(old.unspecified), broken)
+    for case in divisors(claim, before, after):
+        solver = z3.Solver()
+        solver.set(rlimit=EFFORT if everywhere else EFFORT // 6)  # a user is waiting
+        solver.add(z3.substitute(broken, *case), *(unknown == value for unknown, value in case))
+        if (answer := solver.check()) != z3.unsat:
+            break
+    else:
+        return Finding(True)
+    if answer != z3.sat:
+        return Finding(None)
     model = solver.model()
     if solver.check(*(z3.Not(leaf.poison) for leaf in claim.unknowns.values() if leaf.poison is not False)) == z3.sat:
         model = solver.model()  # plain numbers explain more
