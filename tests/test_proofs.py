@@ -72,7 +72,7 @@ def test_verdicts(tmp_path, capfd, rule, status, phrase):
 def test_the_strength_reduction_example_holds(capfd):
     assert run(["check-rules", str(ROOT / "examples/strength_reduction/strength.egg")]) == 0
     verdicts = capfd.readouterr().out.splitlines()[:-1]
-    # Z3 gives up on the widest divisions, which are then tested.
+    # Z3 gives up on multiplying by a shift at i128, which is then only tested.
     assert [bool(re.search(r"proved:? for i8", line)) for line in verdicts] == [True] * 4
 
 
