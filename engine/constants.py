@@ -50,7 +50,7 @@ class Constants:
             for name, role in program.tables.roles.items()
             if isinstance(role, Constant) and role.stands_for
         }
-        for text in dict.fromkeys(book.literals.types):
+        for text in book.literals.types:
             self.type(program.types.parse(text))
 
     def type(self, type_: Type) -> int:
@@ -82,8 +82,8 @@ class Constants:
         if is_ieee(type_):
             fact("float", handle)
             fact("precision", handle, PRECISION[scalar.text])
-            for number in self.spelt.floats:
-                fact("Rounded", handle, float_bits(number), float_bits(ir.FloatAttr.get(scalar.handle, number).value))
+            for bits, number in self.spelt.floats.items():
+                fact("Rounded", handle, bits, float_bits(ir.FloatAttr.get(scalar.handle, number).value))
         elif type_.width and not type_.is_float:
             fact("integer", handle)
             if scalar.text != "index":

@@ -8,6 +8,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,7 +16,7 @@ from weakref import WeakKeyDictionary
 
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.book import Book
+from eggfold.rules.book import Book, Dormant
 from eggfold.rules.syntax import Form, form, show
 from eggfold.rules.translate import SUBSUMED
 
@@ -58,13 +59,14 @@ def loader(declaration: Form) -> str:
     return f"(relation {name}.row ({'i64 ' * len(columns)})) (rule ({row}) ({action} (delete {row})) :ruleset load)"
 
 
-def eraser(declaration: Form) -> str:
+def eraser(declaration: Form, ruleset: str) -> Dormant:
     kind, name, fields, *_ = declaration
     assert isinstance(fields, Form) and isinstance(name, str)
     columns = " ".join(f"c{position}" for position in range(len(fields)))
     row = f"({name} {columns})"
     erased = " ".join(f"(delete ({each} {columns}))" for each in {name, name.removesuffix(SUBSUMED)})
-    return f"(rule ({row if kind == 'relation' else f'(= value {row})'}) ({erased}) :ruleset erase)"
+    text = f"(rule ({row if kind == 'relation' else f'(= value {row})'}) ({erased}) :ruleset {ruleset})"
+    return Dormant(ruleset, frozenset([name]), partial(str, text))
 
 
 class EGraph:
@@ -76,16 +78,31 @@ class EGraph:
         self.parsed: dict[str, list[object]] = {}
         self.integers: dict[int, Class] = {}
         self.loaded: list[dict[str, list[Row]]] | None = None  # kept only while it can be erased
-        self.can_erase, self.kept, self.depth, self.erasures = not book.rulesets, 0, 0, 0
+        self.kept, self.erasures = 0, 0
         for command in book.commands:
             self.execute(self.parse(command.text, command.place), command.place)
         handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
-        tables = [each for each in self.declarations.values() if each.head != "sort"]
         self.command("(ruleset load) (ruleset answered) (ruleset erase)" + "".join(map(show, handles)))
-        self.command(eraser(self.declarations["Ask"]).replace(":ruleset erase", ":ruleset answered"))
-        for table in (each for each in tables if not str(each[1]).endswith(SUBSUMED)):
-            self.execute(self.parse(loader(table)))
-        self.erasers = [eraser(each) for each in (*handles, *tables) if each[1] != UNION]
+        tables = [*handles, *(each for each in book.declarations.values() if each.head != "sort")]
+        erasers = [eraser(self.declarations["Ask"], "answered"), *(eraser(each, "erase") for each in tables)]
+        self.dormant = book.dormant + erasers
+        self.surveyed: dict[str, set[str]] = {}  # by ruleset: the tables that had rows when it last ran
+        self.loadable: frozenset[str] = frozenset()
+        self.pushed: list[tuple[list[Dormant], frozenset[str]]] = []  # a pop takes rules away too
+
+    def compile(self, rules: Iterable[Dormant]) -> None:
+        for rule in rules:
+            self.execute(self.parse(rule.text()))
+
+    def run(self, ruleset: str, place: str = "") -> Any:
+        """One iteration."""
+        filled = {table for table, size in self.sizes().items() if size}
+        if filled != self.surveyed.get(ruleset):
+            woken = dict.fromkeys(each for each in self.dormant if each.ruleset == ruleset and each.reads <= filled)
+            self.dormant = [each for each in self.dormant if each not in woken]
+            self.surveyed[ruleset] = filled
+            self.compile(woken)
+        return self.command(f"(run {ruleset} 1)", place)[0].report
 
     def parse(self, text: str, place: str = "") -> list[object]:
         with self.guard(place):
@@ -115,7 +132,7 @@ class EGraph:
     def mark(self) -> None:
         if self.loaded is None:
             self.command("(push)")
-            self.depth += 1
+            self.pushed.append((self.dormant, self.loadable))
         else:
             self.kept = len(self.loaded)
 
@@ -123,7 +140,8 @@ class EGraph:
         """Back to what was loaded at the mark. What followed from it may have to be found again."""
         if self.loaded is None:
             self.command("(pop)")
-            self.depth -= 1
+            self.dormant, self.loadable = self.pushed.pop()
+            self.surveyed.clear()
             self.integers.clear()
             return
         kept = self.loaded[: self.kept]
@@ -131,9 +149,7 @@ class EGraph:
         self.load({table: [row for rows in kept for row in rows.get(table, ())] for rows in kept for table in rows})
 
     def erase(self) -> None:
-        while self.erasers:
-            self.execute(self.parse(self.erasers.pop()))
-        self.command("(run erase 1)")
+        self.run("erase")
         self.loaded, self.erasures = [], self.erasures + 1
         if any(self.sizes().values()):
             raise InternalError("egglog: the e-graph was not emptied")
@@ -144,6 +160,9 @@ class EGraph:
             return
         if self.loaded is not None:
             self.loaded.append(dict(rows))
+        for table in (table for table in rows if table not in self.loadable):
+            self.execute(self.parse(loader(self.declarations[table])))
+        self.loadable = self.loadable.union(rows)
         with tempfile.TemporaryDirectory(prefix="eggfold-") as folder:
             commands = []
             for position, (table, each) in enumerate(rows.items()):
@@ -157,7 +176,7 @@ class EGraph:
 
     def step(self, ruleset: str, place: str = "") -> tuple[bool, Counter[int]]:
         """Whether anything changed, and the matches of each rule, by its number."""
-        report = self.command(f"(run {ruleset} 1)", place)[0].report
+        report = self.run(ruleset, place)
         matches: Counter[int] = Counter()
         for name, count in report.num_matches_per_rule.items():
             if count and (number := name.partition("#")[0]).isdigit():
@@ -191,15 +210,14 @@ IDLE: WeakKeyDictionary[Book, EGraph] = WeakKeyDictionary()
 
 @contextmanager
 def empty_egraph(book: Book, size: int) -> Iterator[EGraph]:
-    """For about this many terms. Compiling the rules is slow, so an e-graph is emptied and kept."""
+    """For about this many terms. Compiling rules costs more than a small program does, so its e-graph is kept."""
+    if size >= SMALL or book.rulesets:
+        yield EGraph(book)
+        return
     egraph = IDLE.pop(book, None) or EGraph(book)
     if egraph.loaded:
         egraph.erase()
-    egraph.loaded = [] if egraph.can_erase and size < SMALL else None
-    if egraph.loaded is None:
-        egraph.mark()
+    egraph.loaded = []
     yield egraph
-    while egraph.depth:
-        egraph.undo()
     if egraph.erasures < MAX_ERASURES:
         IDLE[book] = egraph

@@ -94,5 +94,5 @@ class Runner:
             self.folder.answer(question)
         answered = bool(self.terms.rows)
         self.egraph.load(self.terms.rows)
-        self.egraph.command("(run answered 1)")
+        self.egraph.run("answered")
         return answered

@@ -1,7 +1,9 @@
 """A set of rules as one egglog program."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.tables import Tables
@@ -20,31 +22,43 @@ class Command:
     place: str = ""  # `file:line`, where a user wrote it
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Dormant:
+    """A rule cannot match while a table that it reads is empty. Most never can, so none is compiled before that."""
+
+    ruleset: str
+    reads: frozenset[str]
+    text: Callable[[], str]
+
+
 @dataclass(frozen=True, eq=False)
 class Book:
     rules: tuple[Rule, ...]
     declarations: dict[str, Form]  # of ours, the ops too
     commands: list[Command]
+    dormant: list[Dormant]
     signatures: list[Signature]
     literals: Literals
     evaluated: dict[str, Rule]  # by constructor
     rulesets: dict[str, Rule]  # each user's rule has its own, so that it can be rested
 
 
-def instances(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator[Rule]:
-    """A built-in rule also serves each dialect whose table models its ops on the rule's."""
-    used = {each.head for each in subforms(*rule.query, *rule.actions)}
-    if "Commutative" in used:
-        names = sorted(name for name in tables.names() if name.partition(".")[0] in dialects)
-        yield from (renamed(rule, {"Commutative": name}) for name in names if tables[name].commutative)
-        return
-    ops = {head for head in used if "." in head}
-    if not rule.built_in or all(op.partition(".")[0] in dialects for op in ops):
-        yield rule
-    for dialect in sorted(dialects) if rule.built_in and ops else ():
-        models = {entry.model: name for name, entry in tables.fields.items() if name.startswith(f"{dialect}.")}
-        if ops <= models.keys():
-            yield renamed(rule, {op: models[op] for op in ops})
+def instances(rules: Sequence[Rule], tables: Tables, dialects: Collection[str]) -> Iterator[list[Rule]]:
+    """Of each rule. A built-in one also serves each dialect whose table models its ops on the rule's."""
+    modelled: dict[str, dict[str | None, str]] = {dialect: {} for dialect in sorted(dialects)}
+    for name, entry in tables.fields.items():
+        modelled.get(name.partition(".")[0], {})[entry.model] = name
+    for rule in rules:
+        used = {each.head for each in subforms(*rule.query, *rule.actions)}
+        ops = {head for head in used if "." in head}
+        if "Commutative" in used:
+            names = sorted(name for name in tables.names() if name.partition(".")[0] in dialects)
+            yield [renamed(rule, {"Commutative": name}) for name in names if tables[name].commutative]
+        elif rule.built_in and ops:
+            own = [rule] if all(op.partition(".")[0] in dialects for op in ops) else []
+            yield own + [renamed(rule, {op: by[op] for op in ops}) for by in modelled.values() if ops <= by.keys()]
+        else:
+            yield [rule]
 
 
 def renamed(rule: Rule, heads: dict[str, str]) -> Rule:
@@ -83,29 +97,39 @@ def compile_book(
     named = {op.head for rule in rules if not rule.built_in for op in subforms(*rule.actions) if is_op(op)}
     dialects = {*dialects, "eggfold", *(name.partition(".")[0] for name in named)}
 
+    def text(rule: Rule, number: int, ruleset: str, instance: int) -> str:
+        forms = copy(translator).translate(rule, number, traced or not rule.built_in)
+        return "".join(
+            show(form("rule", Form(query), Form(actions), ":ruleset", ruleset, ":name", Text(f"{number}#{instance}.{n}")))
+            for n, (query, actions) in enumerate(forms)
+        )
+
     commands = [Command(show(each), place) for each, place in theirs.values()]
+    dormant: list[Dormant] = []
     rulesets: dict[str, Rule] = {}
     evaluated: dict[str, Rule] = {}
-    for number, rule in enumerate(rules):
+    for number, variants in enumerate(instances(rules, vocabulary.tables, dialects)):
+        rule = rules[number]
         ruleset = FOLD if EVALUATE in subforms(*rule.actions) else MAIN if rule.built_in else f"user{number}"
         if ruleset not in (MAIN, FOLD):
             rulesets[ruleset] = rule
             commands.append(Command(f"(ruleset {ruleset})"))
-        for each in instances(rule, vocabulary.tables, dialects):
-            if ruleset == FOLD and rule.built_in:
+        for instance, each in enumerate(variants):
+            translated = partial(text, each, number, ruleset, instance)
+            if not rule.built_in:  # its mistakes are reported whatever the program
+                commands.append(Command(translated(), f"{rule.file}:{rule.line}"))
+                continue
+            dormant.append(Dormant(ruleset, translator.survey(each), cache(translated)))
+            if ruleset == FOLD:
                 evaluated |= {translator.signature(op).constructor: rule for _, op, _ in each.equations()}
-            for query, actions in translator.translate(each, number, traced or not rule.built_in):
-                name = Text(f"{number}#{len(commands)}")
-                text = show(form("rule", Form(query), Form(actions), ":ruleset", ruleset, ":name", name))
-                commands.append(Command(text, "" if rule.built_in else f"{rule.file}:{rule.line}"))
 
     for signature in translator.signatures:
         fields = Form(["Type", *["Value"] * signature.operands, *["i64"] * len(signature.attributes)])
         ours[signature.constructor] = form("constructor", signature.constructor, fields, "Value")
         ours[signature.constructor + SUBSUMED] = form("relation", signature.constructor + SUBSUMED, fields)
         pattern = f"({signature.constructor} {' '.join(f'f{position}' for position in range(len(fields)))})"
-        commands.append(Command(f"(rule ((= e {pattern})) ((set (type-of e) f0)) :ruleset {MAIN})"))
+        typing = f"(rule ((= e {pattern})) ((set (type-of e) f0)) :ruleset {MAIN})"
+        dormant.append(Dormant(MAIN, frozenset([signature.constructor]), partial(str, typing)))
     opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in (MAIN, FOLD)]
-    return Book(
-        tuple(rules), ours, opening + commands, list(translator.signatures), translator.literals, evaluated, rulesets
-    )
+    signatures = list(translator.signatures)
+    return Book(tuple(rules), ours, opening + commands, dormant, signatures, translator.literals, evaluated, rulesets)

@@ -58,8 +58,8 @@ def shape_term(sizes: tuple[Expr, ...]) -> Expr:
 class Literals:
     def __init__(self, texts: dict[str, int] | None = None) -> None:
         self.texts = dict(texts or {})
-        self.types: list[str] = []  # those that rules spell out
-        self.floats: list[float] = []
+        self.types: dict[str, None] = {}  # those that rules spell out
+        self.floats: dict[int, float] = {}  # by their bits
 
     def number(self, text: str) -> int:
         return self.texts.setdefault(text, INTERNED + len(self.texts))
@@ -80,11 +80,11 @@ class Literals:
             type_ = Types()[ir.Type.parse(text, scratch_context())]
         except ir.MLIRError:
             raise ValueError(f'"{text}" is not an MLIR type') from None
-        self.types.append(type_.text)
+        self.types[type_.text] = None
         if type_.element and is_plain_tensor(type_):
             return form("Tensor", self.spelt_type(type_.element.text), shape_term(type_.shape))
         return form("Scalar", self.number(type_.text))
 
     def spelt_float(self, number: float) -> int:
-        self.floats.append(number)
+        self.floats[float_bits(number)] = number
         return float_bits(number)

@@ -49,7 +49,19 @@ class Translator:
         self.literals = Literals()
         self.signatures: dict[Signature, int] = {}
         self.known: dict[tuple[str, int], Signature] = {}
-        self.fresh = (f"v#{number}" for number in count())
+        self.query: list[Expr] = []
+        self.fresh = map("v#{}".format, count())
+
+    def survey(self, rule: Rule) -> frozenset[str]:
+        """The tables that a rule reads. Notes the ops and literals in it, which the encoder must know of."""
+        self.rule, self.query = rule, []
+        for each in subforms(*rule.query, *rule.actions):
+            if any(isinstance(item, Text | float) for item in each) or each.head == "Float":
+                self.lower(each, building=False)
+            elif is_op(each):
+                self.signature(each)
+        heads = (self.signature(each).constructor if is_op(each) else each.head for each in subforms(*rule.query))
+        return frozenset(head for head in heads if "." in head or head in self.declared)
 
     def translate(self, rule: Rule, number: int, traced: bool) -> list[tuple[list[Expr], list[Expr]]]:
         """A query and its actions for each way round that the rule's commutative ops can stand."""
@@ -111,7 +123,7 @@ class Translator:
 
     def translate_form(self, facts: tuple[Expr, ...], number: int, traced: bool) -> tuple[list[Expr], list[Expr]]:
         rule = replace(self.rule, query=facts)
-        self.query: list[Expr] = []
+        self.query = []
         actions: list[Expr] = []
         for fact in facts:
             self.query.append(self.lower(fact, building=False))

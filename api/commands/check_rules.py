@@ -25,7 +25,8 @@ def check_rules(paths: tuple[Path, ...], dialects: tuple[Path, ...]) -> None:
 
     files = [read_rules(path) for path in paths] or [*default_files(), *optional_files()]
     vocabulary = Vocabulary(load_tables(dialects), {})
-    EGraph(compile_book(files, [rule for file in files for rule in file.rules], vocabulary, (), traced=False))
+    book = compile_book(files, [rule for file in files for rule in file.rules], vocabulary, (), traced=False)
+    EGraph(book).compile(book.dormant)
     kinds: Counter[str] = Counter()
     for file in files:
         for rule in file.rules:
