@@ -70,7 +70,7 @@ def complain(message: str, status: int) -> int:
 def main() -> NoReturn:
     # Python cannot act on Ctrl-C while MLIR or egglog is at work. What needs cleaning up asks for its handler back.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # MLIR imports NumPy, which would start a thread for each core
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core
     with working():
         status = run(sys.argv[1:])
         sys.stderr.flush()

@@ -75,7 +75,6 @@ class Run:
         open_captures(program)
         open_operands(program)
         drop_unreachable_blocks(program.root)
-        self.start = Snapshot(program.root)
         self.opening: Opening | None = None
         self.contested = False  # twins merged that might have been better off apart
 
@@ -93,15 +92,17 @@ class Run:
         self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
         self.gap: float | None = 0
         if self.opening:
-            self.start.restore()
-        self.best = State(cost.score(self.program), self.start)
-        if self.opening:
             self.opening.snapshot.restore()
-        analysis = self.opening.analysis if self.opening else self.merge(functions=True)
-        state = self.checkpoint()
-        if not self.opening:
+            analysis, state = self.opening.analysis, State(cost.score(self.program), self.opening.snapshot)
+        else:
+            analysis = self.merge(functions=False)
+            self.start = Snapshot(self.program.root)
+            merged = self.merge_functions(analysis)
+            snapshot = self.start if merged is analysis else Snapshot(self.program.root)
+            analysis, state = merged, State(cost.score(self.program), snapshot)
             classes = self.saturate(analysis, rivals(analysis))
-            self.opening = Opening(state.snapshot, analysis, classes, self.record.stop)
+            self.opening = Opening(snapshot, analysis, classes, self.record.stop)
+        self.best = state  # dropping and merging symbols never costs
         self.record.stop = self.opening.stop
 
         # Merging twins can cost them their constant arguments, and inlining those can keep them from merging.
@@ -165,10 +166,12 @@ class Run:
             symbols = drop_unused_symbols(self.program)
             named = (symbol for members in symbols.members.values() for symbol in members.values())
             analysis = Analysis(self.merge_equal(definition_bodies(named, self.program), symbols))
-            if functions and rivals(analysis):
-                symbols = self.merge_equal(function_bodies(analysis), analysis.symbols)
-                analysis = analysis if symbols is analysis.symbols else Analysis(symbols)
-        return analysis
+        return self.merge_functions(analysis) if functions else analysis
+
+    def merge_functions(self, analysis: Analysis) -> Analysis:
+        with self.phase("merge twins"):
+            symbols = self.merge_equal(function_bodies(analysis) if rivals(analysis) else {}, analysis.symbols)
+            return analysis if symbols is analysis.symbols else Analysis(symbols)
 
     def merge_equal(self, bodies: dict[Op, int], symbols: Symbols) -> Symbols:
         survivors = merge_twins(equal_symbols(bodies, self.book, self.record), symbols)

@@ -10,12 +10,11 @@ from iree.compiler import ir
 
 from eggfold.extract.cost import CostModel, built_in_names, load_cost
 from eggfold.ir.errors import InputError
-from eggfold.ir.files import decode
 from eggfold.ir.lift import lift
 from eggfold.ir.model import Program
 from eggfold.ir.reading import parse_program
 from eggfold.ir.tables import Tables, load_tables
-from eggfold.ir.text import BYTECODE_MAGIC, verified
+from eggfold.ir.text import verified
 from eggfold.options import Options
 from eggfold.rules.book import Book, compile_book
 from eggfold.rules.loader import Rule, RuleFile, default_files, parse_rules, read_rules, select
@@ -37,15 +36,10 @@ class Setup:
         rules = select(files, options.disable, default_files())
         return cls(options, load_tables(options.dialects), files, rules, load_cost(options.cost))
 
-    def parse(self, source: str | bytes, name: str, first_line: int = 1) -> Program:
+    def parse(self, source: str | bytes, name: str) -> Program:
         unregistered = self.options.allow_unregistered_dialect or bool(self.options.dialects)
         return parse_program(
-            source,
-            name,
-            allow_unregistered=unregistered,
-            foreign=self.options.foreign,
-            tables=self.tables,
-            first_line=first_line,
+            source, name, allow_unregistered=unregistered, foreign=self.options.foreign, tables=self.tables
         )
 
     def program_of(self, source: Any) -> Program:
@@ -54,11 +48,9 @@ class Setup:
         if hasattr(source, "operation"):  # another package's module, or an op
             generic = self.options.foreign
             source = source.operation.get_asm(print_generic_op_form=generic, enable_debug_info=True)
-        if isinstance(source, bytes) and not source.startswith(BYTECODE_MAGIC):
-            source = decode(source, "<input>")
         if not isinstance(source, str | bytes):
             raise TypeError(f"expected MLIR text, bytecode or a module, not {type(source).__name__}")
-        return self.parse(source.removeprefix("\ufeff") if isinstance(source, str) else source, "<input>")
+        return self.parse(source, "<input>")
 
     def book(self, program: Program, *, traced: bool = False) -> Book:
         dialects = {name.partition(".")[0] for name in program.examples}

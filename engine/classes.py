@@ -47,6 +47,7 @@ class Classes:
     constants: dict[int, Literal] = field(default_factory=dict)
     finals: dict[int, Op] = field(default_factory=dict)  # the global that a class is the last value of
     nodes: dict[int, list[Node]] = field(default_factory=lambda: defaultdict(list))
+    own: dict[Op, Node] = field(default_factory=dict)  # what each named op was encoded as
     worse: set[tuple[Signature, int, int, int]] = field(default_factory=set)
     conclusions: dict[str, list[tuple[Op, Row]]] = field(default_factory=dict)
     fired: dict[int, list[Rule]] = field(default_factory=lambda: defaultdict(list))
@@ -60,18 +61,7 @@ class Classes:
 
     def is_worse(self, number: int, node: Node) -> bool:
         children = node.children or (number,)
-        return (node.signature, number, children[0], children[-1]) in self.worse
-
-    def node_of(self, op: Op) -> Node | None:
-        """The node that a named op was encoded as."""
-        if not (signature := self.encoding.named.get(op)):
-            return None
-        key = self.encoding.terms.keys[self.encoding.pure[op]]
-        assert key
-        fields, end = key[1], 1 + signature.operands
-        return Node(
-            signature, op.results[0].type, tuple([self.of_handle[each] for each in fields[1:end]]), fields[end:]
-        )
+        return bool(self.worse) and (node.signature, number, children[0], children[-1]) in self.worse
 
 
 class Contradiction(Exception):
@@ -98,6 +88,7 @@ def describe(literal: Literal) -> str:
 def read_classes(egraph: EGraph, encoding: Encoding, book: Book, record: Record) -> Classes:
     reader = Reader(egraph, encoding, book)
     reader.read_nodes()
+    reader.read_own_nodes()
     reader.read_constants()
     reader.read_facts()
     if record.growth and record.growth[-1] > record.nodes:
@@ -111,8 +102,10 @@ class Reader:
         self.integer: Callable[[Class], int] = egraph.egraph.value_to_i64
         self.numbers: dict[Class, int] = {}
         self.classes = Classes(encoding, list(range(len(encoding.terms.keys))))
-        for handle, eclass in sorted((self.integer(row.inputs[0]), row.output) for row in self.rows("ValueId")):
-            self.classes.of_handle[handle] = self.numbers.setdefault(eclass, handle)
+        integer, of_handle, first = self.integer, self.classes.of_handle, self.numbers.setdefault
+        loaded = {integer(row.inputs[0]): row.output for row in self.rows("ValueId")}
+        for handle in sorted(loaded):
+            of_handle[handle] = first(loaded[handle], handle)
         self.types = {row.output: encoding.constants.types[self.integer(row.inputs[0])] for row in self.rows("TypeId")}
         self.read_built_types()
 
@@ -157,6 +150,14 @@ class Reader:
             for _, node, eclass in sorted(ready, key=lambda each: each[0]):
                 self.classes.nodes[self.number(eclass)].append(node)
             rows = waiting if ready else []
+
+    def read_own_nodes(self) -> None:
+        encoding, own, class_of = self.encoding, self.classes.own, self.classes.of_handle.__getitem__
+        for op, signature in encoding.named.items():
+            key = encoding.terms.keys[encoding.pure[op]]
+            assert key
+            fields, end = key[1], 1 + signature.operands
+            own[op] = Node(signature, op.results[0].type, tuple(map(class_of, fields[1:end])), fields[end:])
 
     def read_constants(self) -> None:
         classes, constants = self.classes, self.encoding.constants

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,7 +22,8 @@ from eggfold.rules.syntax import Form, form, show
 from eggfold.rules.translate import SUBSUMED
 
 Class = Any  # egglog's opaque value
-SMALL = 2000  # terms
+SMALL = 2000  # terms; to load as many again costs less than a push
+LARGE = 50_000  # terms; to erase as many costs more than a new e-graph
 MAX_ERASURES = 120  # erased rows leave traces that slow every query
 SORTS = ("Value", "Column", "Type", "Shape")
 
@@ -139,16 +141,21 @@ class EGraph:
     def undo(self) -> None:
         """Back to what was loaded at the mark. What followed from it may have to be found again."""
         if self.loaded is None:
-            self.command("(pop)")
-            self.dormant, self.loadable = self.pushed.pop()
-            self.surveyed.clear()
-            self.integers.clear()
+            self.pop()
             return
         kept = self.loaded[: self.kept]
         self.erase()
         self.load({table: [row for rows in kept for row in rows.get(table, ())] for rows in kept for table in rows})
 
+    def pop(self) -> None:
+        self.command("(pop)")
+        self.dormant, self.loadable = self.pushed.pop()
+        self.surveyed.clear()
+        self.integers.clear()
+
     def erase(self) -> None:
+        while self.pushed:
+            self.pop()
         self.run("erase")
         self.loaded, self.erasures = [], self.erasures + 1
         if any(self.sizes().values()):
@@ -168,7 +175,7 @@ class EGraph:
             for position, (table, each) in enumerate(rows.items()):
                 path = Path(folder, str(position))
                 line = "\t".join(["%d"] * len(each[0])) + "\n"
-                path.write_text("".join([line % row for row in each]))
+                path.write_text(line * len(each) % tuple(chain.from_iterable(each)))
                 commands.append(bindings.Input(bindings.PanicSpan(), f"{table}.row", str(path)))
             self.execute(commands)
         rows.clear()
@@ -210,14 +217,11 @@ IDLE: WeakKeyDictionary[Book, EGraph] = WeakKeyDictionary()
 
 @contextmanager
 def empty_egraph(book: Book, size: int) -> Iterator[EGraph]:
-    """For about this many terms. Compiling rules costs more than a small program does, so its e-graph is kept."""
-    if size >= SMALL or book.rulesets:
-        yield EGraph(book)
-        return
+    """For about this many terms. Compiling rules costs more than most programs do, so an e-graph is used again."""
     egraph = IDLE.pop(book, None) or EGraph(book)
-    if egraph.loaded:
-        egraph.erase()
-    egraph.loaded = []
+    egraph.erase()
+    can_erase = not book.rulesets  # users' rules may have tables of their own
+    egraph.loaded = [] if can_erase and size < SMALL else None
     yield egraph
-    if egraph.erasures < MAX_ERASURES:
+    if can_erase and size < LARGE and egraph.erasures < MAX_ERASURES:
         IDLE[book] = egraph

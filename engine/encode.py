@@ -69,7 +69,7 @@ class Encoder:
                     first_store = first_store or op
             elif op.effect is Effect.PURE and op.results and not op.regions and not op.edges:
                 self.pure.add(op, frame.scope)
-            else:
+            elif function or op.results or op.regions or op not in analysis.place:
                 self.skeleton(op, memory, frame)
                 effects = analysis.of(op)
                 if (effects.writes or op.regions) and not isinstance(op.traits.role, Function):

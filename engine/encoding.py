@@ -26,6 +26,7 @@ class Encoding:
     points: dict[Op, int] = field(default_factory=dict)  # globals of one point may fuse
     held: set[Op] = field(default_factory=set)  # the globals that are never inlined
     initials: dict[Op, int] = field(default_factory=dict)  # those that a load may see
+    loads: dict[Op, Op] = field(default_factory=dict)  # a global -> one load of it, to copy
     runs: dict[Op, int] = field(default_factory=dict)  # of each store
     reads: dict[Op, Op | None] = field(default_factory=dict)  # a load from memory -> the store that began its run
     loads_to_move: dict[tuple[Op, int], Op] = field(default_factory=dict)

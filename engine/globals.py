@@ -22,7 +22,8 @@ class Globals:
         self.still_written = self.analysis.still_written()
         self.stores: dict[Op, dict[int, int]] = defaultdict(dict)  # a global -> run -> the last value stored
         self.store_ops: dict[Op, list[Op]] = defaultdict(list)
-        self.readers: dict[Op, set[Op]] = defaultdict(set)
+        self.first_reader: dict[Op, Op] = {}
+        self.widely_read: set[Op] = set()  # in more than one function
         encoding.globals = {symbol: self.terms.leaf() for symbol in self.analysis.place}
 
     def value(self, symbol: Op, memory: Memory, function: Op) -> tuple[int, bool]:
@@ -37,7 +38,10 @@ class Globals:
 
     def load(self, op: Op, symbol: Op, memory: Memory, function: Op, first_store: Op | None) -> None:
         handle, stored = self.value(symbol, memory, function)
-        self.readers[symbol].add(function)
+        if self.encoding.loads.setdefault(symbol, op) is op:
+            self.first_reader[symbol] = function
+        elif self.first_reader[symbol] is not function:
+            self.widely_read.add(symbol)
         if stored:
             handle = self.terms.node("Stored", self.terms.leaf(), handle)
         else:
@@ -65,19 +69,22 @@ class Globals:
             private, type_ = symbol in analysis.symbols.private, type_of_global(symbol, encoding.program)
             only, *later = self.store_ops[symbol] or [symbol]
             is_set_once = only.block in entries and not later and not seen >> place & 1
-            if is_set_once and type_ and not (private and self.may_inline(symbol, role, type_)):
+            may_inline = type_ and self.may_inline(symbol, role, type_)
+            if is_set_once and type_ and not (private and may_inline):
                 self.terms.fact("Initializes", encoding.number(only), *self.stores[symbol].values())
-            if not type_ or symbol not in self.readers or (not private and is_mutable(symbol)):
+            if not type_ or symbol not in encoding.loads or (not private and is_mutable(symbol)):
                 continue
             stores = self.stores[symbol]
             initial = [encoding.constants.initial(symbol, type_)] if seen >> place & 1 or not stores else []
             others = attributes_of(symbol, ("sym_name", role.initial, *role.private))
             point = (symbol.block if private else symbol, bool(initial), *stores, others)
-            kind = "Global" if self.may_inline(symbol, role, type_) else "Held"
+            kind = "Global" if may_inline else "Held"
             if kind == "Held" and not stores:
                 self.terms.fact("Unstored", encoding.globals[symbol], *initial)
-            encoding.held.update([symbol] if kind == "Held" else ())
-            encoding.initials.update(zip([symbol], initial, strict=False))
+            if kind == "Held":
+                encoding.held.add(symbol)
+            if initial:
+                encoding.initials[symbol] = initial[0]
             supplies = [(value, ()) for value in (*initial, *stores.values())]
             self.merges.add(kind, encoding.globals[symbol], point, supplies)
             encoding.points[symbol] = self.merges.all[encoding.globals[symbol]].point
@@ -87,7 +94,10 @@ class Globals:
         known = {"sym_name", role.type, role.initial, *role.private, *role.mutable, *role.harmless}
         known.update(() if type_.element else role.harmless_on_scalars, symbol.traits.ignored)
         initial = symbol.attributes.get(role.initial)
-        large = isinstance(initial, ir.DenseResourceElementsAttr) or (
-            isinstance(initial, ir.DenseElementsAttr) and not initial.is_splat and len(initial) > MAX_COPIED_ELEMENTS
-        )
-        return symbol.attributes.keys() <= known and not (large and len(self.readers.get(symbol, ())) > 1)
+        return symbol.attributes.keys() <= known and not (symbol in self.widely_read and is_large(initial))
+
+
+def is_large(constant: ir.Attribute | None) -> bool:
+    if isinstance(constant, ir.DenseElementsAttr):
+        return not constant.is_splat and len(constant) > MAX_COPIED_ELEMENTS
+    return isinstance(constant, ir.DenseResourceElementsAttr)

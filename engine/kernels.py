@@ -12,7 +12,7 @@ from eggfold.engine.encoding import Encoding
 from eggfold.engine.merges import Merges
 from eggfold.engine.pure import PureOps
 from eggfold.ir.dataflow import is_dataflow, kind_of
-from eggfold.ir.model import HELPER_PREFIX, Op, Value
+from eggfold.ir.model import Op, Value
 from eggfold.ir.operands import (
     DURING,
     LITERAL,
@@ -53,7 +53,7 @@ def guards_of_stores(ops: list[Op]) -> set[Op]:
     """The gates whose condition does nothing but make stores conditional."""
     users = defaultdict(list)
     for op in ops:
-        for value in operands_of(op) if not op.name.startswith(HELPER_PREFIX) else ():
+        for value in operands_of(op) if not op.traits.helper else ():
             users[value].append(op)
     gates = [op for op in ops if kind_of(op) == "gate" and len(op.results) == 1]
     guards = {gate for gate in gates if all(user.effect is Effect.WRITES for user in users[gate.results[0]])}

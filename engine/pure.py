@@ -26,10 +26,10 @@ class PureOps:
 
     def add(self, op: Op, scope: int) -> None:
         role = op.traits.role
-        if isinstance(role, Constant) and not op.operands and len(op.results) == 1:
+        if type(role) is Constant and not op.operands and len(op.results) == 1:
             self.define(op, self.constants.of_op(op))
             return
-        operands = [self.encoding.handle(value) for value in op.operands]
+        operands = list(map(self.encoding.handle, op.operands))
         signature, constructor = self.signatures.get((op.name, len(operands)), (None, ""))
         if signature and self.vocabulary.fits(op, signature):
             self.encoding.named[op] = signature

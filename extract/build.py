@@ -1,5 +1,7 @@
 """New ops, for the constants and nodes that the program did not spell out."""
 
+from functools import cached_property
+
 from iree.compiler import ir
 
 from eggfold.engine.classes import Classes, Node
@@ -23,14 +25,19 @@ class Builder:
         self.program, self.constants = encoding.program, encoding.constants
         self.symbols = encoding.analysis.symbols
         self.vocabulary = Vocabulary(self.program.tables, self.program.examples)
-        self.likes: dict[tuple[Signature, Type | None], Op] = {}
-        for op, signature in encoding.named.items():
-            self.likes.setdefault((signature, None), op)
-            if all(scalar(value.type) is scalar(op.results[0].type) for value in op.operands):
-                self.likes.setdefault((signature, scalar(op.results[0].type)), op)
-        self.loads = {symbol: op for op, symbol in reversed(self.symbols.accessed.items()) if op.results}
+        self.loads = encoding.loads
         roles = self.program.tables.roles.items()
         self.builders = {n.partition(".")[0]: n for n, role in roles if isinstance(role, Constant) and role.builds}
+
+    @cached_property
+    def likes(self) -> dict[tuple[Signature, Type | None], Op]:
+        """An op to spell new ones by. One whose region is copied must also have the right element type."""
+        likes: dict[tuple[Signature, Type | None], Op] = {}
+        for op, signature in self.encoding.named.items():
+            likes.setdefault((signature, None), op)
+            if op.regions and all(scalar(value.type) is scalar(op.results[0].type) for value in op.operands):
+                likes.setdefault((signature, scalar(op.results[0].type)), op)
+        return likes
 
     def constant_name(self, literal: Literal, replaced: Op | None, function: Op | None) -> str:
         """In the dialect of the op that it replaces, or else as the program spells that type."""

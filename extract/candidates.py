@@ -35,14 +35,17 @@ class Candidates:
 def undecided(classes: Classes, cost: CostModel) -> set[Op | None]:
     """The functions in which some op has a rival. Most have none, and need no extraction."""
     encoding, found = classes.encoding, set()
-    for op in encoding.named:
+    for op, own in classes.own.items():
         number = classes.of_handle[encoding.pure[op]]
-        if not classes.is_fixed(number) and (nodes := classes.nodes.get(number)) and (own := classes.node_of(op)):
+        nodes = classes.nodes.get(number, [own])
+        if nodes != [own] and op.block not in found and not classes.is_fixed(number):
             ties = cost.is_flat and not classes.is_worse(number, own)
             if any(node != own and not (ties and set(node.children) == set(own.children)) for node in nodes):
                 found.add(op.block)
-    functions = functions_of(cost.depths(encoding.program.root), encoding)
     has_lists = any(nodes and nodes[0].signature.op == OPERAND for nodes in classes.nodes.values())
+    if not (found or has_lists):
+        return set()
+    functions = functions_of(cost.depths(encoding.program.root), encoding)
     return {functions[block] for block in (functions if has_lists else found)}
 
 
@@ -69,8 +72,9 @@ class Gatherer:
         self.types.update({number: literal.type for number, literal in classes.constants.items()})
         for value, handle in self.encoding.handles.items():
             if (block := value.block) in self.depths:
-                self.first.setdefault((self.functions[block], classes.of_handle[handle]), value)
-                self.types[classes.of_handle[handle]] = value.type
+                number = classes.of_handle[handle]
+                self.first.setdefault((self.functions[block], number), value)
+                self.types[number] = value.type
         self.result = Candidates(graph.Graph([], [], 0), {}, [], [])
         self.numbers: dict[Key, int] = {}
         self.depth_of: list[int] = []
@@ -86,7 +90,7 @@ class Gatherer:
         pure, roots, back_edges = self.encoding.pure, dict[int, None](), self.encoding.rings.back_edges()
         for block, depth in self.depths.items():
             skeleton = (op for op in block.ops if (op not in pure or op.traits.role) and op not in back_edges)
-            for value in (value for op in skeleton for value in op.uses()):
+            for value in dict.fromkeys([value for op in skeleton for value in op.uses()]):
                 if (number := self.classes.of(value)) is not None:
                     roots[self.number((self.functions[block], number), depth)] = None
         for index, key in enumerate(self.result.keys):
@@ -104,7 +108,7 @@ class Gatherer:
         classes, cost, (function, number), depth = self.classes, self.cost, key, self.depth_of[index]
         value = self.first.get(key)
         op = value.op if value else None
-        own = classes.node_of(op) if op else None
+        own = classes.own.get(op) if op else None
         if value:
             self.result.start[index] = len(self.result.nodes)
         if literal := classes.constants.get(number):
@@ -126,9 +130,9 @@ class Gatherer:
             children = [each for each in map(classes.of, op.operands) if each is not None]
             price = NUDGE if op.name == OPERANDS else cost.of_op(op, depth) / len(op.results)
             self.add(index, op.name, children, price)
-        others = (node for node in classes.nodes.get(number, ()) if node != own and not classes.is_worse(number, node))
+        others = [node for node in classes.nodes.get(number, ()) if node != own and not classes.is_worse(number, node)]
         for node in (*filter(None, [own]), *filter(self.builder.can_build, others)):
-            if all(child in self.types for child in node.children):
+            if all(map(self.types.__contains__, node.children)):
                 price = cost.of(node.signature.op, [self.types[each] for each in node.children], [node.type], depth)
                 price = (price + 1) * PENALTY if classes.is_worse(number, node) else price
                 self.add(index, node.signature.op, list(node.children), price, node)

@@ -109,11 +109,10 @@ def fuse_globals(classes: Classes, edits: Edits) -> None:
     survivors = {symbol: first for first, *others in groups.values() for symbol in others}
     for first, *others in groups.values():
         first.origins += tuple(origin for other in others for origin in other.origins)
-    loads = {symbol: op for op, symbol in reversed(symbols.accessed.items()) if op.results}
     for load, first_store in encoding.reads.items():
         if (survivor := survivors.get(symbols.accessed[load])) and classes.of(load.results[0]) not in classes.constants:
             # Fused globals may differ between the stores of one run, so read above them.
-            made = copy_access(loads[survivor], symbols)
+            made = copy_access(encoding.loads[survivor], symbols)
             made[-1].origins = load.origins
             edits.before[first_store or load] += made
             edits.replace(load, [], made[-1].results)

@@ -15,10 +15,11 @@ from eggfold.ir.counts import signature_of
 from eggfold.ir.errors import InputError
 from eggfold.ir.files import Entry, read_toml, suggestion
 from eggfold.ir.graphs import Cfg
-from eggfold.ir.model import HELPER_PREFIX, Block, Op, Program, Type
+from eggfold.ir.model import Block, Op, Program, Type
 from eggfold.ir.operands import OPERANDS, is_literal
 from eggfold.ir.schema import Call, For, Global, While
 from eggfold.ir.symbols import is_symbol, name_of
+from eggfold.ir.tables import HELPER_PREFIX
 from eggfold.ir.text import new_context
 from eggfold.ir.working import MAX_NESTING
 
@@ -154,20 +155,21 @@ class CostModel:
         signatures: dict[str, float] = {}
         called = []
         for block, depth in self.depths(program.root).items():
-            values += len(block.args)
-            for op in block.ops:
-                costs.append(self.of_op(op, depth))
-                ops += not op.name.startswith(HELPER_PREFIX)
-                values, uses = values + len(op.results), uses + len(op.operands)
-                if op.name == OPERANDS:  # an embedded operand is no use
-                    uses -= sum(map(is_literal, op.operands))
+            values += len(block.args) + sum([len(op.results) for op in block.ops])
+            uses += sum([len(op.operands) for op in block.ops])
+            written = [op for op in block.ops if not op.traits.helper]
+            if len(written) < len(block.ops):  # an embedded operand is no use
+                uses -= sum(is_literal(value) for op in block.ops if op.name == OPERANDS for value in op.operands)
+            ops += len(written)
+            costs += [file.default] * len(written) if self.is_flat else [self.of_op(op, depth) for op in written]
+            for op in written:
                 role = op.traits.role
                 if op.regions and any(signature := signature_of(op)) and is_symbol(op):
                     costs.append(file.argument * signature[0] + file.result * signature[1])
                     signatures[name_of(op)] = costs[-1]
-                elif isinstance(role, Call):
+                elif type(role) is Call:
                     called.append(getattr(op.attributes.get(role.callee), "value", None))
-                elif isinstance(role, Global) or (op.traits.definition and not op.traits.definition.executable):
+                elif type(role) is Global or (op.traits.definition and not op.traits.definition.executable):
                     costs.append(file.global_)
         costs += [signatures.get(name, 0) for name in called if isinstance(name, str)]
         return Score(math.fsum(costs), ops, values, uses)

@@ -17,7 +17,7 @@ class Tree:
         self.depth: dict[Block | None, int] = {None: 0}
         self.wall: dict[Block, Block] = {}
         self.position: dict[Op, float] = {}
-        for op in ops:
+        for op in (op for op in ops if op.regions):
             for region in filter(None, op.regions):
                 cfg = Cfg(region)
                 for block in cfg.order:

@@ -16,6 +16,7 @@ from eggfold.ir.flows import (
 from eggfold.ir.functions import resign
 from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Value, ties, walk
+from eggfold.ir.tables import Effect
 
 
 def sweep(analysis: Analysis, rings: Rings | None = None) -> None:
@@ -36,7 +37,7 @@ def sweep(analysis: Analysis, rings: Rings | None = None) -> None:
         if not liveness.narrowed.isdisjoint(flows):
             arguments, results = (sorted(liveness.slots[flow]) for flow in flows)
             resign(function, calls, arguments, results, flows[0].width)
-    for block in (block for op in ops for region in op.regions for block in region):
+    for block in (block for op in ops if op.regions for region in op.regions for block in region):
         block.ops = [op for op in block.ops if op in liveness.live]
 
 
@@ -56,10 +57,11 @@ class Liveness:
         for op in ops:
             if callee := analysis.callee.get(op):
                 calls[callee].append(op)
+            elif op.regions and is_structured(op):
+                for flow in structured_flows(op):
+                    self.add(flow)
             for region in op.regions:
                 self.add_region(region)
-            for flow in structured_flows(op) if op.regions and is_structured(op) else ():
-                self.add(flow)
         for function, sites in calls.items():
             if can_change_signature(function, analysis):
                 self.add_function(function, sites)
@@ -103,6 +105,8 @@ class Liveness:
                 self.stores[symbol].append(op)
 
     def is_root(self, op: Op) -> bool:
+        if op.effect is Effect.PURE and op.results and not (op.traits.role or op.regions):
+            return False
         if op in self.accessed or is_initializer(op):  # an initializer is live if anything in it is
             return False
         if op in self.back_edges:  # live only if its reserve is
@@ -136,18 +140,23 @@ class Liveness:
 
     def mark_op(self, op: Op) -> None:
         pending = self.pending
-        if op.block:
+        if op.block and op.block.parent not in self.live:
             pending.append(op.block.parent)
-        for values in (op.operands, *(edge.args for edge in op.edges if edge.args)):
-            if id(values) in self.feeds:
-                flow, span = self.feeds[id(values)]
-                pending += values[: span.start] + values[span.start + flow.width :]
-                pending += [values[span.start + slot] for slot in self.slots[flow]]
-            else:
-                pending += values
-        for block in (block for region in op.regions for block in region if block.ops):
-            end = block.ops[-1]
-            if end.edges or not (end.results or end in self.accessed or is_initializer(end)):
-                pending.append(end)
+        if op.operands:
+            self.mark_passed(op.operands)
+        for edge in op.edges:
+            self.mark_passed(edge.args or [])
+        for region in op.regions:
+            for end in (block.ops[-1] for block in region if block.ops):
+                if end.edges or not (end.results or end in self.accessed or is_initializer(end)):
+                    pending.append(end)
         if op.results and op in self.accessed:
             pending += self.stores.pop(self.accessed[op], ())
+
+    def mark_passed(self, values: list[Value]) -> None:
+        if id(values) in self.feeds:
+            flow, span = self.feeds[id(values)]
+            self.pending += values[: span.start] + values[span.start + flow.width :]
+            self.pending += [values[span.start + slot] for slot in self.slots[flow]]
+        else:
+            self.pending += values

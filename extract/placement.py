@@ -10,7 +10,7 @@ from eggfold.extract.candidates import Key
 from eggfold.extract.flags import Promises, sources
 from eggfold.ir.graphs import Cfg
 from eggfold.ir.integers import integer
-from eggfold.ir.model import HELPER_PREFIX, Block, Op, Value, substitute
+from eggfold.ir.model import Block, Op, Value, substitute
 from eggfold.ir.schema import Constant
 from eggfold.ir.speculation import is_total
 
@@ -63,13 +63,17 @@ class Placer:
 
     def block(self, block: Block, scope: Scope) -> None:
         ops: list[Op] = []
-        replaced, pure = self.replaced, self.encoding.pure
+        replaced, pure, callee = self.replaced, self.encoding.pure, self.encoding.analysis.callee
         for argument in block.args:
             self.settle(argument, block, ops, scope)
         for op in block.ops:
-            op.operands = [replaced.get(value, value) for value in op.operands]
+            if op.operands:
+                op.operands = list(map(replaced.get, op.operands, op.operands))
+            if not (op.results or op.regions):
+                ops.append(op)
+                continue
             whole = self.classes.of_handle[pure[op]] if op in pure else None
-            is_plain = len(op.results) == 1 and not op.regions and op not in self.encoding.analysis.callee
+            is_plain = len(op.results) == 1 and not op.regions and op not in callee
             if is_plain and (whole is not None or op in self.accessed):
                 self.place(op, block, ops, scope)
                 continue
@@ -107,7 +111,7 @@ class Placer:
         (result,) = op.results
         number = self.classes.of(result)
         assert number is not None
-        own = self.classes.node_of(op)
+        own = self.classes.own.get(op)
         other = scope.values.get(number)
         if not other and not self.is_chosen(op, own, number, scope):
             other = self.build(number, op, block, ops, scope)
@@ -170,7 +174,7 @@ class Placer:
 def admits(block: Block, op: Op) -> bool:
     """A region that we do not know may hold only certain ops."""
     parent = block.parent
-    if parent.traits.open or op.name.startswith(HELPER_PREFIX):
+    if parent.traits.open or op.traits.helper:
         return True
     if parent.traits.role or parent.isolated:
         return any(other.dialect == op.dialect for other in block.ops)

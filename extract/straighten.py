@@ -12,10 +12,10 @@ from eggfold.ir.schema import Branch, Choice, Constant
 
 def straighten(program: Program, allowed: set[Op]) -> None:
     merged: dict[Value, Value] = {}
-    for op in walk(program.root) if allowed else ():
+    for op in [op for op in walk(program.root) if op.regions] if allowed else ():
         role = op.traits.role
         if isinstance(role, Choice) and role.on == "condition" and op in allowed and not op.results:
-            op.regions[1] = [block for block in op.regions[1] if len(block.ops) > 1]
+            op.regions[1][:] = [block for block in op.regions[1] if len(block.ops) > 1]
         for region in op.regions:
             if len(region) > 1:
                 if op.traits.open:
@@ -91,7 +91,7 @@ def combine_choices(block: Block, allowed: set[Op]) -> dict[Value, Value]:
         if not (alike and op in allowed and first in allowed and op.regions and case_numbers(op)):
             ops.append(op)
             continue
-        both = ops[-1] = replace(first, operands=list(op.operands), regions=[], origins=first.origins + op.origins)
+        both = ops[-1] = replace(first, operands=list(op.operands), regions=(), origins=first.origins + op.origins)
         both.results = [Value(result.type, both) for result in first.results + op.results]
         for halves in zip(first.regions, op.regions, strict=True):
             blocks = [each for half in halves for each in half]
@@ -99,7 +99,7 @@ def combine_choices(block: Block, allowed: set[Op]) -> dict[Value, Value]:
                 given = dict(zip(first.results, halves[0][0].ops[-1].operands, strict=True))
                 for inner in halves[1][0].ops if halves[1] else ():
                     substitute(inner, given)
-            both.regions.append([Block(both)] if blocks else [])
+            both.regions += ([Block(both)] if blocks else [],)
             if blocks:
                 end = copy_of(blocks[0].ops[-1], [value for each in blocks for value in each.ops[-1].operands])
                 both.regions[-1][0].set_ops([inner for each in blocks for inner in each.ops[:-1]] + [end])

@@ -9,18 +9,28 @@ from iree.compiler import ir
 
 from eggfold.ir.model import Program, walk
 
-ENTRY = re.compile(r'([\w$.\-]+)"?:\s*"0x')
+ENTRY = re.compile(r'([\w$.\-]+)"?:\s*"0x([^"]*)')
 SAMPLES = 4096
+ALIGNMENT_DIGITS = 8
+LONG_DIGITS = re.compile(rb'"0x[0-9A-Fa-f]{%d}' % SAMPLES)
 
 
-def sample_blobs(text: str) -> dict[str, Hashable]:
-    """A few digits of each blob in the text: enough to tell most apart without printing them again."""
-    samples: dict[str, Hashable] = {}
-    end = text.rfind("{-#") if text[-200:].rstrip().endswith("#-}") else -1
-    while end >= 0 and (entry := ENTRY.search(text, end)):
-        start, end = entry.end() + 8, text.find('"', entry.end())  # past the alignment
-        samples[entry[1]] = text[start : end : (end - start) // SAMPLES | 1].upper()
-    return samples
+def abridged(data: bytes) -> bytes:
+    """The text with only a sample of each long string of digits, so that searching it is quick."""
+    parts, done = [], 0
+    while found := LONG_DIGITS.search(data, done):
+        start, end = found.end(), data.find(b'"', found.end())
+        if end < 0 or data.find(b"\n", start, end) >= 0 or data[end - 1] == ord("\\"):
+            break
+        parts += [data[done:start], data[start : end : (end - start) // SAMPLES | 1]]
+        done = end
+    return b"".join([*parts, data[done:]])
+
+
+def sample_blobs(outline: str) -> dict[str, Hashable]:
+    """From abridged text. A sample is enough to tell most blobs apart without printing them again."""
+    start = outline.rfind("{-#") if outline[-200:].rstrip().endswith("#-}") else len(outline)
+    return {name: digits[ALIGNMENT_DIGITS:].upper() for name, digits in ENTRY.findall(outline, start)}
 
 
 def name_of_blob(attribute: ir.Attribute) -> str:
@@ -38,7 +48,7 @@ def share_equal_blobs(program: Program) -> None:
         (op, name, attribute)
         for op in walk(program.root)
         for name, attribute in op.attributes.items()
-        if isinstance(attribute, ir.DenseResourceElementsAttr)
+        if type(attribute) is ir.DenseResourceElementsAttr
     ]
     alike: dict[Hashable, dict[ir.Attribute, None]] = defaultdict(dict)
     for *_, attribute in uses:

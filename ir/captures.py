@@ -7,8 +7,9 @@ rewrite like any other. The capture list is then rebuilt from the ranges that ar
 from collections.abc import Iterator
 from itertools import accumulate
 
-from eggfold.ir.model import HELPER_PREFIX, Op, Program, Value, blocks_of, is_inside, walk
+from eggfold.ir.model import Op, Program, Value, blocks_of, is_inside, walk
 from eggfold.ir.schema import Captures, Command
+from eggfold.ir.tables import HELPER_PREFIX
 
 RANGE = HELPER_PREFIX + "range"
 

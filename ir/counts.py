@@ -4,7 +4,7 @@ from collections import Counter
 
 from eggfold.ir.effects import is_initializer
 from eggfold.ir.functions import has_body, returns_of
-from eggfold.ir.model import HELPER_PREFIX, Op, Program, walk
+from eggfold.ir.model import Op, Program, walk
 from eggfold.ir.schema import Function, Global
 from eggfold.ir.twins import definition_bodies
 
@@ -22,7 +22,7 @@ def signature_of(function: Op) -> tuple[int, int]:
 
 
 def count(program: Program) -> Counter[str]:
-    ops = [op for op in walk(program.root)[1:] if not op.name.startswith(HELPER_PREFIX)]
+    ops = [op for op in walk(program.root)[1:] if not op.traits.helper]
     executables = [op for op in ops if is_executable(op)]
     in_executables = {inner for op in executables for inner in walk(op)}
     counts = Counter(ops=len(ops), executables=len(executables))

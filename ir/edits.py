@@ -32,7 +32,7 @@ class Edits:
         while pending:
             for block in (block for region in pending.pop().regions for block in region):
                 if not changed.isdisjoint(block.ops):
-                    block.set_ops([each for op in block.ops for each in expand(op)])
+                    block.set_ops([each for op in block.ops for each in (expand(op) if op in changed else (op,))])
                 pending += [op for op in block.ops if op.regions]
         substitute(root, self.values)
 
@@ -49,7 +49,7 @@ def copy_of(op: Op, operands: list[Value]) -> Op:
         for inner in block.ops:
             twin.insert(len(twin.ops), [copy_of(inner, [copies[value] for value in inner.operands])])
             copies.update(zip(inner.results, twin.ops[-1].results, strict=True))
-        copy.regions.append([twin])
+        copy.regions += ([twin],)
     return copy
 
 
@@ -68,12 +68,12 @@ def copy_access(access: Op, symbols: Symbols, value: Value | None = None) -> lis
 def jump_along(branch: Op, edge: Edge, program: Program) -> Op:
     assert isinstance(role := branch.traits.role, Branch) and role.jump
     jump = program.make(role.jump, [], {})
-    jump.edges, jump.origins, jump.block = [edge], branch.origins, branch.block
+    jump.edges, jump.origins, jump.block = (edge,), branch.origins, branch.block
     return jump
 
 
 def drop_unreachable_blocks(root: Op) -> None:
-    for region in (region for op in walk(root) for region in op.regions if len(region) > 1):
+    for region in (region for op in walk(root) if op.regions for region in op.regions if len(region) > 1):
         reached = set(reverse_postorder(region))
         region[:] = [block for block in region if block in reached]
 

@@ -1,6 +1,6 @@
 """What each op and function may read and write, across calls. A set of places is a bit mask."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from eggfold.ir.graphs import components, reachable, reverse_postorder
@@ -47,8 +47,16 @@ def combine(parts: Iterable[Effects]) -> Effects:
     return Effects(reads, writes, unique, may_hang)
 
 
+def mask_of(places: Collection[int]) -> int:
+    """At once, since a mask is as long as the program has globals."""
+    bits = bytearray(max(places, default=0) // 8 + 1)
+    for place in places:
+        bits[place >> 3] |= 1 << (place & 7)
+    return int.from_bytes(bits, "little")
+
+
 def is_initializer(function: Op) -> bool:
-    return isinstance(function.traits.role, Function) and function.traits.role.initializer
+    return type(function.traits.role) is Function and function.traits.role.initializer
 
 
 def has_cycle(region: list[Block]) -> bool:
@@ -70,12 +78,12 @@ class Analysis:
         for call, function in self.callee.items():
             self.calls[function].append(call)
         self.callees = {
-            function: list(dict.fromkeys(self.callee[op] for op in ops if op in self.callee))
+            function: list(dict.fromkeys(filter(None, map(self.callee.get, ops))))
             for function, ops in symbols.inside.items()
         }
         self.bottom_up = list(components(symbols.functions, self.callees.__getitem__))
         self.recursive = {f for group in self.bottom_up for f in group if len(group) > 1 or f in self.callees[f]}
-        self.shared = sum(1 << self.place[g] for g in tracked if g not in symbols.private and is_mutable(g))
+        self.shared = mask_of([self.place[g] for g in tracked if g not in symbols.private and is_mutable(g)])
         self._own = list(OWN_EFFECTS)
         self._nested: dict[Op, Effects] = {}
         self.summary: dict[Op, Effects] = {}
@@ -90,7 +98,7 @@ class Analysis:
             if function := self.callee.get(op):
                 effects = self.summary.get(function, HANGS)
                 return effects._replace(unique=True) if ties(op) else effects
-            if isinstance(op.traits.role, While) and not counts_to_a_bound(op):
+            if type(op.traits.role) is While and not counts_to_a_bound(op):
                 return HANGS
         if op.regions and any(len(region) > 1 and has_cycle(region) for region in op.regions):
             return self._own[op.effect]._replace(may_hang=True)
@@ -100,20 +108,29 @@ class Analysis:
         if not op.regions:
             return self.own(op)
         if op not in self._nested:
-            inner = (self.of(inner) for region in op.regions for block in region for inner in block.ops)
-            self._nested[op] = combine([self.own(op), combine(inner)])
+            inner = [inner for region in op.regions for block in region for inner in block.ops]
+            self._nested[op] = combine([self.own(op), self._together(inner, self.of)])
         return self._nested[op]
+
+    def _together(self, ops: list[Op], effects_of: Callable[[Op], Effects]) -> Effects:
+        accessed, loaded, stored, others = self.symbols.accessed, list[int](), list[int](), []
+        for op in ops:
+            if op in accessed:
+                (stored if type(op.traits.role) is Store else loaded).append(self.place[accessed[op]])
+            else:
+                others.append(effects_of(op))
+        return combine([Effects(mask_of(loaded), mask_of(stored)), *others] if loaded or stored else others)
 
     def _summarize(self) -> None:
         symbols = self.symbols
         for group in self.bottom_up:
-            effects = combine(self.own(op) for function in group for op in symbols.inside[function])
+            effects = self._together([op for function in group for op in symbols.inside[function]], self.own)
             if any(has_cycle(function.regions[0]) for function in group):
                 effects = effects._replace(may_hang=True)
             self.summary.update(dict.fromkeys(group, effects))
 
         called_back = [function for function in symbols.functions if self._is_called_back(function)]
-        public = sum(1 << place for symbol, place in self.place.items() if symbol not in symbols.private)
+        public = mask_of([place for symbol, place in self.place.items() if symbol not in symbols.private])
         seen = Effects(public | 1 | OUTSIDE, self.shared | 1 | OUTSIDE)
         outside = self._own[Effect.UNKNOWN] = combine([seen, *(self.summary[function] for function in called_back)])
         for function, effects in self.summary.items():
@@ -143,14 +160,22 @@ class Analysis:
 
         def scan(function: Op) -> tuple[int, int]:
             reads = written = 0
+            loaded, just_stored = set[int](), set[int]()
             entry, *others = function.regions[0]
             for op in entry.ops:
-                callee, effects = self.callee.get(op), self.of(op)
-                if effects.reads:
+                if symbol := self.symbols.accessed.get(op):
+                    place = self.place[symbol]
+                    if type(op.traits.role) is Store:
+                        just_stored.add(place)
+                    elif place not in just_stored and not written >> place & 1:
+                        loaded.add(place)
+                elif (effects := self.of(op)).touches_globals:
+                    callee, written, just_stored = self.callee.get(op), written | mask_of(just_stored), set()
                     reads |= (exposed.get(callee, effects.reads) if callee else effects.reads) & ~written
-                if effects.writes:
-                    written |= stored.get(callee, 0) if callee else effects.writes * (op in self.symbols.accessed)
-            return reads | combine(self.of(op) for block in others for op in block.ops).reads & ~written, written
+                    written |= stored.get(callee, 0) if callee else 0
+            written |= mask_of(just_stored)
+            later = self._together([op for block in others for op in block.ops], self.of).reads
+            return reads | mask_of(loaded) | later & ~written, written
 
         for function in (function for group in self.bottom_up for function in group):
             exposed[function], stored[function] = scan(function)

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Hashable
 from functools import cache
+from sys import intern
+from typing import NamedTuple
 
 from iree.compiler import ir
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
 from eggfold.ir.schema import Access, Branch
-from eggfold.ir.tables import Effect, Tables
+from eggfold.ir.tables import Effect, Tables, Traits
 from eggfold.ir.text import STRING, new_context, position
 from eggfold.ir.working import MAX_NESTING
 
 PROPERTIES = re.compile(rf"{STRING}\([^)]*\)(?:\[[^\]]*\])? <(?=\{{)")
 TOKEN = re.compile(rf"{STRING}|[\w$.]+|->|>=|\S")
+NO_NAMES = frozenset[str]()
 
 
 def lift(module: ir.Module, tables: Tables, name: str = "-") -> Program:
@@ -29,6 +32,15 @@ def place(op: Op, file: str = "-") -> str:
     return position(op.origins[0].location, file) if op.origins else file
 
 
+class Kind(NamedTuple):
+    """What all ops of one name have in common."""
+
+    name: str
+    traits: Traits
+    effect: Effect | None
+    hides_properties: bool
+
+
 class Lifter:
     def __init__(self, tables: Tables, context: ir.Context, file: str) -> None:
         self.tables, self.context, self.file = tables, context, file
@@ -37,6 +49,7 @@ class Lifter:
         self.examples: dict[str, Op] = {}
         self.values: dict[ir.Value, Value] = {}
         self.blocks: dict[ir.Block, Block] = {}
+        self.kinds: dict[str, Kind] = {}
         self.registered: dict[str, bool] = {}
         self.effects: dict[Hashable, Effect] = {}
         self.property_names: dict[str, tuple[str, ...]] = {}
@@ -45,30 +58,36 @@ class Lifter:
         """A use may come before its definition, which then fills the record in."""
         value = self.values.get(handle)
         if value is None:
-            value = self.values[handle] = Value(self.types[handle.type], handle=handle)
+            value = self.values[handle] = Value(self.types[handle.type], None, None, handle)
         return value
 
     def op(self, handle: ir.Operation, block: Block | None) -> Op:
-        name = handle.name
-        traits = self.tables[name]
-        if name not in self.registered:
-            self.registered[name] = self.context.is_registered_operation(name)
-        operands = [self.value(operand) for operand in handle.operands]
-        attributes = {key: self.downcast(attribute) for key, attribute in handle.attributes.items()}
-        op = Op(name, traits, Effect.UNKNOWN, operands, attributes, block=block, origins=(handle,))
+        name, known = handle.name, self.values.get
+        operands = [known(operand) or self.value(operand) for operand in handle.operands]
+        attributes = {}
+        for key, attribute in handle.attributes.items():
+            attributes[intern(key)] = self.downcast(attribute) if type(attribute) is ir.Attribute else attribute
+        if name not in self.kinds:
+            self.kinds[name] = self.kind(name)
+        name, traits, effect, hides_properties = self.kinds[name]
+        op = Op(name, traits, Effect.UNKNOWN, operands, attributes, NO_NAMES, [], (), (), block, False, (handle,))
         self.examples.setdefault(name, op)
         for result in handle.results:
             value = self.value(result)
             value.op = op
             op.results.append(value)
-        if not (traits.plain and self.registered[name]):
+        if hides_properties:
             self.add_properties(op, handle)
-        op.effect = self.effect(op, handle)
+        op.effect = self.effect(op, handle) if effect is None else effect
         if len(handle.regions):
             self.add_regions(op, handle)
-        if len(handle.successors):
-            self.add_edges(op, handle)
         return op
+
+    def kind(self, name: str) -> Kind:
+        traits = self.tables[name]
+        registered = self.registered[name] = self.context.is_registered_operation(name)
+        varies = traits.effect is Effect.UNIQUE or (isinstance(traits.role, Access) and traits.role.when)
+        return Kind(name, traits, None if varies else traits.effect, not (traits.plain and registered))
 
     def downcast(self, attribute: ir.Attribute) -> ir.Attribute:
         """The bindings give every other built-in attribute its own class."""
@@ -90,12 +109,14 @@ class Lifter:
                 for argument in block.args:
                     argument.owner = block
                 block.ops = [self.op(inner.operation, block) for inner in source.operations]
-            op.regions.append(blocks)
+                for end in block.ops[-1:]:
+                    self.add_edges(end, end.origins[0])
+            op.regions += (blocks,)
         self.depth -= 1
 
     def add_edges(self, op: Op, handle: ir.Operation) -> None:
-        op.edges = [Edge(self.blocks[successor], None) for successor in handle.successors]
-        if not isinstance(role := op.traits.role, Branch):
+        op.edges = tuple([Edge(self.blocks[successor], None) for successor in handle.successors])
+        if not op.edges or not isinstance(role := op.traits.role, Branch):
             return
         start = own = int(role.on != "nothing")
         for edge, successor in zip(op.edges, handle.successors, strict=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from iree.compiler import ir
@@ -13,7 +14,6 @@ from eggfold.ir.tables import Effect, Tables, Traits
 from eggfold.ir.text import is_registered
 
 SEGMENT_SPELLINGS = ("operandSegmentSizes", "operand_segment_sizes")
-HELPER_PREFIX = "eggfold."  # ops that stand for part of another op's operands, and are never written
 
 
 @dataclass(eq=False, slots=True)
@@ -53,8 +53,8 @@ class Block:
     ops: list[Op] = field(default_factory=list)
 
     @property
-    def edges(self) -> list[Edge]:
-        return self.ops[-1].edges if self.ops else []
+    def edges(self) -> tuple[Edge, ...]:
+        return self.ops[-1].edges if self.ops else ()
 
     def set_ops(self, ops: list[Op]) -> None:
         self.ops = ops
@@ -87,8 +87,8 @@ class Op:
     attributes: dict[str, ir.Attribute]  # shared between ops: replace it, never change it
     properties: frozenset[str] = frozenset()  # the attributes that only MLIR's parser can set
     results: list[Value] = field(default_factory=list)
-    regions: list[list[Block]] = field(default_factory=list)
-    edges: list[Edge] = field(default_factory=list)
+    regions: tuple[list[Block], ...] = ()
+    edges: tuple[Edge, ...] = ()
     block: Block | None = None
     isolated: bool = False
     origins: tuple[ir.Operation, ...] = ()  # the parsed ops that it stands for, whose locations it takes
@@ -108,7 +108,10 @@ class Op:
         return self.operands + [value for edge in self.edges for value in edge.args or ()]
 
     def meets(self, condition: Condition) -> bool:
-        return all(str(self.attributes.get(name, "")) in texts for name, texts in condition.items())
+        for name, texts in condition.items():  # noqa: SIM110, as this is asked of every symbol and access
+            if spelling(self.attributes.get(name, "")) not in texts:
+                return False
+        return True
 
     def set(self, name: str, value: ir.Attribute) -> None:
         self.attributes = {**self.attributes, name: value}
@@ -135,14 +138,24 @@ class Op:
         self.operands[:] = [value for position, value in enumerate(self.operands) if position not in positions]
 
 
+def spelling(attribute: ir.Attribute | str) -> str:
+    """As `str`, which starts a printer each time, and so is spared for the commonest attributes."""
+    if type(attribute) is ir.StringAttr and attribute.value_bytes.isalpha():
+        return f'"{attribute.value}"'
+    return "unit" if type(attribute) is ir.UnitAttr else str(attribute)
+
+
 def walk(root: Op) -> list[Op]:
     """`root` and every op inside it, in text order."""
-    found, pending = [], [root]
+    found, pending = [], [iter([root])]
     while pending:
-        op = pending.pop()
-        found.append(op)
-        if op.regions:
-            pending += reversed([inner for region in op.regions for block in region for inner in block.ops])
+        for op in pending[-1]:
+            found.append(op)
+            if op.regions:
+                pending.append(chain(*[block.ops for region in op.regions for block in region]))
+                break
+        else:
+            pending.pop()
     return found
 
 
@@ -161,13 +174,21 @@ def substitute(root: Op, replacements: dict[Value, Value]) -> None:
         replacements.update(dict.fromkeys(path, value))
         return value
 
+    def replace(values: list[Value]) -> None:
+        values[:] = map(replacements.get, values, values)
+        if not replaced.isdisjoint(values):  # a replacement was itself replaced
+            values[:] = map(final, values)
+
+    replaced = replacements.keys()
     for op in walk(root) if replacements else ():
-        for values in (op.operands, *(edge.args for edge in op.edges if edge.args)):
-            values[:] = [final(value) if value in replacements else value for value in values]
+        if not replaced.isdisjoint(op.operands):
+            replace(op.operands)
+        for edge in op.edges:
+            replace(edge.args or [])
 
 
 def blocks_of(root: Op) -> list[Block]:
-    return [block for op in walk(root) for region in op.regions for block in region]
+    return [block for op in walk(root) if op.regions for region in op.regions for block in region]
 
 
 class Types:
@@ -220,7 +241,7 @@ class Program:
         op.results = [Value(type_, op) for type_ in types]
         if example := self.examples.get(name):
             op.properties = example.properties
-        elif not is_registered(name, self.module.context):
+        elif not traits.helper and not is_registered(name, self.module.context):
             in_properties = any(other.properties for other in self.examples.values())
             op.properties = frozenset(attributes if in_properties else ())
         return op

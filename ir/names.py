@@ -5,18 +5,19 @@ import re
 from iree.compiler import ir
 
 from eggfold.ir.model import Program, Value, walk
+from eggfold.ir.text import BYTECODE_MAGIC
 
 NAME = r"%[\w$.\-]+"
 RESULTS = re.compile(rf"((?:{NAME}(?:\s*:\s*\d+)?\s*,?\s*)+)=\s*$")
 
 
-def value_names(program: Program, text: str) -> dict[Value, str]:
-    lines = text.split("\n")
+def value_names(program: Program, source: bytes) -> dict[Value, str]:
+    lines = [] if source.startswith(BYTECODE_MAGIC) else source.split(b"\n")
 
     def around(location: ir.Location) -> tuple[str, str]:
         if not isinstance(location, ir.FileLineColLoc) or location.filename != "-" or location.start_line > len(lines):
             return "", ""
-        line, column = lines[location.start_line - 1].encode(), location.start_col - 1
+        line, column = lines[location.start_line - 1], location.start_col - 1
         return line[:column].decode(errors="ignore"), line[column : column + 200].decode(errors="ignore")
 
     names: dict[Value, str] = {}

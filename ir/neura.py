@@ -39,14 +39,14 @@ def is_neura(text: str) -> bool:
     return "neura." in text and OP.search(text) is not None
 
 
-def to_generic(text: str, name: str, first_line: int = 1) -> str:
+def to_generic(text: str, name: str) -> str:
     def convert(found: re.Match[str]) -> str:
         start, quote, op, rest = found.groups()
         rest = OLDER_NAME.sub(lambda each: f"{each[1]}_value" if each[1] else each[0], rest)
         try:
             return f'{start}"neura.{op}{rest}' if quote else start + _generic(op, rest)
         except ValueError as error:
-            line = first_line + text.count("\n", 0, found.start())
+            line = 1 + text.count("\n", 0, found.start())
             raise InputError(f"{name}:{line}:{len(start) + 1}: error: {error}") from None
 
     return re.sub(f"{MEMORY_EFFECTS}>", rf"\1{NEWER_FIELDS}>", OP.sub(convert, text))

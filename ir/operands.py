@@ -12,8 +12,9 @@ from iree.compiler import ir
 from eggfold.ir.dataflow import is_dataflow, kind_of
 from eggfold.ir.errors import InputError
 from eggfold.ir.lift import place
-from eggfold.ir.model import HELPER_PREFIX, SEGMENT_SPELLINGS, Op, Program, Value, walk
+from eggfold.ir.model import SEGMENT_SPELLINGS, Op, Program, Value, walk
 from eggfold.ir.schema import Embeds, Function
+from eggfold.ir.tables import HELPER_PREFIX
 
 LITERAL, OPERANDS, OPERAND, DURING = (HELPER_PREFIX + name for name in ("literal", "operands", "operand", "during"))
 LISTS = (OPERANDS, OPERAND, DURING)

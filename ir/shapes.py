@@ -6,10 +6,7 @@ from iree.compiler import ir
 
 from eggfold.ir.graphs import reverse_postorder
 from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Value
-from eggfold.ir.speculation import (
-    is_promise,
-    is_safe_alone,
-)
+from eggfold.ir.speculation import is_promise, is_safe_alone
 
 BRANCH_COUNTS = (*SEGMENT_SPELLINGS, "case_operand_segments")
 Describe = Callable[[Op], Hashable]
@@ -18,8 +15,11 @@ Describe = Callable[[Op], Hashable]
 def attributes_of(op: Op, without: Collection[str] = ()) -> tuple[tuple[str, ir.Attribute], ...]:
     """Less those that say nothing: the ignored, flags that promise nothing, and a branch's count of its operands."""
     aside = op.traits.ignored.union(BRANCH_COUNTS) if op.edges and op.traits.role else op.traits.ignored
-    items = (item for item in op.attributes.items() if item[0] not in aside and item[0] not in without)
-    return tuple(sorted(item for item in items if item[0] not in op.traits.flags or is_promise(item[1])))
+    items, flags = [], op.traits.flags
+    for name, value in op.attributes.items():
+        if name not in without and name not in aside and (name not in flags or is_promise(value)):
+            items.append((name, value))
+    return tuple(sorted(items))
 
 
 class Shapes:

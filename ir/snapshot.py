@@ -7,20 +7,22 @@ class Snapshot:
     """The state of every record, to go back to when an edit does not pay."""
 
     def __init__(self, root: Op) -> None:
-        ops = walk(root)
-        blocks = [block for op in ops for region in op.regions for block in region]
-        self.ops = [(op, tuple(op.operands), tuple(op.results), op.attributes, op.block, op.origins) for op in ops]
+        self.ops = ops = walk(root)
+        self.operands, self.results = [tuple(op.operands) for op in ops], [tuple(op.results) for op in ops]
+        self.attributes, self.origins = [op.attributes for op in ops], [op.origins for op in ops]
         self.regions = [(op, [tuple(region) for region in op.regions]) for op in ops if op.regions]
-        self.edges = [(e, e.target, None if e.args is None else tuple(e.args)) for op in ops for e in op.edges]
+        blocks = [block for _, regions in self.regions for region in regions for block in region]
         self.blocks = [(block, block.parent, tuple(block.args), tuple(block.ops)) for block in blocks]
+        self.edges = [(e, e.target, None if e.args is None else tuple(e.args)) for b in blocks for e in b.edges]
 
     def restore(self) -> None:
-        for op, operands, results, attributes, holder, origins in self.ops:
-            op.operands, op.results = list(operands), list(results)
-            op.attributes, op.block, op.origins = attributes, holder, origins
+        states = zip(self.ops, self.operands, self.results, self.attributes, self.origins, strict=True)
+        for op, operands, results, attributes, origins in states:
+            op.operands, op.results, op.attributes, op.origins = list(operands), list(results), attributes, origins
         for op, regions in self.regions:
-            op.regions = [list(region) for region in regions]
+            op.regions = tuple(map(list, regions))
         for edge, target, passed in self.edges:
             edge.target, edge.args = target, None if passed is None else list(passed)
         for block, parent, args, ops in self.blocks:
-            block.parent, block.args, block.ops = parent, list(args), list(ops)
+            block.parent, block.args = parent, list(args)
+            block.set_ops(list(ops))

@@ -15,10 +15,11 @@ from eggfold.ir.text import STRING
 Path = tuple[str, ...]
 NAME = re.compile(rf"@([\w$.\-]+|{STRING})")
 STRING_OR_PATH = re.compile(rf"{STRING}|({NAME.pattern}(?:::{NAME.pattern})*)")
-NAMELESS = (
+NAMELESS = {
     *(ir.IntegerAttr, ir.BoolAttr, ir.FloatAttr, ir.StringAttr, ir.UnitAttr, ir.AffineMapAttr),
-    *(ir.DenseElementsAttr, ir.DenseResourceElementsAttr, ir.DenseI32ArrayAttr, ir.DenseI64ArrayAttr),
-)
+    *(ir.DenseElementsAttr, ir.DenseIntElementsAttr, ir.DenseFPElementsAttr, ir.DenseResourceElementsAttr),
+    *(ir.DenseI32ArrayAttr, ir.DenseI64ArrayAttr),
+}
 PRIVATE_BY_DEFAULT = Symbol()
 
 
@@ -41,9 +42,9 @@ def paths_in_text(text: str) -> tuple[Path, ...]:
 
 def paths_in(attribute: ir.Attribute, program: Program) -> tuple[Path, ...]:
     """The bindings cannot walk a dialect's attribute, so search its text, once, with any weights left out."""
-    if isinstance(attribute, NAMELESS):
+    if type(attribute) in NAMELESS:
         return ()
-    if isinstance(attribute, ir.FlatSymbolRefAttr):
+    if type(attribute) is ir.FlatSymbolRefAttr:
         return ((attribute.value,),)
     paths = program.mentions.get(attribute)
     if paths is None:
@@ -67,25 +68,26 @@ def runs_in_place(op: Op) -> bool:
     return True
 
 
-def slot_of(op: Op) -> str | None:
-    role = op.traits.role
-    return role.callee if isinstance(role, Call) else role.symbol if isinstance(role, Access) else None
-
-
 def naming(op: Op, program: Program) -> Naming:
-    if op.naming and op.naming.attributes is op.attributes:
+    attributes = op.attributes
+    if op.naming and op.naming.attributes is attributes:
         return op.naming
-    role, attributes = op.traits.role, op.attributes
-    name = name_of(op) if "sym_name" in attributes and is_symbol(op) else None
-    kind = role if isinstance(role, Symbol) else op.traits.definition
-    known = name is not None and (kind or program.module.context.is_registered_operation(op.name))
-    is_private = bool(known) and op.meets((kind or PRIVATE_BY_DEFAULT).private)
-    spelt = attributes.get(role.type) if isinstance(role, Global) else None
-    type_ = program.types[spelt.value] if isinstance(spelt, ir.TypeAttr) else None
-    slot = attributes.get(slot_of(op) or "")
-    plain = isinstance(slot, ir.FlatSymbolRefAttr) and isinstance(role, Call | Access) and op.meets(role.when)
-    mentions = [key for key, each in attributes.items() if each is slot or paths_in(each, program)]
-    op.naming = Naming(attributes, name, is_private, type_, slot.value if slot and plain else None, tuple(mentions))
+    role, slot = op.traits.role, op.traits.slot
+    name, is_private, type_, target, mentions = None, False, None, None, []
+    if "sym_name" in attributes and is_symbol(op):
+        name, kind = name_of(op), role if isinstance(role, Symbol) else op.traits.definition
+        if kind or program.module.context.is_registered_operation(op.name):
+            is_private = op.meets((kind or PRIVATE_BY_DEFAULT).private)
+        if isinstance(role, Global) and isinstance(spelt := attributes.get(role.type), ir.TypeAttr):
+            type_ = program.types[spelt.value]
+    for key, attribute in attributes.items():
+        if key == slot:
+            mentions.append(key)
+            if type(attribute) is ir.FlatSymbolRefAttr and op.meets(role.when):  # type: ignore[union-attr]
+                target = attribute.value
+        elif type(attribute) not in NAMELESS and paths_in(attribute, program):
+            mentions.append(key)
+    op.naming = Naming(attributes, name, is_private, type_, target, tuple(mentions))
     return op.naming
 
 
@@ -108,11 +110,11 @@ class Symbols:
         self._resolved: dict[tuple[Op, ir.Attribute], list[Op]] = {}
 
         self._declare(program.root, None)
-        self._scan(program.root, (), program.root, None)
+        self._scan([program.root], (), program.root, None)
         self._scan_types()
         self._follow_addresses()
-        if any(map(self.escapes, self.globals)):
-            self.accessed = {op: symbol for op, symbol in self.accessed.items() if not self.escapes(symbol)}
+        if escaping := {*self.taken, *self.pinned}.intersection(self.accessed.values()):
+            self.accessed = {op: symbol for op, symbol in self.accessed.items() if symbol not in escaping}
 
     def escapes(self, symbol: Op) -> bool:
         return symbol in self.taken or symbol in self.pinned
@@ -127,7 +129,7 @@ class Symbols:
     def _declare(self, op: Op, executable: Op | None) -> None:
         if op.traits.definition:
             executable = op
-        for inner in (inner for region in op.regions for block in region for inner in block.ops):
+        for inner in [inner for region in op.regions for block in region for inner in block.ops]:
             if "sym_name" in inner.attributes and (name := (named := naming(inner, self.program)).name) is not None:
                 self.members[op][name] = inner
                 if executable:  # an export names a function of the module beside it
@@ -137,27 +139,30 @@ class Symbols:
             if inner.regions:
                 self._declare(inner, executable)
 
-    def _scan(self, op: Op, scopes: tuple[Op, ...], owner: Op, function: Op | None) -> None:
-        role = op.traits.role
-        if op.attributes:
-            named = naming(op, self.program)
-            if op in self.private:
-                owner = op
-            followed = function and named.target is not None and self._follow(op, named.target, scopes[-1], owner)
-            for name in () if followed and len(named.mentions) == 1 else named.mentions:
-                if not (followed and name == slot_of(op)):
-                    self._note_mention(op, name, op.attributes[name], scopes, owner)
-            if named.name is not None and isinstance(role, Global):
-                self.globals.append(op)
-                if role.final and not op.meets(role.final):
-                    self.pinned[op] = op
-        if function:
-            self.inside[function].append(op)
-            if op.traits.embeds:  # it may name an argument by its position
+    def _scan(self, ops: list[Op], scopes: tuple[Op, ...], outer: Op, function: Op | None) -> None:
+        """The ops of one block. What they name is needed by the nearest private symbol around them."""
+        in_place, program, private = bool(function and ops) and runs_in_place(ops[0]), self.program, self.private
+        inside = self.inside[function] if function else []
+        for op in ops:
+            owner = op if op in private else outer
+            if op.attributes:
+                _, name, _, _, target, mentions = naming(op, program)
+                followed = function and target is not None and self._follow(op, target, scopes[-1], owner, in_place)
+                for key in mentions:
+                    if not (followed and key == op.traits.slot):
+                        self._note_mention(op, key, op.attributes[key], scopes, owner)
+                if name is not None and isinstance(role := op.traits.role, Global):
+                    self.globals.append(op)
+                    if role.final and not op.meets(role.final):
+                        self.pinned[op] = op
+            inside.append(op)
+            if function and op.traits.embeds:  # it may name an argument by its position
                 self.pinned[function] = function
-        if not op.regions:
-            return
-        if isinstance(role, Function) and has_body(op):
+            if op.regions:
+                self._scan_regions(op, scopes, owner, function)
+
+    def _scan_regions(self, op: Op, scopes: tuple[Op, ...], owner: Op, function: Op | None) -> None:
+        if isinstance(role := op.traits.role, Function) and has_body(op):
             function = op
             self.functions.append(op)
             self.inside[op] = []
@@ -167,16 +172,15 @@ class Symbols:
             scopes = (*scopes, op)
         for region in op.regions:
             for block in region:
-                for inner in block.ops:
-                    self._scan(inner, scopes, owner, function)
+                self._scan(block.ops, scopes, owner, function)
 
-    def _follow(self, op: Op, name: str, scope: Op, owner: Op) -> bool:
-        symbol, is_call = self.members[scope].get(name), isinstance(op.traits.role, Call)
+    def _follow(self, op: Op, name: str, scope: Op, owner: Op, in_place: bool) -> bool:
+        symbol, is_call = self.members[scope].get(name), type(op.traits.role) is Call
         if not symbol or not (fits_call(op, symbol) if is_call else self._fits_access(op, symbol)):
             if is_call and symbol and isinstance(symbol.traits.role, Function):
                 self.misfits.append(op)
             return False
-        if not runs_in_place(op) and (is_call or not op.results or is_mutable(symbol)):
+        if not in_place and (is_call or not op.results or is_mutable(symbol)):
             return False
         (self.callee if is_call else self.accessed)[op] = symbol
         self.needs[owner].append(symbol)
@@ -184,7 +188,7 @@ class Symbols:
 
     def _fits_access(self, op: Op, symbol: Op) -> bool:
         role = op.traits.role
-        values = op.operands[role.value : role.value + 1] if isinstance(role, Store) else op.results
+        values = op.operands[role.value : role.value + 1] if type(role) is Store else op.results
         return len(values) == 1 and values[0].type is naming(symbol, self.program).type
 
     def _note_mention(self, op: Op, name: str, attribute: ir.Attribute, scopes: tuple[Op, ...], owner: Op) -> None:

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from eggfold.ir import schema
 from eggfold.ir.files import read_toml
-from eggfold.ir.schema import Constant, Dataflow, Definition, Embeds, Fields, Function, Role, Table
+from eggfold.ir.schema import Access, Call, Constant, Dataflow, Definition, Embeds, Fields, Function, Role, Table
 
+HELPER_PREFIX = "eggfold."  # ops that stand for part of another op's operands, and are never written
 STEM = re.compile(r"[*?]")
 
 
@@ -38,6 +39,7 @@ EFFECT_OF_ROLE: dict[type, Effect] = {
 class Traits:
     effect: Effect | None
     role: Role | None
+    slot: str | None  # the attribute that names its callee or its global
     definition: Definition | None
     fields: Fields | None
     embeds: Embeds | None
@@ -54,6 +56,7 @@ class Traits:
     isolated: bool
     implied_body: bool
     plain: bool
+    helper: bool
 
 
 def is_literal(pattern: str) -> bool:
@@ -78,6 +81,10 @@ class Tables:
         self.tables = tables
         self.roles = {name: role for table in tables for name, role in table.roles().items()}
         self.fields = {name: entry for table in tables for name, entry in table.fields.items()}
+        self.models: dict[str, dict[str, str]] = {}  # a dialect -> an op of another -> its own op that acts the same
+        for name, entry in self.fields.items():
+            if entry.model:
+                self.models.setdefault(name.partition(".")[0], {})[entry.model] = name
         self.definitions = {name: entry for table in tables for name, entry in table.definition.items()}
         self.embeds = {name: entry for table in tables for name, entry in table.embeds.items()}
         graphs = [table.dataflow for table in tables if table.dataflow]
@@ -109,6 +116,7 @@ class Tables:
         return Traits(
             effect=EFFECT_OF_ROLE.get(type(role)) if effect is None else effect,
             role=role,
+            slot=role.callee if isinstance(role, Call) else role.symbol if isinstance(role, Access) else None,
             definition=self.definitions.get(name),
             fields=self.fields.get(name),
             embeds=self.embeds.get(name),
@@ -125,6 +133,7 @@ class Tables:
             isolated=function or listed("isolated"),
             implied_body=listed("implied_body"),
             plain=any(name.partition(".")[0] in table.plain_dialects for table in self.tables),
+            helper=name.startswith(HELPER_PREFIX),
         )
 
     def _effect(self, name: str) -> Effect | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import count
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.tables import Tables
@@ -43,22 +44,19 @@ class Book:
     rulesets: dict[str, Rule]  # each user's rule has its own, so that it can be rested
 
 
-def instances(rules: Sequence[Rule], tables: Tables, dialects: Collection[str]) -> Iterator[list[Rule]]:
-    """Of each rule. A built-in one also serves each dialect whose table models its ops on the rule's."""
-    modelled: dict[str, dict[str | None, str]] = {dialect: {} for dialect in sorted(dialects)}
-    for name, entry in tables.fields.items():
-        modelled.get(name.partition(".")[0], {})[entry.model] = name
-    for rule in rules:
-        used = {each.head for each in subforms(*rule.query, *rule.actions)}
-        ops = {head for head in used if "." in head}
-        if "Commutative" in used:
-            names = sorted(name for name in tables.names() if name.partition(".")[0] in dialects)
-            yield [renamed(rule, {"Commutative": name}) for name in names if tables[name].commutative]
-        elif rule.built_in and ops:
-            own = [rule] if all(op.partition(".")[0] in dialects for op in ops) else []
-            yield own + [renamed(rule, {op: by[op] for op in ops}) for by in modelled.values() if ops <= by.keys()]
-        else:
-            yield [rule]
+def instances(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator[Rule]:
+    """A built-in rule also serves each dialect whose table models its ops on the rule's."""
+    used = {each.head for each in subforms(*rule.query, *rule.actions)}
+    if "Commutative" in used:
+        names = sorted(name for name in tables.names() if name.partition(".")[0] in dialects)
+        yield from (renamed(rule, {"Commutative": name}) for name in names if tables[name].commutative)
+        return
+    ops = {head for head in used if "." in head}
+    if not rule.built_in or all(op.partition(".")[0] in dialects for op in ops):
+        yield rule
+    for dialect, models in sorted(tables.models.items()) if rule.built_in and ops else ():
+        if dialect in dialects and ops <= models.keys():
+            yield renamed(rule, {op: models[op] for op in ops})
 
 
 def renamed(rule: Rule, heads: dict[str, str]) -> Rule:
@@ -98,23 +96,20 @@ def compile_book(
     dialects = {*dialects, "eggfold", *(name.partition(".")[0] for name in named)}
 
     def text(rule: Rule, number: int, ruleset: str, instance: int) -> str:
-        forms = copy(translator).translate(rule, number, traced or not rule.built_in)
-        return "".join(
-            show(form("rule", Form(query), Form(actions), ":ruleset", ruleset, ":name", Text(f"{number}#{instance}.{n}")))
-            for n, (query, actions) in enumerate(forms)
-        )
+        ways = copy(translator).translate(rule, number, traced or not rule.built_in)
+        names = (Text(f"{number}#{instance}.{position}") for position in count())
+        return "".join(show(form("rule", *map(Form, way), ":ruleset", ruleset, ":name", next(names))) for way in ways)
 
     commands = [Command(show(each), place) for each, place in theirs.values()]
     dormant: list[Dormant] = []
     rulesets: dict[str, Rule] = {}
     evaluated: dict[str, Rule] = {}
-    for number, variants in enumerate(instances(rules, vocabulary.tables, dialects)):
-        rule = rules[number]
+    for number, rule in enumerate(rules):
         ruleset = FOLD if EVALUATE in subforms(*rule.actions) else MAIN if rule.built_in else f"user{number}"
         if ruleset not in (MAIN, FOLD):
             rulesets[ruleset] = rule
             commands.append(Command(f"(ruleset {ruleset})"))
-        for instance, each in enumerate(variants):
+        for instance, each in enumerate(instances(rule, vocabulary.tables, dialects)):
             translated = partial(text, each, number, ruleset, instance)
             if not rule.built_in:  # its mistakes are reported whatever the program
                 commands.append(Command(translated(), f"{rule.file}:{rule.line}"))

@@ -5,8 +5,8 @@ import importlib.util
 import inspect
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from iree.compiler import ir
 
@@ -16,8 +16,7 @@ from eggfold.ir.tables import Tables
 from eggfold.ir.text import has_dialect, is_registered, new_context
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class Signature:
+class Signature(NamedTuple):
     op: str
     operands: int
     attributes: tuple[str, ...]
@@ -71,6 +70,8 @@ class Vocabulary:
         """The op has nothing that its constructor would lose, flags aside."""
         if len(op.results) != 1 or (op.regions and not op.traits.implied_body):
             return False
+        if not op.attributes:
+            return not signature.attributes
         defaults, flags, ignored = self.defaults(op.name), op.traits.flags, op.traits.ignored
         return all(name in op.attributes for name in signature.attributes) and all(
             name in flags

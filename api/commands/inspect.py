@@ -37,7 +37,7 @@ def read_with_names(path: str, settings: dict[str, Any]) -> "tuple[Setup, Progra
     setup = Setup.of(Options(**settings))
     source, name = read_source(path)
     program = setup.parse(source, name)
-    return setup, program, value_names(program, source if isinstance(source, str) else "")
+    return setup, program, value_names(program, source)
 
 
 @click.command()

@@ -44,6 +44,7 @@ def opt(
     Exits with 0 on success, 2 on bad input and 70 on a fault of eggfold's own. With --check, 1 means that the result
     differs, and 3 that the check could not tell.
     """
+    shared.import_mlir_alone()
     from eggfold.ir.reading import SEPARATOR, chunks, read_source
     from eggfold.ir.writing import write_program
     from eggfold.optimizer import optimize_program
@@ -56,11 +57,11 @@ def opt(
         raise click.UsageError("--emit-bytecode and --dump-egraph need one module, so not --split-input-file.")
     setup = Setup.of(Options(**settings))
     source, name = read_source(path)
-    parts = chunks(source) if split_input_file and isinstance(source, str) else [(source, 1)]
+    parts = chunks(source) if split_input_file else [source]
     results, status = [], 0
     with Watcher(setup, keeps_graph=bool(page or dump_egraph)) as watcher:
-        for part, line in parts:
-            results.append(optimize_program(setup.parse(part, name, line), setup, watcher))
+        for part in parts:
+            results.append(optimize_program(setup.parse(part, name), setup, watcher))
             if check:
                 from eggfold.blame import check_result
 

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -73,6 +74,16 @@ cost_options = together(
     ),
 )
 report_option = click.option("--report", "page", metavar="FILE.html", type=FILE, help="Write a page about the run.")
+
+
+def import_mlir_alone() -> None:
+    """The bindings do without NumPy if its import fails, and that import takes longer than their own."""
+    if "numpy" not in sys.modules:
+        sys.modules["numpy"] = None  # type: ignore[assignment]
+        try:
+            import_module("iree.compiler.ir")
+        finally:
+            del sys.modules["numpy"]
 
 
 @contextmanager
