@@ -10,7 +10,6 @@ from typing import Literal
 
 from eggfold.extract.graph import Graph, NoChoiceError, Solution, solution_of
 from eggfold.extract.greedy import greedy
-from eggfold.extract.ilp import ilp
 from eggfold.extract.problem import Choice, Problem, grounded, problem_of
 from eggfold.extract.prune import prune, split
 from eggfold.extract.tree import tree
@@ -65,6 +64,10 @@ def choose(
 
 def _make_optimal(parts: list[Problem], choices: list[Choice], deadline: float) -> float:
     """Replace each part's choice by the best that there is time to find. Returns the gap that is left."""
+    if not parts:
+        return 0
+    from eggfold.extract.ilp import ilp  # most runs never need it, and it is slow to import
+
     gaps: dict[int, float] = {}
     pending = deque(range(len(parts)))
     while pending:

@@ -109,7 +109,7 @@ class Op:
 
     def meets(self, condition: Condition) -> bool:
         for name, texts in condition.items():  # noqa: SIM110, as this is asked of every symbol and access
-            if spelling(self.attributes.get(name, "")) not in texts:
+            if spelling(self.attributes.get(name)) not in texts:
                 return False
         return True
 
@@ -138,8 +138,10 @@ class Op:
         self.operands[:] = [value for position, value in enumerate(self.operands) if position not in positions]
 
 
-def spelling(attribute: ir.Attribute | str) -> str:
+def spelling(attribute: ir.Attribute | None) -> str:
     """As `str`, which starts a printer each time, and so is spared for the commonest attributes."""
+    if attribute is None:
+        return ""
     if type(attribute) is ir.StringAttr and attribute.value_bytes.isalpha():
         return f'"{attribute.value}"'
     return "unit" if type(attribute) is ir.UnitAttr else str(attribute)
