@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from eggfold.engine.classes import Classes, describe
+from eggfold.ir.cfg import Cfg
 from eggfold.ir.flows import block_flow, can_change_signature, function_flows, is_structured, structured_flows
-from eggfold.ir.graphs import Cfg
 from eggfold.ir.handovers import stored_value
 from eggfold.ir.lift import place
 from eggfold.ir.model import Op, Value, walk

@@ -47,7 +47,7 @@ FAULTS = {
         "edits.before[load]",
     ),
     "a division is hoisted past its guard": (
-        "ir/shapes.py",
+        "ir/speculation.py",
         "return not traits.divides or is_total(op)",
         "return True",
     ),

@@ -12,9 +12,9 @@ from eggfold.engine.memory import EVERYTHING, Memory
 from eggfold.engine.merges import Gate, Merges, Supply
 from eggfold.engine.pure import PureOps
 from eggfold.engine.terms import Terms
+from eggfold.ir.cfg import Cfg
 from eggfold.ir.effects import MEMORY, Analysis, combine
 from eggfold.ir.flows import Flow, Span, is_structured, structured_flows
-from eggfold.ir.graphs import Cfg
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.loops import constant_bounds
 from eggfold.ir.model import Block, Edge, Op

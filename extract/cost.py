@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 from iree.compiler import ir
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from eggfold.ir.cfg import Cfg
 from eggfold.ir.counts import signature_of
 from eggfold.ir.errors import InputError
 from eggfold.ir.files import Entry, read_toml, suggestion
-from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Program, Type
 from eggfold.ir.operands import OPERANDS, is_literal
 from eggfold.ir.schema import Call, For, Global, While

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from eggfold.extract.placement import Placer
+from eggfold.ir.cfg import Cfg
 from eggfold.ir.edits import Edits
-from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Value, is_inside, walk
 from eggfold.ir.speculation import is_speculatable
 

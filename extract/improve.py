@@ -4,7 +4,8 @@ from collections import Counter
 from math import fsum
 from time import monotonic
 
-from eggfold.extract.problem import Choice, Option, Problem, components
+from eggfold.extract.problem import Choice, Option, Problem
+from eggfold.ir.graphs import component_numbers
 
 # Work is counted in visits to classes, not in seconds, so that the answer is the same on every machine.
 REACHES = 16, 1_000  # of one move; short ones first, so that long ones cannot use up their budget
@@ -25,7 +26,7 @@ class _Search:
     def __init__(self, part: Problem, choice: Choice) -> None:
         self.part = part
         self.choice = choice
-        self.component = components(part.roots, part.children)
+        self.component = component_numbers(part.roots, part.children)
         self.uses = Counter(part.roots)
         self.uses.update(child for option in part.live(choice).values() for child in option.children)
         self.visits_left = VISITS_PER_PART + VISITS_PER_OPTION * part.size()

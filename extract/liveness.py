@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from eggfold.ir.cfg import Cfg
 from eggfold.ir.dataflow import Rings
 from eggfold.ir.effects import Analysis, is_initializer
 from eggfold.ir.flows import (
@@ -14,7 +15,6 @@ from eggfold.ir.flows import (
     structured_flows,
 )
 from eggfold.ir.functions import resign
-from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Value, ties, walk
 from eggfold.ir.tables import Effect
 

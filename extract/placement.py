@@ -8,7 +8,7 @@ from eggfold.engine.classes import Classes, Node
 from eggfold.extract.build import Builder
 from eggfold.extract.candidates import Key
 from eggfold.extract.flags import Promises, sources
-from eggfold.ir.graphs import Cfg
+from eggfold.ir.cfg import Cfg
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Block, Op, Value, substitute
 from eggfold.ir.schema import Constant

@@ -8,6 +8,7 @@ from math import fsum
 from typing import Any, TypeVar
 
 from eggfold.extract.graph import Graph
+from eggfold.ir.graphs import component_numbers
 
 Price = TypeVar("Price", bound=Any)
 
@@ -45,7 +46,8 @@ class Problem:
         return any(option.cost < 0 for options in self.options.values() for option in options)
 
     def reachable(self) -> "Problem":
-        return Problem({eclass: self.options[eclass] for eclass in components(self.roots, self.children)}, self.roots)
+        reached = component_numbers(self.roots, self.children)
+        return Problem({eclass: self.options[eclass] for eclass in reached}, self.roots)
 
     def live(self, choice: Choice) -> Choice:
         """The part of a choice that the roots reach."""
@@ -109,37 +111,3 @@ def grounded(options: Options) -> Options:
         for eclass, members in options.items()
         if eclass in finite
     }
-
-
-def components(roots: Iterable[int], children: Callable[[int], Iterable[int]]) -> dict[int, int]:
-    """Number the strongly connected components that the roots reach, children first (Gabow's algorithm).
-
-    The result maps each class to its component, and lists the classes in that order too.
-    """
-    component: dict[int, int] = {}
-    position: dict[int, int] = {}
-    unassigned: list[int] = []
-    boundaries: list[int] = []
-    path: list[int] = []
-    branches = [iter(roots)]
-    while True:
-        for child in branches[-1]:
-            if child in component:
-                continue
-            if child not in position:
-                position[child] = len(unassigned)
-                boundaries.append(len(unassigned))
-                unassigned.append(child)
-                path.append(child)
-                branches.append(iter(children(child)))
-                break
-            while boundaries[-1] > position[child]:
-                boundaries.pop()
-        else:
-            if not path:
-                return component
-            branches.pop()
-            if position[path.pop()] == boundaries[-1]:
-                first, number = boundaries.pop(), len(component)
-                while len(unassigned) > first:
-                    component[unassigned.pop()] = number

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from itertools import chain, combinations
 from time import monotonic
 
-from eggfold.extract.problem import Option, Options, Problem, components, grounded
+from eggfold.extract.problem import Option, Options, Problem, grounded
+from eggfold.ir.graphs import component_numbers
 
 # Both limits keep pruning linear.
 WIDEST_FOLDED = 8
@@ -29,11 +30,11 @@ def prune(problem: Problem, deadline: float) -> tuple[dict[int, int], Problem] |
 
 def split(problem: Problem) -> list[Problem]:
     """The parts that share no class, smallest first."""
-    neighbours = {eclass: list(problem.children(eclass)) for eclass in components(problem.roots, problem.children)}
+    neighbours = {eclass: list(problem.children(eclass)) for eclass in problem.reachable().options}
     for eclass in neighbours:
         for child in problem.children(eclass):
             neighbours[child].append(eclass)
-    part_of = components(problem.roots, neighbours.__getitem__)
+    part_of = component_numbers(problem.roots, neighbours.__getitem__)
     parts = {number: Problem({}, []) for number in part_of.values()}
     for eclass in neighbours:
         parts[part_of[eclass]].options[eclass] = problem.options[eclass]
@@ -44,7 +45,7 @@ def split(problem: Problem) -> list[Problem]:
 
 def _simplify(problem: Problem, settled: dict[int, int], negative: bool) -> Problem:
     """One pass, children first, so that a tree of choices collapses at once."""
-    component = components(problem.roots, problem.children)
+    component = component_numbers(problem.roots, problem.children)
     forced = _forced(problem)
     left: Options = {}
     for eclass, number in component.items():

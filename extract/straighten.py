@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
+from eggfold.ir.cfg import reverse_postorder
 from eggfold.ir.edits import copy_of, jump_along
-from eggfold.ir.graphs import reverse_postorder
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.model import Block, Edge, Op, Program, Value, blocks_of, substitute, walk
 from eggfold.ir.schema import Branch, Choice, Constant

@@ -2,12 +2,13 @@
 
 from decimal import MAX_EMAX, Context, Decimal, localcontext
 
-from eggfold.extract.problem import Choice, Option, Problem, bottom_up, components
+from eggfold.extract.problem import Choice, Option, Problem, bottom_up
+from eggfold.ir.graphs import component_numbers
 
 
 def tree(problem: Problem) -> Choice:
     """An option for each reachable class that has a finite term."""
-    component = components(problem.roots, problem.children)
+    component = component_numbers(problem.roots, problem.children)
     costs: dict[int, Decimal] = {}
     choice: Choice = {}
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from eggfold.ir.graphs import components, reachable, reverse_postorder
+from eggfold.ir.cfg import reverse_postorder
+from eggfold.ir.graphs import components, reachable
 from eggfold.ir.loops import counts_to_a_bound
 from eggfold.ir.model import Block, Op, ties
 from eggfold.ir.schema import Function, Store, While

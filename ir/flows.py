@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from eggfold.ir.cfg import Cfg
 from eggfold.ir.effects import Analysis
 from eggfold.ir.functions import attribute_names, returns_of
-from eggfold.ir.graphs import Cfg
 from eggfold.ir.model import Block, Op, Value
 from eggfold.ir.schema import Call, Choice, For, Function, While
 

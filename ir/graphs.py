@@ -1,10 +1,7 @@
-"""Dominance and cycles, with no recursion on the size of the graph."""
+"""Reach and cycles in any graph, with no recursion on its size."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
-
-from eggfold.ir.model import Block, Edge
 
 Vertex = TypeVar("Vertex", bound=Hashable)
 
@@ -50,83 +47,6 @@ def components(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable
                     low[path[-1][0]] = min(low[path[-1][0]], low[vertex])
 
 
-def reverse_postorder(region: list[Block]) -> list[Block]:
-    """The reachable blocks, each after those that dominate it."""
-    if len(region) < 2:
-        return region
-    order, seen, path = [], {region[0]}, [(region[0], reversed(region[0].edges))]
-    while path:
-        target = next((edge.target for edge in path[-1][1] if edge.target not in seen), None)
-        if target:
-            seen.add(target)
-            path.append((target, reversed(target.edges)))
-        else:
-            order.append(path.pop()[0])
-    return order[::-1]
-
-
-class Cfg:
-    """The control flow of one region."""
-
-    def __init__(self, region: list[Block]) -> None:
-        self.order = reverse_postorder(region)
-        self.rank = {block: rank for rank, block in enumerate(self.order)}
-        self.incoming: dict[Block, list[tuple[Block, Edge]]] = {block: [] for block in self.order}
-        for block in self.order:
-            for edge in block.edges:
-                self.incoming[edge.target].append((block, edge))
-        self.dominator: dict[Block, Block] = {}  # the immediate one; the entry has none
-        while self._refine_dominators():
-            pass
-
-    def _refine_dominators(self) -> bool:
-        changed = False
-        for block in self.order[1:]:
-            sources = [source for source, _ in self.incoming[block]]
-            known = [source for source in sources if source in self.dominator or source is self.order[0]]
-            common = known.pop()
-            for other in reversed(known):
-                while common is not other:
-                    if self.rank[common] > self.rank[other]:
-                        common = self.dominator[common]
-                    else:
-                        other = self.dominator[other]
-            changed |= self.dominator.get(block) is not common
-            self.dominator[block] = common
-        return changed
-
-    def preorder(self) -> Iterator[tuple[Block, int]]:
-        """Each block, with its depth in the dominator tree, right after those that dominate it."""
-        children: dict[Block, list[Block]] = {block: [] for block in self.order}
-        for block, dominator in self.dominator.items():
-            children[dominator].append(block)
-        pending = [(self.order[0], 0)]
-        while pending:
-            block, depth = pending.pop()
-            yield block, depth
-            pending += [(child, depth + 1) for child in reversed(children[block])]
-
-    def latches(self, block: Block) -> list[Block]:
-        """The blocks that jump back to this one."""
-        return [source for source, _ in self.incoming[block] if self.rank[source] >= self.rank[block]]
-
-    def frontiers(self) -> dict[Block, list[Block]]:
-        """For each block, the joins at which its dominance ends."""
-        frontiers: dict[Block, list[Block]] = {block: [] for block in self.order}
-        for block in self.order[1:]:
-            for source, _ in self.incoming[block]:
-                while source is not self.dominator[block] and frontiers[source][-1:] != [block]:
-                    frontiers[source].append(block)
-                    source = self.dominator[source]
-        return frontiers
-
-    def loop_depths(self) -> Counter[Block]:
-        depths: Counter[Block] = Counter()
-        for header in self.order:
-
-            def sources(block: Block, header: Block = header) -> list[Block]:
-                inside = (source for source, _ in self.incoming[block] if self.rank[source] >= self.rank[header])
-                return [] if block is header else list(inside)
-
-            depths.update(reachable(self.latches(header), sources))
-        return depths
+def component_numbers(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> dict[Vertex, int]:
+    """Each vertex reached, after those of the components that it reaches, with the number of its own."""
+    return {vertex: number for number, each in enumerate(components(starts, successors)) for vertex in reversed(each)}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Hashable
 
 from iree.compiler import ir
 
-from eggfold.ir.graphs import reverse_postorder
+from eggfold.ir.cfg import reverse_postorder
 from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Value
 from eggfold.ir.speculation import is_promise, is_safe_alone
 

@@ -1,6 +1,6 @@
 """MLIR's verifier knows nothing of unregistered ops, so their tables stand in."""
 
-from eggfold.ir.graphs import Cfg
+from eggfold.ir.cfg import Cfg
 from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Function, Global
 from eggfold.ir.symbols import Symbols

@@ -7,7 +7,7 @@ holds only names that are made here, and no text of the program's. None is the v
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from eggfold.ir.graphs import reverse_postorder
+from eggfold.ir.cfg import reverse_postorder
 from eggfold.ir.model import Block, Edge, Op, Value
 from eggfold.verify.neura import MEMORY_OPS, Cells, Embedded, embedded, meaning, name_of, operands_of
 from eggfold.verify.values import Datum, Stop, mention, modelling
