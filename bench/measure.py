@@ -1,10 +1,9 @@
 """Whole processes, timed, and tables of the results."""
 
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 from iree.compiler.tools.binaries import find_tool
@@ -25,17 +24,19 @@ class Usage(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
-def usage(*command, runs=1):
-    """The best of several runs. Memory is the peak resident size."""
-    best = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-        _, status, resources = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"{command[0]} failed on {command[1:]}")
-        best.append(Usage(time.perf_counter() - start, resources.ru_maxrss / 1024))
-    return min(best)
+def usage(*command):
+    """Memory is the peak resident size."""
+    launcher = [sys.executable, "-S", Path(__file__).with_name("launch.py")]
+    done = subprocess.run([*launcher, *command], stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise SystemExit(f"{command[0]} failed on {command[1:]}")
+    return Usage(*map(float, done.stdout.split()))
+
+
+def in_turns(*commands, runs=3):
+    """The median run of each. They take turns, so that a slow spell of the machine falls on all."""
+    rounds = [[usage(*command) for command in commands] for _ in range(runs)]
+    return [median_low(each) for each in zip(*rounds, strict=True)]
 
 
 def iree_cleanup(stage, rounds):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import speed
 from iree.compiler.tools.binaries import find_tool
-from measure import EGGFOLD, SHARED, heading, iree_cleanup, row, usage
+from measure import EGGFOLD, SHARED, heading, in_turns, iree_cleanup, row, usage
 
 import eggfold
 
@@ -32,8 +32,8 @@ def corpus(folder):
     heading("file", *(f"{key}: input / IREE / eggfold" for key in KEYS), "IREE s", "eggfold s", "ratio")
     for path, figures in models():
         ours, theirs = folder / "ours.mlir", folder / "theirs.mlir"
-        peer = usage(*iree_cleanup(path.stem.rpartition(".")[2], figures["rounds"]), path, "-o", theirs)
-        own = usage(*EGGFOLD, path, "-o", ours)
+        cleanup = iree_cleanup(path.stem.rpartition(".")[2], figures["rounds"])
+        own, peer = in_turns([*EGGFOLD, path, "-o", ours], [*cleanup, path, "-o", theirs])
         sizes = [count(each.read_text()) for each in (path, theirs, ours)]
         columns = (" / ".join(str(size[key]) for size in sizes) for key in KEYS)
         row(path.stem, *columns, f"{peer.seconds:.2f}", f"{own.seconds:.2f}", f"{own.seconds / peer.seconds:.1f}")

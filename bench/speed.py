@@ -1,11 +1,14 @@
 """The sections of run.py that measure time and memory on large inputs."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+from statistics import median
 
-from measure import EGGFOLD, IREE_OPT, SHARED, heading, iree_cleanup, row, usage
+from measure import EGGFOLD, IREE_OPT, ROOT, SHARED, heading, in_turns, iree_cleanup, row, usage
+from parts import LIBRARIES
 
 MODEL = SHARED / "corpus/mobilebert24.stream.mlir"
 COLUMNS = ("work", "eggfold", "beside", "which took", "time ratio", "memory ratio")
@@ -15,21 +18,45 @@ def compare(work, own, peer_name, peer):
     row(work, own, peer_name, peer, f"{own.seconds / peer.seconds:.2f}", f"{own.megabytes / peer.megabytes:.2f}")
 
 
-def written(folder, text):
-    (folder / "in.mlir").write_text(text)
-    return folder / "in.mlir"
+def written(folder, text, name="in"):
+    (folder / f"{name}.mlir").write_text(text)
+    return folder / f"{name}.mlir"
+
+
+def ten_copies(folder):
+    from scale import scaled
+
+    return written(folder, scaled(MODEL.read_text(), 10))
+
+
+def beside_iree(path, runs):
+    return in_turns([*EGGFOLD, path], [*iree_cleanup("stream", 2), path], runs=runs)
 
 
 def model(folder):
-    from scale import scaled
-
     heading(*COLUMNS)
-    one = usage(*EGGFOLD, MODEL, runs=3)
-    compare("`mobilebert24.stream`", one, "IREE", usage(*iree_cleanup("stream", 2), MODEL, runs=3))
-    path = written(folder, scaled(MODEL.read_text(), 10))
-    ten = usage(*EGGFOLD, path)
+    one, peer = beside_iree(MODEL, runs=9)
+    compare("`mobilebert24.stream`", one, "IREE", peer)
+    ten, peer = beside_iree(ten_copies(folder), runs=3)
+    compare("ten copies", ten, "IREE", peer)
     compare("ten copies", ten, "one copy", one)
-    compare("ten copies", ten, "IREE", usage(*iree_cleanup("stream", 2), path))
+
+
+def profile(folder):
+    """The floor is what would be left if eggfold's own Python took no time."""
+    columns = []
+    for path, runs in ((MODEL, 9), (ten_copies(folder), 3)):
+        samples = []
+        for _ in range(runs):
+            parts = json.loads(subprocess.check_output([sys.executable, ROOT / "bench/parts.py", path]))
+            floor = {part: parts.pop(part) for part in LIBRARIES}
+            totals = {"**the floor**": sum(floor.values()), "**in all**": sum(floor.values()) + sum(parts.values())}
+            peer = usage(*iree_cleanup("stream", 2), path).seconds
+            samples.append({**floor, **parts, **totals, "IREE": peer})
+        columns.append({part: median(sample[part] for sample in samples) for part in samples[0]})
+    heading("part", "one copy: s", "times IREE", "ten copies: s", "times IREE")
+    for part in columns[0]:
+        row(part, *(f"{each[part] / unit:.2f}" for each in columns for unit in (1, each["IREE"])))
 
 
 def function(name, body, arguments="%0: i32", visibility="private"):
@@ -98,8 +125,8 @@ def executables(n):
 def growth(folder):
     heading(*COLUMNS)
     for shape in (functions, call_sites, arguments, globals_, blocks, executables, call_depth):
-        small, large = (usage(*EGGFOLD, written(folder, shape(size))) for size in (500, 5000))
-        compare(f"{shape.__name__.replace('_', ' ').strip()}: 5,000", large, "500", small)
+        small, large = in_turns(*([*EGGFOLD, written(folder, shape(size), size)] for size in (1000, 10_000)))
+        compare(f"{shape.__name__.replace('_', ' ').strip()}: 10,000", large, "1,000", small)
 
 
 def chains(folder):
@@ -124,7 +151,8 @@ def weights(folder):
         file.write("} } #-}\n")
     heading(*COLUMNS)
     out = folder / "out.mlir"
-    compare("500 MB of weights", usage(*EGGFOLD, path, "-o", out), "parse and print", usage(IREE_OPT, path, "-o", out))
+    own, peer = in_turns([*EGGFOLD, path, "-o", out], [IREE_OPT, path, "-o", out])
+    compare("500 MB of weights", own, "parse and print", peer)
 
 
 RULES = """(rewrite (arith.addi t x (Int t 0)) x :name "add-zero")
@@ -167,9 +195,9 @@ def start(_):
     heading("command", "eggfold", "loads MLIR or egglog")
     row(
         "`--help`",
-        usage(*EGGFOLD[:-1], "--help", runs=3),
+        *in_turns([*EGGFOLD[:-1], "--help"]),
         "yes" if "iree" in imported or "egglog" in imported else "no",
     )
 
 
-SECTIONS = (model, growth, chains, weights, xdsl, start)
+SECTIONS = (model, profile, growth, chains, weights, xdsl, start)
