@@ -57,7 +57,7 @@ def run(arguments: list[str]) -> int:
         if os.environ.get("EGGFOLD_TRACEBACK"):
             raise
         cause = str(error) if isinstance(error, InternalError) else f"{type(error).__name__}: {error}"
-        advice = "This is a fault in eggfold, not in your input. Nothing was written."
+        advice = "This is a fault in eggfold, not in your input. The output was not written."
         return complain(f"eggfold: internal error: {cause}\n{advice}", OWN_FAULT)
     return 0
 
@@ -68,7 +68,7 @@ def complain(message: str, status: int) -> int:
 
 
 def main() -> NoReturn:
-    # Python cannot act on Ctrl-C while MLIR or egglog is at work. What needs cleaning up asks for its handler back.
+    # Python cannot act on Ctrl-C while MLIR or egglog is at work. `shared.cleaning_up` brings its handler back.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core
     with working():

@@ -1,28 +1,23 @@
 """One program under several cost models, extractors and sets of rules."""
 
-import csv
-import io
-import json
 import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
-from eggfold.engine.classes import Classes, Contradiction
+from eggfold.engine.classes import Classes
 from eggfold.engine.runner import Stop
+from eggfold.extract.choose import Extractor
 from eggfold.extract.cost import CostModel
-from eggfold.extract.emit import Extractor
 from eggfold.ir.counts import count
 from eggfold.ir.model import Program
-from eggfold.optimizer import Result, counts_of, inside, report_of, verified_module
+from eggfold.optimizer import Result, blaming_rules, check_input, counts_of, report_of, verified_module
 from eggfold.pipeline import Observer, Run
 from eggfold.report import Counts, Model
 from eggfold.setup import Setup
 
 COUNTS = [name for name in Counts.model_fields if name != "cost"]
-NOT_TEXT = re.compile(r"^(?=[=+\-@\s\d'])")  # a spreadsheet would take such a cell for a formula or a number
 
 
 class Row(Model):
@@ -63,7 +58,8 @@ def compare_program(
     ablate: bool = False,
 ) -> Comparison:
     """Tree-cost extraction is always among the extractors. `ablate` adds a row for each rule file left out."""
-    with inside(program):
+    with program.inside():
+        check_input(program)
         for cost in costs:
             replace(setup, cost=cost).check_cost(program)
         comparer = Comparer(program, costs, observer)
@@ -91,8 +87,8 @@ def own_cost(row: Row) -> float:
     return row.costs[row.cost_model]
 
 
-class Opening(Observer):
-    """How a run stood when it had saturated its input, which is where each of its rows begins."""
+class Stopwatch(Observer):
+    """How long a run took to saturate its input, which is where each of its rows begins."""
 
     def __init__(self, observer: Observer) -> None:
         self.observer, self.seconds = observer, 0.0
@@ -118,29 +114,26 @@ class Comparer:
         costs = {cost.name: cost.score(self.program).cost for cost in self.costs}
         return Row(costs=costs, counts={name: counts[name] for name in COUNTS})
 
-    def optimize(
-        self, setup: Setup, ways: Sequence[tuple[CostModel, Extractor]], *, traced: bool = False
-    ) -> list[tuple[Row, Result]]:
+    def optimize(self, setup: Setup, ways: Sequence[tuple[CostModel, Extractor]]) -> list[tuple[Row, Result]]:
         """Leaves the program as it found it."""
         before = {cost: counts_of(self.program, replace(setup, cost=cost)) for cost in dict(ways)}
-        opening = Opening(self.observer)
-        run = opening.run = Run(self.program, setup, opening, traced)
-        try:
-            return [self.outcome(run, opening, before[cost], cost, extractor) for cost, extractor in ways]
-        except Contradiction as contradiction:
-            if traced:
-                raise contradiction.as_error() from None
-        finally:
-            run.input.restore()
-        return self.optimize(setup, ways, traced=True)
+
+        def attempt(traced: bool) -> list[tuple[Row, Result]]:
+            stopwatch = Stopwatch(self.observer)
+            run = stopwatch.run = Run(self.program, setup, stopwatch, traced)
+            try:
+                return [self.outcome(run, stopwatch, before[cost], cost, extractor) for cost, extractor in ways]
+            finally:
+                run.input.restore()
+
+        return blaming_rules(attempt)
 
     def outcome(
-        self, run: Run, opening: Opening, before: Counts, cost: CostModel, extractor: Extractor
+        self, run: Run, stopwatch: Stopwatch, before: Counts, cost: CostModel, extractor: Extractor
     ) -> tuple[Row, Result]:
-        spent = sum(run.seconds.values()) - opening.seconds if run.rounds else 0
+        spent = sum(run.seconds.values()) - stopwatch.seconds if run.rounds else 0
         run.optimize(cost, extractor)
-        with run.phase("build and verify"):
-            module = verified_module(run)
+        module = verified_module(run)
         measured = self.measure()
         row = Row(
             costs=measured.costs,
@@ -153,49 +146,3 @@ class Comparer:
         )
         report = report_of(run, before, Counts(**row.counts, cost=own_cost(row)))
         return row, Result(module, report, self.program)
-
-
-def cells(rows: Sequence[Row]) -> list[list[str]]:
-    """A heading, then each row, for people to read. A count that is 0 throughout is left out."""
-    counted = [name for name in COUNTS if any(row.counts[name] for row in rows)]
-    heading = [*(f"cost: {name}" for name in rows[0].costs), *(name.replace("_", " ") for name in counted)]
-    table = [["", *heading, "seconds", "gap"]]
-    for row in rows:
-        label = row.label if row.stop_reason in (None, "saturated") else f"{row.label} ({row.stop_reason})"
-        figures = [f"{figure:.10g}" for figure in (*row.costs.values(), *(row.counts[name] for name in counted))]
-        gap = "unknown" if row.gap is None else f"{row.gap:.6g}"
-        table.append([label, *figures, *([f"{row.seconds:.2f}", gap] if row.extractor else ["", ""])])
-    return table
-
-
-def as_table(inputs: Mapping[str, Sequence[Row]]) -> str:
-    lines = []
-    for name, rows in inputs.items():
-        table = cells(rows)
-        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-        aligned = ("  ".join([label.ljust(first), *map(str.rjust, rest, widths)]) for label, *rest in table)
-        lines += [name, *map(str.rstrip, aligned), ""]
-    return "\n".join(lines)
-
-
-def as_json(inputs: Mapping[str, Sequence[Row]]) -> str:
-    records = [{"input": name, **row.model_dump()} for name, rows in inputs.items() for row in rows]
-    return json.dumps({"format": 1, "rows": records}, indent=2) + "\n"
-
-
-def as_csv(inputs: Mapping[str, Sequence[Row]]) -> str:
-    records = [
-        {
-            "input": name,
-            **row.model_dump(exclude={"costs", "counts"}),
-            **{f"cost: {model}": cost for model, cost in row.costs.items()},
-            **row.counts,
-        }
-        for name, rows in inputs.items()
-        for row in rows
-    ]
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow(records[0])
-    for record in records:
-        writer.writerow(NOT_TEXT.sub("'", cell) if isinstance(cell, str) else cell for cell in record.values())
-    return text.getvalue()

@@ -11,7 +11,7 @@ from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Global
 from eggfold.ir.symbols import Symbols, is_symbol, name_of
 from eggfold.obstacles import Obstacles
-from eggfold.optimizer import inside, optimize_program
+from eggfold.optimizer import optimize_program
 from eggfold.pipeline import Observer
 from eggfold.rules.loader import Rule
 from eggfold.setup import Setup
@@ -20,7 +20,7 @@ BOOKKEEPING = ("duplicate-argument", "duplicate-result", "duplicate-carried", "f
 
 
 def explain(program: Program, names: dict[Value, str], name: str, setup: Setup) -> list[str]:
-    with inside(program):
+    with program.inside():
         symbols = Symbols(program)
         historian = Historian(program, names, find(name, symbols, names))
         optimize_program(program, setup, historian, traced=True)

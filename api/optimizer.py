@@ -1,16 +1,17 @@
 """One program in; a verified module and a report out."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from iree.compiler import ir
 
 from eggfold.engine.classes import Contradiction
 from eggfold.ir.counts import count
 from eggfold.ir.errors import InputError, InternalError
+from eggfold.ir.files import validated
 from eggfold.ir.lift import place
 from eggfold.ir.lower import lower
 from eggfold.ir.model import Program, walk
@@ -21,6 +22,8 @@ from eggfold.options import Options
 from eggfold.pipeline import Observer, Run
 from eggfold.report import NEVER_MATCHED, Counts, Report
 from eggfold.setup import Setup
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -42,45 +45,54 @@ def optimize(source: Any, options: Options | None = None, **settings: Any) -> Re
 
     Keywords are fields of `Options`. Raises `InputError` for bad input.
     """
-    setup = Setup.of(Options(**{**dict(options or ()), **settings}))
+    setup = Setup.of(validated({**dict(options or ()), **settings}, Options, "options"))
     with working():
         return optimize_program(setup.program_of(source), setup)
-
-
-@contextmanager
-def inside(program: Program) -> Iterator[None]:
-    with program.module.context, ir.Location.unknown():
-        yield
 
 
 def counts_of(program: Program, setup: Setup) -> Counts:
     return Counts(**count(program), cost=setup.cost.score(program).cost)
 
 
+def check_input(program: Program) -> None:
+    if fault := first_fault(program):
+        raise InputError(f"{place(fault[0], program.name)}: error: {fault[1]}")
+
+
+def blaming_rules(attempt: Callable[[bool], Outcome]) -> Outcome:
+    """Tracing rules is slow, so it is on only for a second attempt, to name those that led to a contradiction."""
+    with suppress(Contradiction):
+        return attempt(False)
+    try:
+        return attempt(True)
+    except Contradiction as contradiction:
+        raise contradiction.as_error() from None
+
+
 def optimize_program(program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> Result:
-    with inside(program):
-        if fault := first_fault(program):
-            raise InputError(f"{place(fault[0], program.name)}: error: {fault[1]}")
-        setup.check_cost(program)
-        before = counts_of(program, setup)
-        run = Run(program, setup, observer, traced)
+    def attempt(retracing: bool) -> Run:
+        run = Run(program, setup, observer, traced or retracing)
         try:
             run.optimize(setup.cost, setup.options.extractor)
-        except Contradiction as contradiction:
-            if traced:
-                raise contradiction.as_error() from None
+        except Contradiction:
             run.input.restore()
-            return optimize_program(program, setup, observer, traced=True)
-        with run.phase("build and verify"):
-            module = verified_module(run)
-        return Result(module, report_of(run, before, counts_of(program, setup)), program)
+            raise
+        return run
+
+    with program.inside():
+        check_input(program)
+        setup.check_cost(program)
+        before = counts_of(program, setup)
+        run = blaming_rules(attempt)
+        return Result(verified_module(run), report_of(run, before, counts_of(program, setup)), program)
 
 
 def verified_module(run: Run) -> ir.Module:
     try:
-        module = lower(run.program)
-        module.operation.verify()
-        fault = found[1] if (found := first_fault(run.program)) else None
+        with run.phase("build and verify"):
+            module = lower(run.program)
+            module.operation.verify()
+            fault = found[1] if (found := first_fault(run.program)) else None
     except ir.MLIRError as error:
         fault = next((each.message for each in error.error_diagnostics), str(error))
     if fault is None:

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from eggfold import defaults
+from eggfold.ir.files import Entry
 
 
-class Options(BaseModel):
+class Options(Entry):
     """Each field is the option of `eggfold opt` with the same name."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     rules: tuple[Any, ...] = ()
     """Paths of rule files, texts of rules, or rules and rulesets of egglog's Python API."""
@@ -22,7 +23,7 @@ class Options(BaseModel):
     hoist: bool = True
     allow_unregistered_dialect: bool = False
     foreign: bool = False
-    max_iterations: int = Field(10_000, ge=1)
-    max_nodes: int = Field(5_000_000, ge=1)
-    max_seconds: float = Field(300, gt=0)
-    time_limit: float = Field(10, gt=0)
+    max_iterations: int = Field(defaults.MAX_ITERATIONS, ge=1)
+    max_nodes: int = Field(defaults.MAX_NODES, ge=1)
+    max_seconds: float = Field(defaults.MAX_SECONDS, gt=0)
+    time_limit: float = Field(defaults.TIME_LIMIT, gt=0)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import jinja2
 
-from eggfold.comparison import Row, cells
+from eggfold.comparison import Row
+from eggfold.comparison_formats import cells
 from eggfold.optimizer import Result
 from eggfold.page_egraph import Drawing, draw
 from eggfold.page_listings import Listings, listings_of

@@ -11,14 +11,16 @@ from eggfold.engine.classes import Classes
 from eggfold.engine.encode import encode
 from eggfold.engine.runner import Limits, Record, Stop
 from eggfold.engine.saturate import equal_symbols, saturate
+from eggfold.extract.choose import Extractor
 from eggfold.extract.cost import CostModel, Score
-from eggfold.extract.emit import Extractor, emit, extract
+from eggfold.extract.emit import emit, extract
 from eggfold.extract.merging import may_specialize, merge_twins, rivals
 from eggfold.extract.moves import has_moves, move_accesses
 from eggfold.ir.blobs import share_equal_blobs
 from eggfold.ir.captures import close_captures, open_captures
 from eggfold.ir.edits import drop_symbols, drop_unreachable_blocks, drop_unused_symbols
 from eggfold.ir.effects import Analysis
+from eggfold.ir.labels import find_labels, restore_labels
 from eggfold.ir.model import Op, Program
 from eggfold.ir.operands import close_operands, open_operands
 from eggfold.ir.snapshot import Snapshot
@@ -71,6 +73,7 @@ class Run:
         with self.phase("compile rules"):
             self.book = setup.book(program, traced=traced)
         self.input = Snapshot(program.root)
+        self.labels = find_labels(program)
         share_equal_blobs(program)
         open_captures(program)
         open_operands(program)
@@ -118,6 +121,7 @@ class Run:
         self.best.snapshot.restore()
         close_captures(self.program)
         close_operands(self.program)
+        restore_labels(self.labels, self.program)
 
     def descend(
         self, state: State, analysis: Analysis, stage: Stage, classes: Classes | None = None

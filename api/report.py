@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from eggfold.engine.runner import Stop
+
 NEVER_MATCHED = "never matched"
 
 
@@ -41,7 +43,7 @@ class Report(Model):
     """E-nodes after each iteration."""
     rounds: int
     optimistic_rounds: int
-    stop_reason: Literal["saturated", "iteration limit", "node limit", "time limit"]
+    stop_reason: Stop
     backed_off: list[str]
     extraction_gap: float | None
     """How much cheaper a choice of nodes could at most have been: 0 is optimal, and None is unknown."""

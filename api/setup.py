@@ -53,10 +53,7 @@ class Setup:
         return self.parse(source, "<input>")
 
     def book(self, program: Program, *, traced: bool = False) -> Book:
-        dialects = {name.partition(".")[0] for name in program.examples}
-        dialects |= (
-            {"arith"} if dialects & {"scf", "stream", "util", "ml_program"} else set()
-        )  # whose rules build arith
+        dialects = {"arith", *(name.partition(".")[0] for name in program.examples)}  # any dialect's rules may build it
         if all(rule.built_in for rule in self.rules):
             ruled = {name.partition(".")[0] for name in self.tables.fields} & dialects
             return built_in_book(

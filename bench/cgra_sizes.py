@@ -4,8 +4,9 @@ The folder holds NAME.cfg.mlir and NAME.df_bad.mlir for each kernel, and Neura's
 """
 
 import json
-import sys
 from pathlib import Path
+
+import click
 
 import eggfold
 
@@ -14,6 +15,8 @@ def size(path: Path, *rules: str) -> int:
     return eggfold.optimize(path.read_text(), cost="cgra", rules=rules).report.after.ops - 1  # less the function
 
 
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(folder: Path) -> None:
     rows = {}
     for name, neura in json.loads((folder / "baseline.json").read_text()).items():
@@ -28,4 +31,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -10,12 +10,13 @@ from time import perf_counter
 from typing import Literal
 
 import click
+from measure import SHARED
 
 from eggfold.extract.choose import choose
 from eggfold.extract.exchange import read_graph
 from eggfold.extract.graph import Graph, Solution
 
-SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "egraphs"
+SAMPLES = SHARED / "egraphs"
 Extractor = Literal["greedy", "ilp"]
 
 

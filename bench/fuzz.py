@@ -4,7 +4,6 @@ With --peer, also compare sizes with IREE's passes repeated to a fixed point ("u
 --canonicalize --cse ("arith" programs), wherever the peer's result is right.
 """
 
-import argparse
 import random
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+import click
 from iree.compiler.tools.binaries import find_tool
 
 import eggfold
@@ -61,29 +61,29 @@ def trial(dialects, seed, peer, final):
     return against_peer(text, result, dialects, seed) if peer and dialects in PEERS else "same", text, ""
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("count", type=int)
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--dialects", nargs="+", default=["util", "func", "llvm", "arith"])
-    parser.add_argument("--peer", action="store_true")
-    parser.add_argument("--final", action="store_true", help="also feed each result back in")
-    parser.add_argument("--keep", type=Path, help="a folder for the programs that went badly")
-    arguments = parser.parse_args()
+@click.command(help=__doc__)
+@click.argument("count", type=int)
+@click.option("--first", default=0, help="The first seed.")
+@click.option("--dialects", "kinds", multiple=True, default=["util", "func", "llvm", "arith"], help="Repeatable.")
+@click.option("--peer", is_flag=True)
+@click.option("--final", is_flag=True, help="Also feed each result back in.")
+@click.option("--keep", type=click.Path(path_type=Path), help="A folder for the programs that went badly.")
+def main(count, first, kinds, peer, final, keep):
     outcomes = Counter()
-    for seed in range(arguments.first, arguments.first + arguments.count):
-        dialects = arguments.dialects[seed % len(arguments.dialects)]
-        outcome, text, detail = trial(dialects, seed, arguments.peer, arguments.final)
-        outcomes[outcome] += 1
+    for seed in range(first, first + count):
+        dialects = kinds[seed % len(kinds)]
+        outcome, text, detail = trial(dialects, seed, peer, final)
+        outcomes[dialects, outcome] += 1
         if outcome.isupper() or outcome == "larger":
             print(f"{outcome}: {dialects}, seed {seed}", *detail.strip().splitlines()[-1:], flush=True)
-            if arguments.keep:
-                arguments.keep.mkdir(exist_ok=True)
+            if keep:
+                keep.mkdir(exist_ok=True)
                 comment = "".join(f"// {line}\n" for line in detail.splitlines())
-                (arguments.keep / f"{dialects}-{seed}.mlir").write_text(comment + text)
-    print(dict(outcomes))
-    return any(outcome.isupper() for outcome in outcomes)
+                (keep / f"{dialects}-{seed}.mlir").write_text(comment + text)
+    for (dialects, outcome), times in sorted(outcomes.items()):
+        print(f"{dialects}: {times} {outcome}")
+    sys.exit(any(outcome.isupper() for _, outcome in outcomes))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

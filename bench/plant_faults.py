@@ -10,6 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import click
+
 ROOT = Path(__file__).parent.parent
 # Only tests that run programs before and after, or verify them, count: not those that compare sizes or text.
 TESTS = ["tests/test_cases.py", "tests/test_properties.py", "-k", "keep_ or generated_calls or behaves"]
@@ -72,12 +74,18 @@ def is_caught(file, old, new):
     return failed[0].split()[1] if failed else None
 
 
-if __name__ == "__main__":
+@click.command(help=__doc__)
+@click.argument("words", nargs=-1)
+def main(words):
     missed = 0
     for name, fault in FAULTS.items():
-        if not all(word in name for word in sys.argv[1:]):
+        if not all(word in name for word in words):
             continue
         test = is_caught(*fault)
         missed += not test
         print(f"{name}: {f'caught by {test}' if test else 'MISSED'}", flush=True)
     sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()

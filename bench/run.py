@@ -3,7 +3,6 @@
 Needs ../shared. With no section, runs `corpus`. `xdsl` needs xDSL: uv run --with xdsl python bench/run.py xdsl
 """
 
-import argparse
 import json
 import re
 import subprocess
@@ -11,14 +10,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import click
 import speed
 from iree.compiler.tools.binaries import find_tool
 from measure import EGGFOLD, SHARED, heading, in_turns, iree_cleanup, row, usage
 
 import eggfold
+from eggfold.verify.runtime import TARGET
 
 KEYS = ("ops", "globals", "executables", "signature")
-TARGET = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx"]
 
 
 def models():
@@ -78,12 +78,14 @@ def build(folder):
 
 SECTIONS = {each.__name__: each for each in (corpus, outputs, upstream, build, *speed.SECTIONS)}
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"all, or any of: {', '.join(SECTIONS)}")
-    chosen = parser.parse_args().sections or ["corpus"]
-    if unknown := set(chosen) - {"all", *SECTIONS}:
-        parser.error(f"no section is named {', '.join(unknown)}")
+
+@click.command(help=__doc__)
+@click.argument("sections", nargs=-1, type=click.Choice(["all", *SECTIONS]))
+def main(sections):
     with tempfile.TemporaryDirectory() as scratch:
-        for section in SECTIONS if "all" in chosen else chosen:
+        for section in SECTIONS if "all" in sections else sections or ["corpus"]:
             SECTIONS[section](Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

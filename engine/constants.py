@@ -69,7 +69,7 @@ class Constants:
         return handle
 
     def _describe(self, type_: Type, handle: int) -> None:
-        fact, scalar = self.terms.fact, type_.element or type_
+        fact, scalar = self.terms.fact, type_.scalar
         fact("TypeNumber", handle, handle)
         fact("element", handle, self.type(scalar))
         fact("rank", handle, len(type_.shape))
@@ -117,7 +117,7 @@ class Constants:
         return handle
 
     def _describe_float(self, type_: Type, bits: int) -> None:
-        real, scalar = float_of(bits), (type_.element or type_).text
+        real, scalar = float_of(bits), type_.scalar.text
         if abs(real) < rounding_bound(scalar):
             self.terms.fact("rounded-down", self.type(type_), bits, math.floor(real))
             self.terms.fact("rounded-up", self.type(type_), bits, math.ceil(real))
@@ -174,7 +174,7 @@ def attribute_for(literal: Literal) -> ir.Attribute:
     type_, value = literal.type, literal.value
     if not isinstance(value, int):
         return value
-    scalar = type_.element or type_
+    scalar = type_.scalar
     if type_.is_float:
         attribute = ir.FloatAttr.get(scalar.handle, float_of(value))
     else:

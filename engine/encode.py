@@ -14,7 +14,7 @@ from eggfold.engine.pure import PureOps
 from eggfold.engine.terms import Terms
 from eggfold.ir.cfg import Cfg
 from eggfold.ir.effects import MEMORY, Analysis, combine
-from eggfold.ir.flows import Flow, Span, is_structured, structured_flows
+from eggfold.ir.flows import Flow, Span, block_flow, is_structured, structured_flows
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.loops import constant_bounds
 from eggfold.ir.model import Block, Edge, Op
@@ -46,7 +46,7 @@ class Encoder:
     def __init__(self, encoding: Encoding, book: Book, general: Collection[Op]) -> None:
         self.encoding, self.terms, self.analysis = encoding, encoding.terms, encoding.analysis
         self.handle = encoding.handle
-        self.has_affine = any(name.startswith("affine.") for name in encoding.program.examples)
+        self.has_affine = any(op.traits.affine for op in encoding.program.examples.values())
         self.merges = Merges(self.terms, book)
         self.pure = PureOps(encoding, book)
         self.globals = Globals(encoding, self.merges)
@@ -165,12 +165,12 @@ class Encoder:
 
     def counted_results(self, op: Op, role: For, carried: Flow) -> None:
         """They are what the loop yields if it runs, and its initial values if not."""
-        bounds, unsigned = [], "unsignedCmp" in op.attributes
+        bounds, unsigned = [], role.unsigned in op.attributes
         if role.bounds == "operands":
             bounds = [self.handle(value) for value in op.operands[:3]]
             if not unsigned:
                 self.terms.fact("Counts", self.encoding.number(op), *bounds)
-        elif role.bounds == "maps" and (numbers := constant_bounds(op)):
+        elif role.bounds == "maps" and (numbers := constant_bounds(op, role)):
             bounds = [self.encoding.constants.number(op.regions[0][0].args[0].type, number) for number in numbers]
         runs = self.terms.node("Runs", int(unsigned), *bounds[:2]) if bounds else self.terms.leaf()
         self.meet(carried.targets[1], carried.sources, [((runs, 0),), ((runs, -1),)])
@@ -199,13 +199,11 @@ class Encoder:
             ends[block] = self.block(block, start, frame)
             gates.update(zip(block.edges, self.gates(block.ops[-1]) if block.edges else (), strict=False))
         for block in cfg.order[1:]:
-            incoming = cfg.incoming[block]
-            sources = [Span(source.ops[-1], edge.args) for source, edge in incoming if edge.args is not None]
-            if block.args and len(sources) == len(incoming):
-                latches = set(cfg.latches(block))
+            if block.args and (flow := block_flow(block, cfg)):
+                incoming, latches = cfg.incoming[block], set(cfg.latches(block))
                 # With its way in shut, a loop's i would be i + 1.
                 conditions = [gates[e] + guards[s] if s in latches or not latches else () for s, e in incoming]
-                self.meet(Span(block.parent, block.args), sources, conditions, loops=bool(latches))
+                self.meet(flow.targets[0], flow.sources, conditions, loops=bool(latches))
 
     def clobbered_at_joins(self, cfg: Cfg) -> dict[Block, int]:
         written = {block: combine(map(self.analysis.of, block.ops)).writes for block in cfg.order}

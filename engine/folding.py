@@ -29,8 +29,8 @@ class Folder:
 
         key = (signature.op, result, *operands, *attributes)
         if key not in self.answers:
-            fields = self.constants.program.tables[signature.op].fields
-            self.answers[key] = evaluate((fields and fields.model) or signature.op, result, operands, attributes)
+            meaning = self.constants.program.tables[signature.op].meaning
+            self.answers[key] = evaluate(meaning, result, operands, attributes)
         return self.answers[key]
 
     def answer(self, question: Row) -> None:

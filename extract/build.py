@@ -15,10 +15,6 @@ from eggfold.rules.vocabulary import Signature, Vocabulary
 FALLBACK_CONSTANT = "arith.constant"
 
 
-def scalar(type_: Type) -> Type:
-    return type_.element or type_
-
-
 class Builder:
     def __init__(self, classes: Classes) -> None:
         self.encoding = encoding = classes.encoding
@@ -35,8 +31,8 @@ class Builder:
         likes: dict[tuple[Signature, Type | None], Op] = {}
         for op, signature in self.encoding.named.items():
             likes.setdefault((signature, None), op)
-            if op.regions and all(scalar(value.type) is scalar(op.results[0].type) for value in op.operands):
-                likes.setdefault((signature, scalar(op.results[0].type)), op)
+            if op.regions and all(value.type.scalar is op.results[0].type.scalar for value in op.operands):
+                likes.setdefault((signature, op.results[0].type.scalar), op)
         return likes
 
     def constant_name(self, literal: Literal, replaced: Op | None, function: Op | None) -> str:
@@ -67,11 +63,11 @@ class Builder:
     def can_build(self, node: Node) -> bool:
         """A region is copied from a like op."""
         traits = self.program.tables[node.signature.op]
-        return not traits.implied_body or (node.signature, scalar(node.type)) in self.likes
+        return not traits.implied_body or (node.signature, node.type.scalar) in self.likes
 
     def node(self, node: Node, operands: list[Value]) -> Op:
         signature, name = node.signature, node.signature.op
-        like = self.likes.get((signature, scalar(node.type))) or self.likes.get((signature, None))
+        like = self.likes.get((signature, node.type.scalar)) or self.likes.get((signature, None))
         attributes = dict(self.vocabulary.defaults(name))
         if like:
             attributes |= {key: like.attributes[key] for key in SEGMENT_SPELLINGS if key in like.attributes}

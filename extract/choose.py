@@ -1,9 +1,7 @@
 """The one way in to the extractors."""
 
-import gc
 from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from math import fsum
 from time import monotonic
 from typing import Literal
@@ -13,24 +11,15 @@ from eggfold.extract.greedy import greedy
 from eggfold.extract.problem import Choice, Problem, grounded, problem_of
 from eggfold.extract.prune import prune, split
 from eggfold.extract.tree import tree
+from eggfold.ir.working import working
+
+Extractor = Literal["greedy", "ilp", "tree"]
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Extraction makes many records and no reference cycles. Looking for some doubles its time on a large graph."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@working()
 def choose(
     graph: Graph,
-    extractor: Literal["greedy", "ilp", "tree"],
+    extractor: Extractor,
     time_limit: float,
     start: Mapping[int, int] | None = None,
 ) -> Solution:

@@ -6,7 +6,7 @@ from operator import and_, or_
 from time import monotonic
 
 from eggfold.extract.problem import Choice, Option, Problem, bottom_up
-from eggfold.ir.graphs import component_numbers
+from eggfold.ir.graphs import components
 
 # A bit for each pair of classes is 50 MB at this size.
 MOST_CLASSES = 20_000
@@ -14,10 +14,7 @@ MOST_CLASSES = 20_000
 
 def cycles(classes: Iterable[int], children: Callable[[int], Iterable[int]]) -> list[frozenset[int]]:
     """The strongly connected components of more than one class."""
-    members: dict[int, list[int]] = {}
-    for eclass, number in component_numbers(classes, children).items():
-        members.setdefault(number, []).append(eclass)
-    return [frozenset(group) for group in members.values() if len(group) > 1]
+    return [frozenset(group) for group in components(classes, children) if len(group) > 1]
 
 
 def cycles_in(choice: Choice) -> list[frozenset[int]]:

@@ -1,11 +1,10 @@
 """From saturated classes to a smaller program."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.extract.candidates import Key, candidates, undecided
-from eggfold.extract.choose import choose
+from eggfold.extract.choose import Extractor, choose
 from eggfold.extract.conclusions import conclude
 from eggfold.extract.cost import CostModel
 from eggfold.extract.grants import move_grants
@@ -15,8 +14,6 @@ from eggfold.extract.placement import Placer
 from eggfold.extract.straighten import straighten
 from eggfold.ir.model import Op
 from eggfold.ir.operands import gather_operands
-
-Extractor = Literal["greedy", "ilp", "tree"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import fsum
 
 from eggfold.ir.errors import InputError
+from eggfold.ir.graphs import reachable
 
 
 @dataclass(slots=True)
@@ -44,11 +45,5 @@ class NoChoiceError(InputError):
 def solution_of(graph: Graph, chosen: Mapping[int, int]) -> Solution:
     """Keep the choices that the roots reach, and add up their cost."""
     nodes = graph.nodes
-    choices: dict[int, int] = {}
-    pending = list(graph.roots)
-    while pending:
-        eclass = pending.pop()
-        if eclass not in choices:
-            choices[eclass] = index = chosen[eclass]
-            pending += nodes[index].children
+    choices = {eclass: chosen[eclass] for eclass in reachable(graph.roots, lambda each: nodes[chosen[each]].children)}
     return Solution(choices, fsum([nodes[index].cost for index in choices.values()]), False, None)

@@ -31,10 +31,9 @@ def sweep(analysis: Analysis, rings: Rings | None = None) -> None:
             liveness.mark([])
     for flow, slots in liveness.slots.items():
         if len(slots) < flow.width:
-            liveness.narrowed.add(flow)
             flow.keep(sorted(slots))
     for function, (calls, flows) in liveness.signatures.items():
-        if not liveness.narrowed.isdisjoint(flows):
+        if any(len(liveness.slots[flow]) < flow.width for flow in flows):
             arguments, results = (sorted(liveness.slots[flow]) for flow in flows)
             resign(function, calls, arguments, results, flows[0].width)
     for block in (block for op in ops if op.regions for region in op.regions for block in region):
@@ -48,7 +47,6 @@ class Liveness:
         self.live: set[Op | Value] = set()
         self.pending: list[Op | Value] = []
         self.slots: dict[Flow, set[int]] = {}  # the live positions
-        self.narrowed: set[Flow] = set()
         self.receives: dict[Value, tuple[Flow, int]] = {}
         self.feeds: dict[int, tuple[Flow, Span]] = {}  # by the identity of the list
         self.signatures: dict[Op, tuple[list[Op], tuple[Flow, Flow]]] = {}

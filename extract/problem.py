@@ -8,7 +8,7 @@ from math import fsum
 from typing import Any, TypeVar
 
 from eggfold.extract.graph import Graph
-from eggfold.ir.graphs import component_numbers
+from eggfold.ir.graphs import component_numbers, reachable
 
 Price = TypeVar("Price", bound=Any)
 
@@ -51,14 +51,7 @@ class Problem:
 
     def live(self, choice: Choice) -> Choice:
         """The part of a choice that the roots reach."""
-        reached: Choice = {}
-        pending = list(self.roots)
-        while pending:
-            eclass = pending.pop()
-            if eclass not in reached:
-                reached[eclass] = choice[eclass]
-                pending += choice[eclass].children
-        return reached
+        return {eclass: choice[eclass] for eclass in reachable(self.roots, lambda each: choice[each].children)}
 
     def cost(self, choice: Choice) -> float:
         return fsum(option.cost for option in self.live(choice).values())

@@ -6,7 +6,7 @@ from itertools import chain, combinations
 from time import monotonic
 
 from eggfold.extract.problem import Option, Options, Problem, grounded
-from eggfold.ir.graphs import component_numbers
+from eggfold.ir.graphs import component_numbers, reachable
 
 # Both limits keep pruning linear.
 WIDEST_FOLDED = 8
@@ -75,18 +75,12 @@ def _simplify(problem: Problem, settled: dict[int, int], negative: bool) -> Prob
 
 def _forced(problem: Problem) -> set[int]:
     """Classes that every solution holds: the roots, and what all the options of such a class use."""
-    forced: set[int] = set()
-    pending = list(problem.roots)
-    while pending:
-        eclass = pending.pop()
-        if eclass not in forced:
-            forced.add(eclass)
-            options = problem.options[eclass]
-            if len(options) == 1:
-                pending += options[0].children
-            elif options:
-                pending += set(options[0].children).intersection(*(option.children for option in options))
-    return forced
+
+    def shared(eclass: int) -> Iterable[int]:
+        first, *others = [option.children for option in problem.options[eclass]] or [()]
+        return set(first).intersection(*others) if others else first
+
+    return set(reachable(problem.roots, shared))
 
 
 def _fold(option: Option, private: dict[int, Option]) -> None:

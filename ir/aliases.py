@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from eggfold.ir.graphs import reachable
-from eggfold.ir.text import ALIAS_DEFINITION
+from eggfold.ir.text import ALIAS_DEFINITION, STRING
 
-STRING_OR_ALIAS = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|(?<![\w%])([#!][A-Za-z_][\w$\-]*+)(?![.<])')
+STRING_OR_ALIAS = re.compile(rf"{STRING}|(?<![\w%])([#!][A-Za-z_][\w$\-]*+)(?![.<])")
 OURS = re.compile(r"[#!](?:map|set|loc|distinct|tuple)\d*")  # names that our own printer hands out
 
 

@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from iree.compiler import ir
 
 from eggfold.ir.model import Program, walk
+from eggfold.ir.text import print_attribute
 
 ENTRY = re.compile(r'([\w$.\-]+)"?:\s*"0x([^"]*)')
 SAMPLES = 4096
@@ -38,8 +39,7 @@ def name_of_blob(attribute: ir.Attribute) -> str:
 
 
 def digest(attribute: ir.Attribute) -> Hashable:
-    carrier = ir.Operation.create("builtin.unrealized_conversion_cast", attributes={"it": attribute}, ip=False)
-    _, found, digits = carrier.operation.get_asm(binary=True, print_generic_op_form=True).rpartition(b': "0x')
+    _, found, digits = print_attribute(attribute, binary=True).rpartition(b': "0x')
     return hashlib.sha256(digits).digest() if found else attribute  # an elided blob equals no other
 
 

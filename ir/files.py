@@ -68,13 +68,18 @@ def read_text(path: Path) -> str:
 
 def read_toml(path: Path, model: type[Model]) -> Model:
     try:
-        return model.model_validate(tomllib.loads(read_text(path)))
+        return validated(tomllib.loads(read_text(path)), model, str(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: error: {error}") from None
     except RecursionError:
         raise InputError(f"{path}: error: nested too deeply") from None
+
+
+def validated(data: object, model: type[Model], place: str) -> Model:
+    try:
+        return model.model_validate(data)
     except ValidationError as error:
-        raise InputError(f"{path}: error: {explain(error, model)}") from None
+        raise InputError(f"{place}: error: {explain(error, model)}") from None
 
 
 def explain(error: ValidationError, model: type[Entry]) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from iree.compiler import ir
 
-from eggfold.ir.model import Op, Type, Value, ties
-from eggfold.ir.schema import Function, Return
+from eggfold.ir.model import TIED, Op, Type, Value, ties
+from eggfold.ir.schema import Call, Function, Return
 
 
 def has_body(op: Op) -> bool:
@@ -67,8 +67,8 @@ def resign(function: Op, calls: list[Op], arguments: list[int], results: list[in
     function.set(role.type, ir.TypeAttr.get(signature))
     for op in (function, *calls):
         op.drop(role.promises)
-        if "var_callee_type" in op.attributes:
-            op.set("var_callee_type", function.attributes[role.type])
+        if isinstance(call := op.traits.role, Call) and call.type and call.type in op.attributes:
+            op.set(call.type, function.attributes[role.type])
         extra = range(old_count, len(op.attributes.get("arg_attrs", ())))
         for key, kept in (("arg_attrs", [*arguments, *extra]), ("res_attrs", results)):
             entries = list(op.attributes.get(key, ()))
@@ -77,8 +77,8 @@ def resign(function: Op, calls: list[Op], arguments: list[int], results: list[in
                 op.set(key, ir.ArrayAttr.get(entries))
             else:
                 op.drop([key])
-        if "tied_operands" in op.attributes:
+        if TIED in op.attributes:
             tied = {result: arguments.index(operand) for result, operand in ties(op).items() if result in results}
             entries = [ir.IntegerAttr.get(ir.IndexType.get(), tied.get(result, -1)) for result in results]
-            op.set("tied_operands", ir.ArrayAttr.get(entries))
-            op.drop([] if entries else ["tied_operands"])
+            op.set(TIED, ir.ArrayAttr.get(entries))
+            op.drop([] if entries else [TIED])

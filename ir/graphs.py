@@ -1,20 +1,20 @@
 """Reach and cycles in any graph, with no recursion on its size."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView
 from typing import TypeVar
 
 Vertex = TypeVar("Vertex", bound=Hashable)
 
 
-def reachable(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> set[Vertex]:
-    seen = set(starts)
-    pending = list(seen)
+def reachable(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> KeysView[Vertex]:
+    """A set that keeps the order of discovery, depth first."""
+    seen: dict[Vertex, None] = {}
+    pending = list(starts)
     while pending:
-        for vertex in successors(pending.pop()):
-            if vertex not in seen:
-                seen.add(vertex)
-                pending.append(vertex)
-    return seen
+        if (vertex := pending.pop()) not in seen:
+            seen[vertex] = None
+            pending += successors(vertex)
+    return seen.keys()
 
 
 def components(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> Iterator[list[Vertex]]:

@@ -21,9 +21,14 @@ def integer(value: Value) -> int | None:
     return integer_in(op.attributes.get(op.traits.role.value), width)
 
 
-def integer_in(attribute: ir.Attribute | None, width: int) -> int | None:
+def unsplat(attribute: ir.Attribute | None) -> ir.Attribute | None:
     if isinstance(attribute, ir.DenseElementsAttr) and attribute.is_splat:
-        attribute = attribute.get_splat_value()
+        return attribute.get_splat_value()
+    return attribute
+
+
+def integer_in(attribute: ir.Attribute | None, width: int) -> int | None:
+    attribute = unsplat(attribute)
     if not isinstance(attribute, ir.IntegerAttr | ir.BoolAttr):
         return None
     if isinstance(attribute, ir.IntegerAttr) and getattr(attribute.type, "width", width) != width:
@@ -37,7 +42,7 @@ def case_numbers(op: Op) -> list[int | None]:
     if role.on != "cases":
         return [-1, 0] if role.on == "condition" else []
     width, count = op.operands[0].type.width, max(len(op.edges), len(op.regions)) - 1
-    listed = op.attributes.get("case_values", op.attributes.get("cases", ()))
+    listed = op.attributes.get(role.cases, ())
     if isinstance(listed, ir.DenseElementsAttr) and width not in (1, 8, 16, 32, 64):  # the bindings cannot index these
         spelt = re.fullmatch(r"dense<\[?([-\d, ]+)\]?> :.*", str(listed))
         listed = spelt[1].split(",") if spelt else ()

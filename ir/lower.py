@@ -9,7 +9,7 @@ from eggfold.ir.schema import Branch
 
 
 def lower(program: Program) -> ir.Module:
-    with program.module.context, ir.Location.unknown():
+    with program.inside():
         builder = Builder(program)
         module = ir.Module.create(builder.location(program.root))
         for name, attribute in program.root.attributes.items():
@@ -25,7 +25,7 @@ def count_branch_operands(op: Op) -> None:
     sizes = [len(edge.args or ()) for edge in op.edges]
     op.set_segments([1, sizes[0], sum(sizes[1:])])
     if role.on == "cases":
-        op.set("case_operand_segments", ir.DenseI32ArrayAttr.get(sizes[1:]))
+        op.set(role.segments, ir.DenseI32ArrayAttr.get(sizes[1:]))
 
 
 class Builder:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from eggfold.ir.tables import Effect, Tables, Traits
 from eggfold.ir.text import is_registered
 
 SEGMENT_SPELLINGS = ("operandSegmentSizes", "operand_segment_sizes")
+TIED = "tied_operands"
+MODULE = "builtin.module"
 
 
 @dataclass(eq=False, slots=True)
@@ -24,6 +27,10 @@ class Type:
     shape: tuple[int, ...] = ()  # -1 where it is dynamic
     width: int = 0  # of a signless integer, an index or a float, or of such elements in a static shape
     is_float: bool = False
+
+    @property
+    def scalar(self) -> Type:
+        return self.element or self
 
 
 @dataclass(eq=False, slots=True)
@@ -163,7 +170,7 @@ def walk(root: Op) -> list[Op]:
 
 def ties(op: Op) -> dict[int, int]:
     """The results that reuse an operand's storage, and which operand."""
-    positions = (entry.value for entry in op.attributes.get("tied_operands", ()))
+    positions = (entry.value for entry in op.attributes.get(TIED, ()))
     return {result: operand for result, operand in enumerate(positions) if operand >= 0}
 
 
@@ -235,6 +242,12 @@ class Program:
     mentions: dict[ir.Attribute, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
     blob_samples: dict[str, Hashable] = field(default_factory=dict)
     spell: Callable[[str], str] = str  # undoes, on printed text, what was done to get the input past the parser
+
+    @contextmanager
+    def inside(self) -> Iterator[None]:
+        """The bindings take their context and location from here."""
+        with self.module.context, ir.Location.unknown():
+            yield
 
     def make(self, name: str, operands: list[Value], attributes: dict[str, ir.Attribute], *types: Type) -> Op:
         """A new pure op, spelt like the others of its name or, failing that, of its dialect."""

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from eggfold.ir.errors import InputError
-from eggfold.ir.text import ALIAS, ALIAS_DEFINITION
+from eggfold.ir.text import ALIAS, ALIAS_DEFINITION, STRING
 from eggfold.ir.working import MAX_NESTING
 
 STEPS = bytes.maketrans(b"([{<>}])", b"\x01" * 4 + b"\xff" * 4)  # as signed bytes
 NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<>}])"))
-HIDES_BRACKETS = re.compile(r'"0x[^"]*+"(?<!\\")|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|//.*|->|>=|<=')
+HIDES_BRACKETS = re.compile(rf'"0x[^"]*+"(?<!\\")|{STRING}|//.*|->|>=|<=')
 
 
 def check_nesting(text: str, name: str) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from eggfold.ir.errors import InputError
+from eggfold.ir.text import STRING
 
-STRING = r'"(?:[^"\\\n]|\\.)*+"'  # stops at the line's end, for this text may not be valid yet
 OP = re.compile(r'^([ \t]*+(?:%[\w$.-]++[ \t]*+=[ \t]*+)?)("?)neura\.(\w+)(.*)', re.MULTILINE)
 TOKEN = re.compile(
     rf"(?P<comment>//.*)|(?P<V>%[\w$.#]+(?:-(?!>)[\w$.#]*)*)|(?P<B>\^[\w$.-]+)|(?P<T>!?[\w$.]+)|->|{STRING}|\S"

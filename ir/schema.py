@@ -23,10 +23,12 @@ class Function(Symbol):
     copied_arguments: list[str] = []
     fixed_by: list[str] = []
     promises: list[str] = []
+    harmless: list[str] = []
 
 
 class Call(Entry):
     callee: str = "callee"
+    type: str | None = None
     when: Condition = {}
 
 
@@ -65,16 +67,21 @@ class Constant(Entry):
 
 class Branch(Entry):
     on: Literal["nothing", "condition", "cases"] = "nothing"
+    cases: str = "case_values"
+    segments: str = "case_operand_segments"
     jump: str | None = None
 
 
 class Choice(Entry):
     on: Literal["unknown", "condition", "cases"] = "unknown"
+    cases: str = "cases"
     select: str | None = None
 
 
 class For(Entry):
     bounds: Literal["unknown", "operands", "maps"] = "unknown"
+    maps: tuple[str, str] = ("lowerBoundMap", "upperBoundMap")
+    unsigned: str = "unsignedCmp"
 
 
 class While(Entry):
@@ -157,6 +164,7 @@ class Table(Entry):
     shifts: list[str] = []
     commutative: list[str] = []
     waits: list[str] = []
+    affine: list[str] = []
 
     hoist_from: list[str] = []
     isolated: list[str] = []
@@ -168,6 +176,7 @@ class Table(Entry):
     references: dict[str, list[str]] = {}
     fields: dict[str, Fields] = {}
     definition: dict[str, Definition] = {}
+    labels: dict[str, str] = {}
     embeds: dict[str, Embeds] = {}
     dataflow: Dataflow | None = None
 
@@ -189,17 +198,5 @@ class Table(Entry):
     command: dict[str, Command] = {}
 
     def roles(self) -> dict[str, Role]:
-        groups = (
-            *(
-                self.function,
-                self.call,
-                self.return_,
-                self.global_,
-                self.load,
-                self.store,
-                self.constant,
-                self.indexing,
-            ),
-            *(self.branch, self.choice, self.for_, self.while_, self.join, self.await_, self.captures, self.command),
-        )
-        return {name: role for group in groups for name, role in group.items()}
+        sections = (section for _, section in self if isinstance(section, dict))
+        return {name: entry for section in sections for name, entry in section.items() if isinstance(entry, Role)}

@@ -6,15 +6,16 @@ from iree.compiler import ir
 
 from eggfold.ir.cfg import reverse_postorder
 from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Value
+from eggfold.ir.schema import Branch
 from eggfold.ir.speculation import is_promise, is_safe_alone
 
-BRANCH_COUNTS = (*SEGMENT_SPELLINGS, "case_operand_segments")
 Describe = Callable[[Op], Hashable]
 
 
 def attributes_of(op: Op, without: Collection[str] = ()) -> tuple[tuple[str, ir.Attribute], ...]:
     """Less those that say nothing: the ignored, flags that promise nothing, and a branch's count of its operands."""
-    aside = op.traits.ignored.union(BRANCH_COUNTS) if op.edges and op.traits.role else op.traits.ignored
+    role, ignored = op.traits.role, op.traits.ignored
+    aside = ignored.union(SEGMENT_SPELLINGS, [role.segments]) if type(role) is Branch else ignored
     items, flags = [], op.traits.flags
     for name, value in op.attributes.items():
         if name not in without and name not in aside and (name not in flags or is_promise(value)):

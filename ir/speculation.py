@@ -19,7 +19,8 @@ def is_total(op: Op) -> bool:
     amount = integer(op.operands[-1])
     if amount is None:
         return False
-    return 0 <= amount < op.operands[-1].type.width if op.traits.shifts else amount not in (0, -1)
+    shifts_out = op.traits.shifts and not 0 <= amount < op.operands[-1].type.width
+    return not shifts_out and not (op.traits.divides and amount in (0, -1))
 
 
 def is_speculatable(op: Op) -> bool:
@@ -34,8 +35,9 @@ def _steers_safely(op: Op) -> bool:
     """To branch on poison is undefined, as is a step below one, or operands whose sizes differ."""
     if isinstance(op.traits.role, Choice):
         return all(map(_is_never_poison, op.operands))
-    if isinstance(op.traits.role, For):
-        return all(map(_is_never_poison, op.operands[:2])) and (integer(op.operands[2]) or 0) > 0
+    if isinstance(role := op.traits.role, For):
+        steps_up = role.bounds == "operands" and (integer(op.operands[2]) or 0) > 0
+        return steps_up and all(map(_is_never_poison, op.operands[:2]))
     return all(len(region) == 1 for region in op.regions) and all(-1 not in each.type.shape for each in op.operands)
 
 

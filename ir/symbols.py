@@ -7,10 +7,10 @@ from iree.compiler import ir
 
 from eggfold.ir.functions import fits_call, has_body, returns_plainly
 from eggfold.ir.graphs import reachable
-from eggfold.ir.model import Naming, Op, Program, Type, Value, walk
+from eggfold.ir.model import MODULE, Naming, Op, Program, Type, Value, walk
 from eggfold.ir.schema import Access, Call, Function, Global, Store, Symbol
 from eggfold.ir.tables import Effect
-from eggfold.ir.text import STRING
+from eggfold.ir.text import STRING, print_attribute
 
 Path = tuple[str, ...]
 NAME = re.compile(rf"@([\w$.\-]+|{STRING})")
@@ -48,8 +48,7 @@ def paths_in(attribute: ir.Attribute, program: Program) -> tuple[Path, ...]:
         return ((attribute.value,),)
     paths = program.mentions.get(attribute)
     if paths is None:
-        carrier = ir.Operation.create("builtin.unrealized_conversion_cast", attributes={"it": attribute}, ip=False)
-        text = carrier.operation.get_asm(print_generic_op_form=True, use_local_scope=True, large_elements_limit=0)
+        text = print_attribute(attribute, use_local_scope=True, large_elements_limit=0)
         paths = program.mentions[attribute] = paths_in_text(text)
     return paths
 
@@ -134,7 +133,7 @@ class Symbols:
                 self.members[op][name] = inner
                 if executable:  # an export names a function of the module beside it
                     self.members[executable].setdefault(name, inner)
-                if named.is_private and op.name == "builtin.module":
+                if named.is_private and op.name == MODULE:
                     self.private.add(inner)
             if inner.regions:
                 self._declare(inner, executable)
@@ -168,7 +167,7 @@ class Symbols:
             self.inside[op] = []
             if not (op.meets(role.final) and returns_plainly(op)):
                 self.pinned[op] = op
-        if op in self.members or op.name == "builtin.module":
+        if op in self.members or op.name == MODULE:
             scopes = (*scopes, op)
         for region in op.regions:
             for block in region:
@@ -218,7 +217,7 @@ class Symbols:
             for name in path:
                 if symbol and (symbol := self.members.get(symbol, {}).get(name)):
                     found.append(symbol)
-            if path[0] in self.members.get(scope, ()) and (scope.traits.definition or scope.name == "builtin.module"):
+            if path[0] in self.members.get(scope, ()) and (scope.traits.definition or scope.name == MODULE):
                 break
         return found
 

@@ -12,7 +12,8 @@ from eggfold.ir import schema
 from eggfold.ir.files import read_toml
 from eggfold.ir.schema import Access, Call, Constant, Dataflow, Definition, Embeds, Fields, Function, Role, Table
 
-HELPER_PREFIX = "eggfold."  # ops that stand for part of another op's operands, and are never written
+HELPER_DIALECT = "eggfold"  # ops that stand for part of another op's operands, and are never written
+HELPER_PREFIX = f"{HELPER_DIALECT}."
 STEM = re.compile(r"[*?]")
 
 
@@ -39,6 +40,7 @@ EFFECT_OF_ROLE: dict[type, Effect] = {
 class Traits:
     effect: Effect | None
     role: Role | None
+    meaning: str  # the `arith` op that it computes the same as, or its own name
     slot: str | None  # the attribute that names its callee or its global
     definition: Definition | None
     fields: Fields | None
@@ -52,6 +54,7 @@ class Traits:
     shifts: bool
     commutative: bool
     waits: bool
+    affine: bool
     open: bool
     isolated: bool
     implied_body: bool
@@ -86,6 +89,7 @@ class Tables:
             if entry.model:
                 self.models.setdefault(name.partition(".")[0], {})[entry.model] = name
         self.definitions = {name: entry for table in tables for name, entry in table.definition.items()}
+        self.labels = {name: end for table in tables for name, end in table.labels.items()}
         self.embeds = {name: entry for table in tables for name, entry in table.embeds.items()}
         graphs = [table.dataflow for table in tables if table.dataflow]
         self.dataflow = {name: entry for entry in graphs for names in entry.ops.values() for name in names}
@@ -103,8 +107,8 @@ class Tables:
         return listed | self.roles.keys() | self.fields.keys()
 
     def _gather(self, name: str) -> Traits:
-        def listed(key: str) -> bool:
-            return any(matcher(tuple(getattr(table, key)))(name) for table in self.tables)
+        def listed(key: str, *others: str) -> bool:
+            return any(matcher(tuple(getattr(table, key)))(each) for table in self.tables for each in (name, *others))
 
         def attributes(key: str) -> frozenset[str]:
             entries = (entry for table in self.tables for entry in getattr(table, key).items())
@@ -112,23 +116,26 @@ class Tables:
 
         role = self.roles.get(name)
         constant, function = isinstance(role, Constant), isinstance(role, Function)
-        effect = self._effect(name)
+        effect, fields = self._effect(name), self.fields.get(name)
+        meaning = (fields and fields.model) or name
         return Traits(
             effect=EFFECT_OF_ROLE.get(type(role)) if effect is None else effect,
             role=role,
+            meaning=meaning,
             slot=role.callee if isinstance(role, Call) else role.symbol if isinstance(role, Access) else None,
             definition=self.definitions.get(name),
-            fields=self.fields.get(name),
+            fields=fields,
             embeds=self.embeds.get(name),
             dataflow=self.dataflow.get(name),
             flags=attributes("flags"),
             ignored=attributes("ignored"),
             references=attributes("references"),
             hoistable=constant or listed("hoistable"),
-            divides=listed("divisions"),
-            shifts=listed("shifts"),
+            divides=listed("divisions", meaning),
+            shifts=listed("shifts", meaning),
             commutative=listed("commutative"),
             waits=listed("waits"),
+            affine=listed("affine"),
             open=function or listed("hoist_from"),
             isolated=function or listed("isolated"),
             implied_body=listed("implied_body"),

@@ -1,13 +1,14 @@
 """MLIR's parser and printer, with eggfold's limits and messages."""
 
 import re
+from typing import Any
 
 from iree.compiler import ir
 
 from eggfold.ir.errors import InputError
 
 MAX_BYTES = 4 << 30
-STRING = r'"(?:[^"\\]|\\.)*"'
+STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'  # none crosses a line, so text that is not valid cannot make it run on
 ALIAS = re.compile(r"[#!][\w$\-]+")
 ALIAS_DEFINITION = re.compile(rf"^({ALIAS.pattern}) *=(.*)$", re.MULTILINE)
 BYTECODE_MAGIC = b"ML\xefR"
@@ -84,3 +85,9 @@ def print_module(module: ir.Module, *, generic: bool = False, debuginfo: bool = 
         print_generic_op_form=generic, enable_debug_info=debuginfo, assume_verified=True
     )
     return text
+
+
+def print_attribute(attribute: ir.Attribute, **flags: object) -> Any:
+    """On an op of its own, since only an op's printer takes flags, and prints a resource's bytes."""
+    carrier = ir.Operation.create("builtin.unrealized_conversion_cast", attributes={"it": attribute}, ip=False)
+    return carrier.operation.get_asm(print_generic_op_form=True, **flags)

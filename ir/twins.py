@@ -73,7 +73,7 @@ def _outline(
 
     def describe(op: Op) -> Hashable:
         if op is function:
-            return function.block, attributes_of(op, ("sym_name", "dso_local", *role.private))
+            return function.block, attributes_of(op, ("sym_name", *role.harmless, *role.private))
         if (callee := analysis.callee.get(op)) and isinstance(op.traits.role, Call):
             if callee in group:
                 recursive_calls.append(callee)

@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import count
 
 from eggfold.ir.errors import InputError
-from eggfold.ir.tables import Tables
+from eggfold.ir.tables import HELPER_DIALECT, Tables
 from eggfold.rules.literals import Literals
 from eggfold.rules.loader import Rule, RuleFile, core
 from eggfold.rules.syntax import Expr, Form, Text, form, show, subforms
@@ -93,7 +93,7 @@ def compile_book(
     translator = Translator(vocabulary, ours | {name: each for name, (each, _) in theirs.items()})
     rules = (*core().rules, *rules)
     named = {op.head for rule in rules if not rule.built_in for op in subforms(*rule.actions) if is_op(op)}
-    dialects = {*dialects, "eggfold", *(name.partition(".")[0] for name in named)}
+    dialects = {*dialects, HELPER_DIALECT, *(name.partition(".")[0] for name in named)}
 
     def text(rule: Rule, number: int, ruleset: str, instance: int) -> str:
         ways = copy(translator).translate(rule, number, traced or not rule.built_in)

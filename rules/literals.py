@@ -5,11 +5,14 @@ import struct
 
 from iree.compiler import ir
 
+from eggfold.ir.integers import unsplat
 from eggfold.ir.model import Type, Types
 from eggfold.rules.syntax import Expr, form
 from eggfold.rules.vocabulary import scratch_context
 
-PRECISION = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}  # of the float types that rules and folds cover
+# The float types that rules and folds cover: their bits of exponent, and of precision.
+FLOAT_FORMATS = {"f16": (5, 11), "bf16": (8, 8), "f32": (8, 24), "f64": (11, 53)}
+PRECISION = {name: precision for name, (_, precision) in FLOAT_FORMATS.items()}
 INTERNED = 1 << 62  # an integer attribute below this is its own number
 
 
@@ -34,13 +37,11 @@ def float_of(bits: int) -> float:
 
 
 def is_ieee(type_: Type) -> bool:
-    return bool(type_.width) and (type_.element or type_).text in PRECISION
+    return bool(type_.width) and type_.scalar.text in PRECISION
 
 
 def float_in(attribute: ir.Attribute | None, type_: Type) -> int | None:
-    if isinstance(attribute, ir.DenseElementsAttr) and attribute.is_splat:
-        attribute = attribute.get_splat_value()
-    scalar = (type_.element or type_).handle
+    attribute, scalar = unsplat(attribute), type_.scalar.handle
     if not is_ieee(type_) or not isinstance(attribute, ir.FloatAttr) or attribute.type != scalar:
         return None
     has_payload = math.isnan(attribute.value) and attribute != ir.FloatAttr.get(scalar, math.nan)

@@ -37,6 +37,11 @@ class Rule:
     def full_name(self) -> str:
         return f"{self.topic}/{self.name}"
 
+    @property
+    def is_commute(self) -> bool:
+        """Ours stands for one rule for each commutative op."""
+        return self.built_in and self.name == "commute"
+
     def error(self, cause: str, where: Expr | None = None) -> InputError:
         line = where.line if isinstance(where, Form) and where.line else self.line
         return InputError(f"{self.file}:{line}: error: {cause}")

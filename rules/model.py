@@ -9,10 +9,9 @@ import z3
 
 from eggfold.ir.integers import signed
 from eggfold.ir.model import Type
-from eggfold.rules.literals import float_bits
+from eggfold.rules.literals import FLOAT_FORMATS, float_bits
 
 Term = Any  # Z3 has no type annotations
-FLOAT_FORMATS = {"f16": (5, 11), "bf16": (8, 8), "f32": (8, 24), "f64": (11, 53)}
 NEAREST = z3.RNE()
 
 
@@ -26,7 +25,7 @@ class Outcome(NamedTuple):
 
 
 def sort_of(type_: Type) -> Term | None:
-    scalar = type_.element or type_
+    scalar = type_.scalar
     if scalar.text in FLOAT_FORMATS:
         return z3.FPSort(*FLOAT_FORMATS[scalar.text])
     return z3.BitVecSort(scalar.width) if scalar.width and not scalar.is_float else None

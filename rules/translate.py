@@ -33,13 +33,14 @@ def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Fo
         values: set[Expr] = {operand for op in ops for operand in operands[op] if isinstance(operand, str)}
         partial = [op for op in ops if tables[op.head].divides or tables[op.head].shifts]
         unbounded = sum(not (isinstance(last := operands[op][-1], Form) and last.head == "Int") for op in partial)
-        return values if ops else {side}, unbounded + sum(".fpto" in op.head for op in ops)
+        conversions = sum(tables[op.head].meaning.count(".fpto") for op in ops)
+        return values if ops else {side}, unbounded + conversions
 
     (read, partial), (still_read, still_partial) = hazards(before), hazards(after)
     return (
         not read <= still_read
         or partial > still_partial
-        or any(each.head.endswith(".select") for each in subforms(after))
+        or any(tables[each.head].meaning.endswith(".select") for each in subforms(after) if is_op(each))
     )
 
 
@@ -118,7 +119,7 @@ class Translator:
         swaps = is_op(expr) and self.tables[expr.head].commutative and len(self.operands(expr)) == 2
         for items in islice(product(*map(self.commuted, expr)), MAX_COMMUTED_FORMS):
             yield Form(items, expr.line)
-            if swaps and items[2] != items[3] and self.rule.name != "commute":
+            if swaps and items[2] != items[3] and not self.rule.is_commute:
                 yield Form((*items[:2], items[3], items[2], *items[4:]), expr.line)
 
     def translate_form(self, facts: tuple[Expr, ...], number: int, traced: bool) -> tuple[list[Expr], list[Expr]]:

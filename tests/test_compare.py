@@ -174,3 +174,12 @@ def test_progress_shows_only_on_a_terminal(compare, monkeypatch, terminal):
     out, err = compare("in.mlir", "--json")
     assert json.loads(out)
     assert "in.mlir, round 1, saturate" in err if terminal else not err
+
+
+def test_a_use_above_its_definition_is_the_inputs_fault(compare):
+    Path("early.mlir").write_text(""""func.func"() <{function_type = () -> i32, sym_name = "f"}> ({
+      %a = "arith.addi"(%b, %b) : (i32, i32) -> i32
+      %b = "arith.constant"() <{value = 1 : i32}> : () -> i32
+      "func.return"(%a) : (i32) -> ()
+    }) : () -> ()""")
+    assert compare("early.mlir", "--foreign", status=2).err.startswith("early.mlir:2:")

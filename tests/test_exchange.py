@@ -13,7 +13,7 @@ from eggfold.commands.extract import extract
 from eggfold.extract import exchange
 from eggfold.extract.choose import choose
 from eggfold.extract.exchange import graph_json, read_graph
-from eggfold.extract.graph import Graph, Node
+from eggfold.extract.graph import Graph, NoChoiceError, Node
 from eggfold.ir.errors import InputError
 
 SAMPLE = {
@@ -111,25 +111,36 @@ def test_the_size_limit_counts_unpacked_text(write, monkeypatch):
         read_graph(write(gzip.compress(TEXT + b" " * 1_000), "graph.json.gz"))
 
 
+def is_answered(path, extractor):
+    try:
+        graph = read_graph(path).graph
+    except InputError as error:
+        assert path.name in str(error)
+        return False
+    with suppress(NoChoiceError):
+        assert choose(graph, extractor, 10).choices.keys() >= set(graph.roots)
+    return True
+
+
 def test_damaged_bytes_give_an_answer_or_a_message(write):
-    rng = random.Random(0)
+    rng, outcomes = random.Random(0), set()
     for _ in range(500 * SCALE):
         name, whole = rng.choice([("graph.json", TEXT), ("graph.json.gz", gzip.compress(TEXT, mtime=0))])
         data, at = bytearray(whole), rng.randrange(len(whole))
         data[at : at + rng.randint(0, 4)] = rng.randbytes(rng.randint(0, 2))
-        with suppress(InputError):
-            choose(read_graph(write(data, name)).graph, "greedy", 10)
+        outcomes.add(is_answered(write(data, name), "greedy"))
+    assert outcomes == {True, False}
 
 
 def test_odd_values_give_an_answer_or_a_message(write):
-    rng = random.Random(0)
+    rng, outcomes = random.Random(0), set()
     values = [None, True, -1, 1e300, 10**400, float("nan"), "", "X", "\ud800", [], ["add"], ["mul", "x"], [[]], {}]
     for _ in range(500 * SCALE):
         file = json.loads(TEXT)
         for record in rng.choices([file, file["nodes"], *file["nodes"].values()], k=rng.randint(1, 2)):
             record[rng.choice(list(record))] = rng.choice(values)
-        with suppress(InputError):
-            choose(read_graph(write(json.dumps(file).encode())).graph, rng.choice(["greedy", "ilp", "tree"]), 10)
+        outcomes.add(is_answered(write(json.dumps(file).encode()), rng.choice(["greedy", "ilp", "tree"])))
+    assert outcomes == {True, False}
 
 
 def test_what_is_written_reads_back(write):

@@ -5,10 +5,9 @@ import math
 import random
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
-from pathlib import Path
 
 import pytest
-from support import SCALE
+from support import SCALE, SHARED
 
 from eggfold.extract import ilp, solver
 from eggfold.extract.choose import choose
@@ -16,7 +15,7 @@ from eggfold.extract.exchange import read_graph
 from eggfold.extract.graph import Graph, Node
 from eggfold.ir.errors import InputError
 
-SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "egraphs"
+SAMPLES = SHARED / "egraphs"
 EXTRACTORS = ["greedy", "ilp", "tree"]
 COSTS = {
     "unit": [1],

@@ -39,6 +39,8 @@ ON_TENSORS = ("%t: tensor<4xi32>, %x: i32", "tensor<4xi32>")
         (in_both_branches("arith.muli %x, %y : i32"), "arith.muli", 1),
         (in_both_branches("arith.divsi %x, %c3 : i32"), "arith.divsi", 1),
         (in_both_branches("arith.divsi %x, %y : i32"), "arith.divsi", 2),
+        (in_both_branches("math.ipowi %x, %c3 : i32"), "math.ipowi", 1),
+        (in_both_branches("math.ipowi %x, %c3 : i32").replace("constant 3", "constant -2"), "math.ipowi", 2),
         (in_both_branches(GENERIC.replace("OP", "muli"), *ON_TENSORS), "linalg.generic", 1),
         (in_both_branches(GENERIC.replace("OP", "divsi"), *ON_TENSORS), "linalg.generic", 2),
         (
@@ -152,3 +154,18 @@ def test_affine_loops_carry_less():
     result = eggfold.optimize(text).text
     assert len(ops_named(result, "affine.for")[0].results) == 1
     assert "return %0, %0, %arg0" in result
+
+
+def test_a_loop_whose_step_is_no_operand_stays_in_its_branch(tmp_path):
+    (tmp_path / "mine.toml").write_text('hoistable = ["affine.for"]')
+    loop = "affine.for %i = 0 to 4 iter_args(%a = %x) -> i32 { %b = arith.muli %a, %y : i32 affine.yield %b : i32 }"
+    assert copies(in_both_branches(loop), "affine.for", dialects=[tmp_path / "mine.toml"]) == 2
+
+
+def test_an_op_has_the_hazards_of_its_model(tmp_path):
+    (tmp_path / "mine.toml").write_text("""pure = ["my.*"]\nhoistable = ["my.*"]\n[fields]
+    "my.over" = { operands = 2, model = "arith.divui" }
+    "my.times" = { operands = 2, model = "arith.muli" }""")
+    for name, left in (("my.over", 2), ("my.times", 1)):
+        text = in_both_branches(f'"{name}"(%x, %y) : (i32, i32) -> i32')
+        assert copies(text, name, dialects=[tmp_path / "mine.toml"]) == left

@@ -1,6 +1,7 @@
 """Users' rules and dialect tables: what they can say, and what happens when they are wrong."""
 
 import random
+import re
 
 import egglog
 import pytest
@@ -9,6 +10,12 @@ from support import ROOT, SCALE, eggfold_command, ops_named
 
 import eggfold
 from eggfold.cli import run
+from eggfold.engine.egraph import EGraph
+from eggfold.explanation import BOOKKEEPING
+from eggfold.ir.tables import load_tables
+from eggfold.rules.book import MAIN, compile_book
+from eggfold.rules.loader import default_files
+from eggfold.rules.vocabulary import Vocabulary
 from eggfold.testing import assert_equivalent
 
 DOUBLE = '(rewrite (arith.muli t x (Int t 2)) (arith.addi t x x) :name "double")'
@@ -311,3 +318,30 @@ def test_explain(tmp_path, monkeypatch, capfd, case, name, phrases):
     assert [phrase for phrase in phrases if phrase not in printed] == [], printed
     assert run(["explain", "in.mlir", name + "x"]) == 2
     assert "did you mean" in capfd.readouterr().err
+
+
+def test_every_built_in_rule_compiles():
+    """A run compiles only those that its program could match."""
+    tables, files = load_tables(), default_files()
+    dialects = {name.partition(".")[0] for name in tables.names()}
+    book = compile_book((), [rule for file in files for rule in file.rules], Vocabulary(tables, {}), dialects, True)
+    egraph = EGraph(book)
+    egraph.compile(book.dormant)
+    assert len(book.dormant) > len(book.rules)
+    assert egraph.step(MAIN) == (False, {})
+
+
+def test_the_rules_that_explanations_name_exist():
+    source = (ROOT / "api/explanation.py").read_text()
+    named = {*BOOKKEEPING, *re.findall(r"by the rule ([a-z-]+)", source)}
+    assert len(named) > len(BOOKKEEPING)
+    assert named <= {rule.name for file in default_files() for rule in file.rules}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"max_nodes": 0}, "max_nodes: Input should be greater"), ({"max_node": 1}, "did you mean 'max_nodes'")],
+)
+def test_a_bad_option_is_bad_input(settings, message):
+    with pytest.raises(eggfold.InputError, match=message):
+        eggfold.optimize("", **settings)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from case_files import read
+from support import SHARED
 
 import eggfold
 from eggfold.verify import runtime
@@ -13,7 +14,7 @@ from eggfold.verify.check import check
 pytest.importorskip("iree.runtime")
 
 ROOT = Path(__file__).parents[1]
-CORPUS = ROOT.parent / "shared" / "corpus"
+CORPUS = SHARED / "corpus"
 ACCUMULATOR = """
 util.global private mutable @total = dense<0.0> : tensor<4xf32>
 util.func public @add(%x: tensor<4xf32>) -> tensor<4xf32> {

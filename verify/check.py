@@ -4,7 +4,6 @@ import random
 from dataclasses import dataclass, field
 
 import hypothesis
-from iree.compiler import ir
 
 from eggfold.ir import schema
 from eggfold.ir.model import Program
@@ -51,7 +50,7 @@ def find_difference(before: Program, after: Program, rng: random.Random, sequenc
 def interface(program: Program) -> dict[str, str]:
     """The type of each public symbol that the module defines."""
     types = {}
-    with program.module.context, ir.Location.unknown():
+    with program.inside():
         for name, op in symbols_of(program).items():
             role = op.traits.role
             if isinstance(role, schema.Function) and any(op.regions) and not is_private(op):

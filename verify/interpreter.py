@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from iree.compiler import ir
-
 from eggfold.ir import schema
 from eggfold.ir.model import Block, Op, Program, walk
 from eggfold.ir.tables import Effect
@@ -51,7 +49,7 @@ class Interpreter:
         self.functions: dict[str, Code] = {}
         self.initializers: list[Callee] = []
         self.constants: list[Datum] = []
-        with program.module.context, ir.Location.unknown():
+        with program.inside():
             for name, op in self.symbols.items():
                 with modelling(op, self.program.name):
                     self.declare(name, op)

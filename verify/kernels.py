@@ -102,7 +102,7 @@ class Pair:
         self.inputs = Inputs((), self.constants)
 
     def compiled(self, program: Program, function: Op) -> Kernel:
-        with program.module.context, ir.Location.unknown(), modelling(function, program.name):
+        with program.inside(), modelling(function, program.name):
             attributes = (attribute for op in walk(function) for attribute in embedded(op).values())
             numbers = (each for each in attributes if isinstance(each, ir.IntegerAttr | ir.FloatAttr))
             self.constants += [literal(str(number), str(number.type)) for number in numbers]

@@ -8,11 +8,11 @@ from typing import Any
 
 import z3
 
-from eggfold.rules.literals import PRECISION, exponents, float_bits, rounding_bound
-from eggfold.rules.model import FLOAT_FORMATS, Term, constant
+from eggfold.rules.literals import FLOAT_FORMATS, PRECISION, exponents, float_bits, rounding_bound
+from eggfold.rules.model import Term, constant, resize
 from eggfold.rules.syntax import Expr, Form, Text, show
 from eggfold.rules.translate import is_op
-from eggfold.verify.rule_types import FLOATS, Typer, Typing, Unmodelled, meaning, width_of
+from eggfold.verify.rule_types import FLOATS, Typer, Typing, Unmodelled, width_of
 
 BITS = 128  # egglog's integers have 64; with these, a result that does not fit can be told
 COMPARISONS = {
@@ -68,7 +68,7 @@ def sort_of(type_: str) -> Term:
 
 
 def resized(number: Term, bits: int) -> Term:
-    return z3.SignExt(bits - number.size(), number) if bits > number.size() else z3.Extract(bits - 1, 0, number)
+    return resize(number, z3.BitVecSort(bits), z3.SignExt)
 
 
 class Claim:
@@ -93,7 +93,7 @@ class Claim:
         operands = tuple(self.term(each, matched=matched) for each in self.typer.operands(expr))
         fields = zip(signature.attributes, expr[2 + signature.operands :], strict=True)
         attributes = {name: self.attribute(expr, name, field) for name, field in fields}
-        return Application(type_, meaning(expr, vocabulary.tables), operands, attributes)
+        return Application(type_, vocabulary.tables[expr.head].meaning, operands, attributes)
 
     def unknown(self, name: str, type_: str, poison: Term = False) -> Leaf:
         return self.unknowns.setdefault(name, Leaf(type_, z3.Const(name, sort_of(type_)), poison))

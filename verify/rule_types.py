@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product
 
-from eggfold.ir.tables import Tables
 from eggfold.rules.syntax import Expr, Form, Text, subforms
 from eggfold.rules.translate import is_op
 from eggfold.rules.vocabulary import Vocabulary
@@ -23,11 +22,6 @@ class Unmodelled(Exception):
 
 def width_of(type_: str) -> int:
     return 64 if type_ == "index" else int(type_.lstrip("bfi"))
-
-
-def meaning(op: Form, tables: Tables) -> str:
-    fields = tables[op.head].fields
-    return (fields and fields.model) or op.head
 
 
 def is_valid(name: str, result: str, operand: str) -> bool:
@@ -88,7 +82,7 @@ class Typer:
         return op[2 : 2 + self.vocabulary.signature(op.head, len(op) - 1).operands]
 
     def add(self, op: Form) -> None:
-        name, operands = meaning(op, self.vocabulary.tables).partition(".")[2], self.operands(op)
+        name, operands = self.vocabulary.tables[op.head].meaning.partition(".")[2], self.operands(op)
         if not operands or any(each.head == "tensor" for each in subforms(op)):
             raise Unmodelled(f"there is no model of '{op.head}'")
         self.same(op, op[1])
@@ -121,5 +115,5 @@ class Typer:
     def admits(self, types: dict[Expr, str]) -> bool:
         tables = self.vocabulary.tables
         return all((types[each] in FLOATS) == (each.head == "Float") for each in self.constants) and all(
-            is_valid(meaning(op, tables), types[op], types[self.operands(op)[-1]]) for op in self.ops
+            is_valid(tables[op.head].meaning, types[op], types[self.operands(op)[-1]]) for op in self.ops
         )

@@ -16,7 +16,7 @@ from eggfold.rules.vocabulary import Vocabulary
 from eggfold.verify import rule_search
 from eggfold.verify.rule_claims import Claim
 from eggfold.verify.rule_search import Finding, Tree
-from eggfold.verify.rule_types import Typer, Unmodelled, meaning
+from eggfold.verify.rule_types import Typer, Unmodelled
 
 Kind = Literal["proved", "tested", "refuted", "unchecked"]
 WORST_FIRST: tuple[Kind, ...] = ("refuted", "unchecked", "tested", "proved")
@@ -30,7 +30,7 @@ class RuleVerdict:
 
 def judge_rule(rule: Rule, vocabulary: Vocabulary, evidence: str = "") -> RuleVerdict:
     """`evidence` names the tests of a built-in rule that no model reaches."""
-    forms = instances(rule, vocabulary.tables, ["arith"]) if rule.name == "commute" and rule.built_in else [rule]
+    forms = instances(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [rule]
     try:
         verdicts = [judge_equation(form, *equation, vocabulary) for form in forms for equation in form.equations()]
         unions = sum(isinstance(action, Form) and action.head != "subsume" for action in rule.actions)
@@ -46,7 +46,7 @@ def judge_rule(rule: Rule, vocabulary: Vocabulary, evidence: str = "") -> RuleVe
 def judge_equation(rule: Rule, root: str, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
     if not isinstance(before, Form) or not (is_op(before) or before.head in ("Int", "Float")):
         raise Unmodelled("it is about the structure of programs, which has no model")
-    if after == EVALUATE and meaning(before, vocabulary.tables) in MODELLED:
+    if after == EVALUATE and vocabulary.tables[before.head].meaning in MODELLED:
         return RuleVerdict("proved", "at every type, by construction: it computes with the model that the proofs use")
     found: dict[Kind, dict[str, None]] = {kind: {} for kind in WORST_FIRST}
     for label, claim, old, new in claims(rule, before, after, vocabulary):

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from iree.compiler import ir
 from iree.compiler.tools.binaries import find_tool
 
 from eggfold.ir import schema
@@ -99,7 +98,7 @@ def check(before: Program, after: Program, *, examples: int, seed: int) -> Verdi
 def entries_of(program: Program) -> tuple[dict[str, list[Parameter]], list[str]]:
     """The public functions that can be called, and why the others cannot."""
     entries, skipped = {}, []
-    with program.module.context, ir.Location.unknown():
+    with program.inside():
         symbols = symbols_of(program)
         for name, op in symbols.items():
             if isinstance(op.traits.role, schema.Function) and any(op.regions) and not is_private(op):

@@ -141,7 +141,7 @@ class LlvmSyntax(FuncSyntax):
 
     def __init__(self) -> None:
         self.names = {name: own for own, name in SYNONYMS["llvm"].items() if not own.startswith("intr.")}
-        self.names |= {name: name for name in ("select", "sitofp", "uitofp", "fptosi", "bitcast")}
+        self.names |= {name: name for name in ("select", "sitofp", "uitofp", "fptosi")}
 
     def constant(self, value: Datum, type_: str) -> str:
         return f"llvm.mlir.constant({number(value, type_)}) : {type_}"
@@ -150,7 +150,7 @@ class LlvmSyntax(FuncSyntax):
         return name in self.names
 
     def operation(self, name: str, operands: Vars, flag: str = "") -> str:
-        words = (flag, names(operands)) if flag in ("exact", "disjoint", "nneg") else (names(operands), flag)
+        words = (flag, names(operands)) if flag in ("exact", "nneg") else (names(operands), flag)
         listed = f"i1, {operands[1].type}" if name == "select" else operands[0].type
         return " ".join(filter(None, (f"llvm.{self.names[name]}", *words, ":", listed)))
 

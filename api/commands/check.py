@@ -4,31 +4,17 @@ from pathlib import Path
 
 import click
 
+from eggfold.commands import shared
+
 EXIT_STATUS = {"same": 0, "different": 1, "unknown": 3}
 
 
 @click.command()
 @click.argument("before")
 @click.argument("after")
-@click.option(
-    "--examples",
-    metavar="N",
-    type=click.IntRange(min=1),
-    default=200,
-    show_default=True,
-    help="How many sequences of calls to try.",
-)
+@shared.count_option("--examples", 200, "How many sequences of calls to try.")
 @click.option("--seed", metavar="N", type=int, default=0, show_default=True, help="The same seed tries the same calls.")
-@click.option("--allow-unregistered-dialect", is_flag=True, help="Accept ops of dialects that MLIR does not know.")
-@click.option("--foreign", is_flag=True, help="Read generic form from any MLIR version, with no dialect registered.")
-@click.option(
-    "--dialect",
-    "dialects",
-    metavar="FILE.toml",
-    type=click.Path(path_type=Path),
-    multiple=True,
-    help="A table that describes a dialect's ops. May be repeated.",
-)
+@shared.reading_options
 def check(
     before: str,
     after: str,

@@ -50,7 +50,8 @@ def compare(
     Saturates each input once, then extracts under each cost model with each extractor. The rows of --ablate, and the
     program that --report shows, use the first cost model and the first extractor.
     """
-    from eggfold.comparison import as_csv, as_json, as_table, compare_program
+    from eggfold.comparison import compare_program
+    from eggfold.comparison_formats import as_csv, as_json, as_table
     from eggfold.extract.cost import load_cost
     from eggfold.ir.reading import read_source
     from eggfold.options import Options

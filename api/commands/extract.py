@@ -6,31 +6,14 @@ from typing import Literal
 
 import click
 
-
-def _positive(context: click.Context, parameter: click.Parameter, seconds: float) -> float:
-    if not seconds > 0:  # click's FloatRange lets NaN through
-        raise click.BadParameter(f"{seconds} is not a positive number of seconds.")
-    return seconds
+from eggfold import defaults
+from eggfold.commands import shared
 
 
 @click.command()
-@click.argument("path", metavar="GRAPH.json[.gz]", type=click.Path(path_type=Path))
-@click.option(
-    "--extractor",
-    type=click.Choice(["greedy", "ilp"]),
-    default="greedy",
-    show_default=True,
-    help="greedy is quick; ilp searches for a proven optimum.",
-)
-@click.option(
-    "--time-limit",
-    metavar="SECONDS",
-    type=float,
-    default=10,
-    show_default=True,
-    callback=_positive,
-    help="Return the best answer found in this time.",
-)
+@click.argument("path", metavar="GRAPH.json[.gz]", type=shared.FILE)
+@shared.extractor_option
+@shared.seconds_option("--time-limit", defaults.TIME_LIMIT, "Return the best answer found in this time.")
 def extract(path: Path, extractor: Literal["greedy", "ilp"], time_limit: float) -> None:
     """Choose the cheapest nodes of an e-graph.
 

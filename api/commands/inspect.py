@@ -46,12 +46,11 @@ def read_with_names(path: str, settings: dict[str, Any]) -> "tuple[Setup, Progra
 def encode(path: str, **settings: Any) -> None:
     """Print each function as terms of the rule language, ready to paste into a pattern."""
     from eggfold.ir.symbols import Symbols
-    from eggfold.optimizer import inside
     from eggfold.rules.printing import Printer
     from eggfold.rules.vocabulary import Vocabulary
 
     setup, program, names = read_with_names(path, settings)
-    with inside(program):
+    with program.inside():
         printer = Printer(Vocabulary(setup.tables, program.examples), names)
         click.echo("\n".join(printer.lines(Symbols(program))), nl=False)
 

@@ -12,6 +12,8 @@ from typing import Any, BinaryIO, TypeVar
 
 import click
 
+from eggfold import defaults
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path)
 
@@ -58,20 +60,21 @@ rule_options = together(
 )
 limit_options = together(
     click.option("--no-hoist", "hoist", flag_value=False, default=True, help="Merge ops only where one dominates."),
-    count_option("--max-iterations", 10_000, "Stop saturating after this many iterations."),
-    count_option("--max-nodes", 5_000_000, "Stop saturating past this many e-nodes."),
-    seconds_option("--max-seconds", 300, "Stop saturating after this long."),
-    seconds_option("--time-limit", 10, "Stop searching for a cheaper extraction after this long."),
+    count_option("--max-iterations", defaults.MAX_ITERATIONS, "Stop saturating after this many iterations."),
+    count_option("--max-nodes", defaults.MAX_NODES, "Stop saturating past this many e-nodes."),
+    seconds_option("--max-seconds", defaults.MAX_SECONDS, "Stop saturating after this long."),
+    seconds_option("--time-limit", defaults.TIME_LIMIT, "Stop searching for a cheaper extraction after this long."),
+)
+extractor_option = click.option(
+    "--extractor",
+    type=click.Choice(["greedy", "ilp"], case_sensitive=False),
+    default="greedy",
+    show_default=True,
+    help="greedy is quick; ilp searches for a proven optimum.",
 )
 cost_options = together(
     click.option("--cost", metavar="NAME|FILE.toml", default="size", show_default=True, help="What to minimize."),
-    click.option(
-        "--extractor",
-        type=click.Choice(["greedy", "ilp"], case_sensitive=False),
-        default="greedy",
-        show_default=True,
-        help="greedy is quick; ilp searches for a proven optimum.",
-    ),
+    extractor_option,
 )
 report_option = click.option("--report", "page", metavar="FILE.html", type=FILE, help="Write a page about the run.")
 
