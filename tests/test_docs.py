@@ -25,7 +25,7 @@ def run_in(folder, command):
     return subprocess.run(command, cwd=folder, env={**os.environ, "PATH": path}, **options)
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "command.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "command.md", "checking.md"])
 def test_a_pages_commands_print_what_it_shows(page, tmp_path):
     lines = "".join(blocks(page, "console")).splitlines()
     printed = run_in(tmp_path, ["bash", "-c", "\n".join(line[2:] for line in lines if line.startswith("$ "))]).stdout
@@ -35,7 +35,7 @@ def test_a_pages_commands_print_what_it_shows(page, tmp_path):
         assert found, f"{line!r} is not in:\n{printed[-3000:]}"
 
 
-@pytest.mark.parametrize("page", ["command.md", "rule-language.md"])
+@pytest.mark.parametrize("page", ["command.md", "rule-language.md", "costs.md"])
 def test_a_pages_python_runs(page, tmp_path):
     (tmp_path / "page.py").write_text("".join(blocks(page, "python")))
     done = run_in(tmp_path, [sys.executable, "page.py"])
