@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from eggfold.ir.errors import InputError, InternalError
     from eggfold.optimizer import Result, optimize
     from eggfold.options import Options
-    from eggfold.report import Report
+    from eggfold.statistics import Report
 
 __all__ = ["InputError", "InternalError", "OpFacts", "Options", "Report", "Result", "optimize"]
 
@@ -20,7 +20,7 @@ _HOMES = {
     "InternalError": "ir.errors",
     "OpFacts": "extract.cost",
     "Options": "options",
-    "Report": "report",
+    "Report": "statistics",
     "Result": "optimizer",
     "optimize": "optimizer",
 }

@@ -1,3 +1,3 @@
-from eggfold.cli import main
+from eggfold.cli.main import main
 
 main()

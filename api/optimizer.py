@@ -9,19 +9,19 @@ from typing import Any, TypeVar
 from iree.compiler import ir
 
 from eggfold.engine.classes import Contradiction
-from eggfold.ir.counts import count
+from eggfold.ir.analysis.counts import count
+from eggfold.ir.analysis.validity import first_fault
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.files import validated
-from eggfold.ir.lift import place
-from eggfold.ir.lower import lower
+from eggfold.ir.io.lift import place
+from eggfold.ir.io.lower import lower
+from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program, walk
-from eggfold.ir.text import print_module
-from eggfold.ir.validity import first_fault
 from eggfold.ir.working import working
 from eggfold.options import Options
 from eggfold.pipeline import Observer, Run
-from eggfold.report import NEVER_MATCHED, Counts, Report
 from eggfold.setup import Setup
+from eggfold.statistics import NEVER_MATCHED, Counts, Report
 
 Outcome = TypeVar("Outcome")
 

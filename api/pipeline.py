@@ -7,26 +7,26 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from eggfold.dialects.neura.operands import close_operands, open_operands
+from eggfold.dialects.stream.captures import close_captures, open_captures
 from eggfold.engine.classes import Classes
-from eggfold.engine.encode import encode
+from eggfold.engine.encode.program import encode
 from eggfold.engine.runner import Limits, Record, Stop
 from eggfold.engine.saturate import equal_symbols, saturate
-from eggfold.extract.choose import Extractor
 from eggfold.extract.cost import CostModel, Score
-from eggfold.extract.emit import emit, extract
-from eggfold.extract.merging import may_specialize, merge_twins, rivals
-from eggfold.extract.moves import has_moves, move_accesses
-from eggfold.ir.blobs import share_equal_blobs
-from eggfold.ir.captures import close_captures, open_captures
+from eggfold.extract.plan import emit, extract
+from eggfold.extract.solvers.choose import Extractor
+from eggfold.ir.analysis.effects import Analysis
+from eggfold.ir.analysis.symbols import Symbols
+from eggfold.ir.analysis.twins import definition_bodies, function_bodies
 from eggfold.ir.edits import drop_symbols, drop_unreachable_blocks, drop_unused_symbols
-from eggfold.ir.effects import Analysis
-from eggfold.ir.labels import find_labels, restore_labels
+from eggfold.ir.io.blobs import share_equal_blobs
 from eggfold.ir.model import Op, Program
-from eggfold.ir.operands import close_operands, open_operands
 from eggfold.ir.snapshot import Snapshot
-from eggfold.ir.symbols import Symbols
-from eggfold.ir.twins import definition_bodies, function_bodies
-from eggfold.rules.loader import Rule
+from eggfold.passes.labels import find_labels, restore_labels
+from eggfold.passes.moves import has_moves, move_accesses
+from eggfold.passes.twins import may_specialize, merge_twins, rivals
+from eggfold.rules.language.loader import Rule
 from eggfold.setup import Setup
 
 PATIENCE = 3  # rounds without a new best; a step that costs more may open the way to one that costs less

@@ -10,16 +10,16 @@ from iree.compiler import ir
 
 from eggfold.extract.cost import CostModel, built_in_names, load_cost
 from eggfold.ir.errors import InputError
-from eggfold.ir.lift import lift
+from eggfold.ir.io.lift import lift
+from eggfold.ir.io.reading import parse_program
+from eggfold.ir.io.text import verified
 from eggfold.ir.model import Program
-from eggfold.ir.reading import parse_program
 from eggfold.ir.tables import Tables, load_tables
-from eggfold.ir.text import verified
 from eggfold.options import Options
-from eggfold.rules.book import Book, compile_book
-from eggfold.rules.loader import Rule, RuleFile, default_files, parse_rules, read_rules, select
-from eggfold.rules.python_api import as_text
-from eggfold.rules.vocabulary import Vocabulary
+from eggfold.rules.language.loader import Rule, RuleFile, default_files, parse_rules, read_rules, select
+from eggfold.rules.language.python_api import as_text
+from eggfold.rules.language.rule_set import Book, compile_book
+from eggfold.rules.language.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import hypothesis
 
-from eggfold.ir.reading import parse_program
+from eggfold.ir.io.reading import parse_program
 from eggfold.ir.tables import load_tables
-from eggfold.verify.check import EXAMPLES, check
-from eggfold.verify.programs import programs
+from eggfold.verify.check.equivalence import EXAMPLES, check
+from eggfold.verify.generate.programs import programs
 
 __all__ = ["Inconclusive", "assert_equivalent", "programs"]
 

@@ -12,9 +12,9 @@ from typing import Literal
 import click
 from measure import SHARED
 
-from eggfold.extract.choose import choose
-from eggfold.extract.exchange import read_graph
-from eggfold.extract.graph import Graph, Solution
+from eggfold.extract.solvers.choose import choose
+from eggfold.extract.solvers.exchange import read_graph
+from eggfold.extract.solvers.graph import Graph, Solution
 
 SAMPLES = SHARED / "egraphs"
 Extractor = Literal["greedy", "ilp"]

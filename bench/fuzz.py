@@ -16,11 +16,11 @@ from iree.compiler.tools.binaries import find_tool
 
 import eggfold
 from eggfold.ir.errors import InputError
+from eggfold.ir.io.reading import parse_program
 from eggfold.ir.model import walk
-from eggfold.ir.reading import parse_program
 from eggfold.ir.tables import built_in
-from eggfold.verify.check import find_difference
-from eggfold.verify.programs import generate
+from eggfold.verify.check.equivalence import find_difference
+from eggfold.verify.generate.programs import generate
 
 SEQUENCES = 12
 PER_FUNCTION = "canonicalize,cse,iree-util-simplify-global-accesses,iree-util-apply-patterns"

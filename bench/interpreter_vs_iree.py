@@ -10,16 +10,16 @@ from iree.compiler import ir
 from iree.compiler.passmanager import PassManager
 from iree.compiler.tools.binaries import find_tool
 
-from eggfold.ir.reading import parse_program
+from eggfold.ir.io.reading import parse_program
+from eggfold.ir.io.text import new_context, parse
 from eggfold.ir.tables import load_tables
-from eggfold.ir.text import new_context, parse
-from eggfold.verify import runtime
+from eggfold.verify.check import runtime
+from eggfold.verify.check.inputs import Inputs
+from eggfold.verify.check.runs import entries_of, run
 from eggfold.verify.choices import Seeded
-from eggfold.verify.inputs import Inputs
-from eggfold.verify.interpreter import Interpreter
-from eggfold.verify.programs import generate
-from eggfold.verify.runs import entries_of, run
-from eggfold.verify.values import POISON, integer_width, signed
+from eggfold.verify.generate.programs import generate
+from eggfold.verify.interpret.interpreter import Interpreter
+from eggfold.verify.interpret.values import POISON, integer_width, signed
 
 TYPES = ("i32", "i64", "f32")  # the VM holds narrower integers in 32 bits, and does not wrap them
 SEQUENCES = 10

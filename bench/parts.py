@@ -30,14 +30,14 @@ def visit(op):
 def main(path):
     importing, parsing, visiting, in_egglog = LIBRARIES
     with timed(importing):
-        from eggfold.commands.shared import import_mlir_alone
+        from eggfold.cli.shared import import_mlir_alone
 
         import_mlir_alone()
         import_module("pydantic.main")
         import_module("pydantic.fields")
     with timed("importing eggfold"):
         from eggfold.engine.egraph import EGraph
-        from eggfold.ir import reading
+        from eggfold.ir.io import reading
         from eggfold.optimizer import optimize_program
         from eggfold.options import Options
         from eggfold.setup import Setup

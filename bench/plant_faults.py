@@ -14,7 +14,7 @@ import click
 
 ROOT = Path(__file__).parent.parent
 # Only tests that run programs before and after, or verify them, count: not those that compare sizes or text.
-TESTS = ["tests/test_cases.py", "tests/test_properties.py", "-k", "keep_ or generated_calls or behaves"]
+TESTS = ["tests/api/test_cases.py", "tests/api/test_properties.py", "-k", "keep_ or generated_calls or behaves"]
 FAULTS = {
     "operands are bound to parameters that are assumed equal": (
         "engine/saturate.py",
@@ -22,14 +22,14 @@ FAULTS = {
         "set(encoding.passes)",
     ),
     "a merge keeps its definition while it is assumed": (
-        "engine/merges.py",
+        "engine/encode/phis.py",
         "            else:\n                self.terms.fact(UNION",
         "            if True:\n                self.terms.fact(UNION",
     ),
-    "loads have no epoch": ("engine/globals.py", 'self.terms.node("At", epoch,', 'self.terms.node("At", 0,'),
+    "loads have no epoch": ("engine/encode/globals.py", 'self.terms.node("At", epoch,', 'self.terms.node("At", 0,'),
     "a column has no positions": ("engine/terms.py", 'self.node("Sel", start + half,', 'self.node("Sel", 0,'),
     "a public function learns from its callers": (
-        "ir/flows.py",
+        "ir/analysis/flows.py",
         "not analysis.symbols.is_closed(function) or ",
         "",
     ),
@@ -39,22 +39,22 @@ FAULTS = {
         "(rewrite (At site x) x",
     ),
     "a loop's result is what it yields, whether it runs or not": (
-        "engine/encode.py",
+        "engine/encode/program.py",
         "self.meet(carried.targets[1], carried.sources, [((runs, 0),), ((runs, -1),)])",
         "self.meet(carried.targets[1], carried.sources[1:], [()])",
     ),
     "a fused global is read between the stores of a run": (
-        "extract/conclusions.py",
+        "extract/emit/conclusions.py",
         "edits.before[first_store or load]",
         "edits.before[load]",
     ),
     "a division is hoisted past its guard": (
-        "ir/speculation.py",
+        "ir/analysis/speculation.py",
         "return not traits.divides or is_total(op)",
         "return True",
     ),
-    "a merged op keeps its flags": ("extract/flags.py", "op.drop(broken)", "pass"),
-    "a store that a call can see is dropped as overwritten": ("extract/liveness.py", "overwritten.clear()", "pass"),
+    "a merged op keeps its flags": ("extract/emit/promises.py", "op.drop(broken)", "pass"),
+    "a store that a call can see is dropped as overwritten": ("passes/liveness.py", "overwritten.clear()", "pass"),
     "x + 0.0 = x": ("rules/floats.egg", "(arith.addf t x (Float t -0.0))", "(arith.addf t x (Float t 0.0))"),
 }
 
@@ -62,7 +62,7 @@ FAULTS = {
 def is_caught(file, old, new):
     with tempfile.TemporaryDirectory() as scratch:
         package = shutil.copytree(ROOT / "api", Path(scratch, "eggfold"))
-        for folder in ("engine", "extract", "ir", "rules", "verify"):
+        for folder in ("cli", "dialects", "engine", "extract", "ir", "passes", "report", "rules", "verify"):
             shutil.copytree(ROOT / folder, package / folder)
         source = (package / file).read_text()
         if source.count(old) != 1:

@@ -16,7 +16,7 @@ from iree.compiler.tools.binaries import find_tool
 from measure import EGGFOLD, SHARED, heading, in_turns, iree_cleanup, row, usage
 
 import eggfold
-from eggfold.verify.runtime import TARGET
+from eggfold.verify.check.runtime import TARGET
 
 KEYS = ("ops", "globals", "executables", "signature")
 

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from iree.compiler import ir
 
-from eggfold.engine.constants import Literal
 from eggfold.engine.egraph import Class, EGraph
-from eggfold.engine.encoding import Encoding
+from eggfold.engine.encode.constants import Literal
+from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.runner import Record
 from eggfold.engine.terms import Row
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.model import Op, Type, Value
-from eggfold.rules.book import Book
-from eggfold.rules.literals import float_of
-from eggfold.rules.loader import Rule
-from eggfold.rules.vocabulary import Signature
+from eggfold.rules.language.literals import float_of
+from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule_set import Book
+from eggfold.rules.language.vocabulary import Signature
 
 CONCLUSIONS = (
     "Takes",

@@ -17,9 +17,9 @@ from weakref import WeakKeyDictionary
 
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.book import Book, Dormant
-from eggfold.rules.syntax import Form, form, show
-from eggfold.rules.translate import SUBSUMED
+from eggfold.rules.language.rule_set import Book, Dormant
+from eggfold.rules.language.syntax import Form, form, show
+from eggfold.rules.language.translate import SUBSUMED
 
 Class = Any  # egglog's opaque value
 SMALL = 2000  # terms; to load as many again costs less than a push

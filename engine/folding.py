@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from eggfold.engine.constants import Constants
 from eggfold.engine.egraph import EGraph
+from eggfold.engine.encode.constants import Constants
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.model import Type
-from eggfold.rules.book import Book
-from eggfold.rules.loader import Rule
-from eggfold.rules.vocabulary import Signature
+from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule_set import Book
+from eggfold.rules.language.vocabulary import Signature
 
 Number = tuple[Type, int]
 

@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from eggfold.engine.constants import Constants
 from eggfold.engine.egraph import EGraph
+from eggfold.engine.encode.constants import Constants
 from eggfold.engine.folding import Folder
-from eggfold.rules.book import FOLD, MAIN, Book
-from eggfold.rules.loader import Rule
+from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule_set import FOLD, MAIN, Book
 
 Stop = Literal["saturated", "iteration limit", "node limit", "time limit"]
 FOLD_EVERY = 16  # iterations, if the other rules do not settle sooner

@@ -10,12 +10,12 @@ from collections.abc import Hashable
 
 from eggfold.engine.classes import Classes, read_classes
 from eggfold.engine.egraph import empty_egraph
-from eggfold.engine.encoding import Encoding
-from eggfold.engine.merges import Merge
+from eggfold.engine.encode.encoding import Encoding
+from eggfold.engine.encode.phis import Merge
 from eggfold.engine.runner import Limits, Record, Runner
 from eggfold.engine.terms import UNION, Terms
 from eggfold.ir.model import Op
-from eggfold.rules.book import MAIN, Book
+from eggfold.rules.language.rule_set import MAIN, Book
 
 MAX_OPTIMISTIC_ROUNDS = 24
 

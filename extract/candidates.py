@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from eggfold.dialects.neura.operands import OPERAND, OPERANDS
 from eggfold.engine.classes import Classes, Node, describe
-from eggfold.engine.encoding import Encoding
-from eggfold.extract import graph
-from eggfold.extract.build import Builder
+from eggfold.engine.encode.encoding import Encoding
 from eggfold.extract.cost import CostModel
-from eggfold.extract.graph import Solution
+from eggfold.extract.emit.build import Builder
+from eggfold.extract.solvers import graph
+from eggfold.extract.solvers.graph import Solution
 from eggfold.ir.model import Block, Op, Type, Value
-from eggfold.ir.operands import OPERAND, OPERANDS
 
 Key = tuple[Op | None, int]  # a function, and a class
 PENALTY = 1e6  # times the cost of a node that a rule refined: it stays only if nothing else can be built

@@ -11,16 +11,16 @@ from typing import Annotated, Any, Literal, NamedTuple
 from iree.compiler import ir
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from eggfold.ir.cfg import Cfg
-from eggfold.ir.counts import signature_of
+from eggfold.dialects.neura.operands import OPERANDS, is_literal
+from eggfold.ir.analysis.cfg import Cfg
+from eggfold.ir.analysis.counts import signature_of
+from eggfold.ir.analysis.symbols import is_symbol, name_of
 from eggfold.ir.errors import InputError
 from eggfold.ir.files import Entry, read_toml, suggestion
+from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Block, Op, Program, Type
-from eggfold.ir.operands import OPERANDS, is_literal
 from eggfold.ir.schema import Call, For, Global, While
-from eggfold.ir.symbols import is_symbol, name_of
 from eggfold.ir.tables import HELPER_PREFIX
-from eggfold.ir.text import new_context
 from eggfold.ir.working import MAX_NESTING
 
 FOLDER = Path(__file__).with_name("costs")

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from eggfold.ir.cfg import reverse_postorder
+from eggfold.ir.analysis.cfg import reverse_postorder
+from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.model import Block, Edge, Op, Program, Value, substitute, walk
 from eggfold.ir.schema import Access, Branch
-from eggfold.ir.symbols import Symbols
 
 
 class Edits:

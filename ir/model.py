@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from iree.compiler import ir
 
+from eggfold.ir.io.text import is_registered
 from eggfold.ir.schema import Condition
 from eggfold.ir.tables import Effect, Tables, Traits
-from eggfold.ir.text import is_registered
 
 SEGMENT_SPELLINGS = ("operandSegmentSizes", "operand_segment_sizes")
 TIED = "tied_operands"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from eggfold.ir import schema
 from eggfold.ir.files import read_toml
+from eggfold.ir.hooks import FOLDER
 from eggfold.ir.schema import Access, Call, Constant, Dataflow, Definition, Embeds, Fields, Function, Role, Table
 
 HELPER_DIALECT = "eggfold"  # ops that stand for part of another op's operands, and are never written
@@ -160,7 +161,7 @@ class Tables:
 
 @cache
 def built_in() -> Tables:
-    return Tables([read_toml(path, Table) for path in sorted(Path(__file__).with_name("dialects").glob("*.toml"))])
+    return Tables([read_toml(path, Table) for path in sorted(FOLDER.rglob("*.toml"))])
 
 
 def load_tables(paths: Iterable[Path] = ()) -> Tables:

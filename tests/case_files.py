@@ -6,11 +6,11 @@ from pathlib import Path
 
 from support import read
 
-from eggfold.verify.inputs import Call, Scenario
-from eggfold.verify.interpreter import Interpreter
-from eggfold.verify.runs import entries_of, run
-from eggfold.verify.scalars import literal
-from eggfold.verify.values import refines
+from eggfold.verify.check.inputs import Call, Scenario
+from eggfold.verify.check.runs import entries_of, run
+from eggfold.verify.interpret.interpreter import Interpreter
+from eggfold.verify.interpret.scalars import literal
+from eggfold.verify.interpret.values import refines
 
 FOLDER = Path(__file__).with_name("cases")
 

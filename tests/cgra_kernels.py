@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import eggfold
-from eggfold.ir.reading import parse_program
+from eggfold.ir.io.reading import parse_program
 from eggfold.ir.tables import built_in
-from eggfold.verify.check import check
+from eggfold.verify.check.equivalence import check
 
 ROOT = Path(__file__).parent.parent
 SCALE = 20 if os.environ.get("EGGFOLD_LONG") else 1

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from eggfold.ir.io.reading import parse_program
 from eggfold.ir.model import walk
-from eggfold.ir.reading import parse_program
 from eggfold.ir.tables import load_tables
 
 ROOT = Path(__file__).parent.parent

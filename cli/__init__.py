@@ -1,0 +1,1 @@
+"""The `eggfold` command."""

@@ -1,0 +1,45 @@
+"""`eggfold check`: whether one module behaves as another does."""
+
+from pathlib import Path
+
+import click
+
+from eggfold.cli import shared
+
+EXIT_STATUS = {"same": 0, "different": 1, "unknown": 3}
+
+
+@click.command()
+@click.argument("before")
+@click.argument("after")
+@shared.count_option("--examples", 200, "How many sequences of calls to try.")
+@click.option("--seed", metavar="N", type=int, default=0, show_default=True, help="The same seed tries the same calls.")
+@shared.reading_options
+def check(
+    before: str,
+    after: str,
+    examples: int,
+    seed: int,
+    allow_unregistered_dialect: bool,
+    foreign: bool,
+    dialects: tuple[Path, ...],
+) -> None:
+    """Search for calls on which AFTER differs from BEFORE.
+
+    Either file may be "-", for standard input. Exits with 0 if no difference is found, 1 on a difference, 2 on bad
+    input, and 3 if it cannot tell.
+    """
+    from eggfold.ir.io.reading import read_program
+    from eggfold.ir.tables import load_tables
+    from eggfold.verify.check.equivalence import check as check_programs
+
+    if before == after == "-":
+        raise click.UsageError("Only one of BEFORE and AFTER can be standard input.")
+    tables = load_tables(dialects)
+    old, new = (
+        read_program(path, allow_unregistered=allow_unregistered_dialect, foreign=foreign, tables=tables)
+        for path in (before, after)
+    )
+    verdict = check_programs(old, new, examples=examples, seed=seed)
+    click.echo(verdict.message)
+    raise SystemExit(EXIT_STATUS[verdict.outcome])

@@ -1,0 +1,37 @@
+"""`eggfold check-rules`: a proof, a test or a counterexample for each rule."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from eggfold.cli import shared
+
+
+@click.command("check-rules")
+@click.argument("paths", metavar="[FILE]...", type=shared.FILE, nargs=-1)
+@shared.dialect_option
+def check_rules(paths: tuple[Path, ...], dialects: tuple[Path, ...]) -> None:
+    """Prove, test or refute each rule. With no file, check the built-in rules.
+
+    Exits with 0 if all are proved or tested, 1 if any is refuted, 2 on bad input, and 3 if any is unchecked.
+    """
+    from eggfold.engine.egraph import EGraph
+    from eggfold.ir.tables import load_tables
+    from eggfold.rules.language.loader import default_files, optional_files, read_rules
+    from eggfold.rules.language.rule_set import compile_book
+    from eggfold.rules.language.vocabulary import Vocabulary
+    from eggfold.verify.prove.verdicts import judge_rule
+
+    files = [read_rules(path) for path in paths] or [*default_files(), *optional_files()]
+    vocabulary = Vocabulary(load_tables(dialects), {})
+    book = compile_book(files, [rule for file in files for rule in file.rules], vocabulary, (), traced=False)
+    EGraph(book).compile(book.dormant)
+    kinds: Counter[str] = Counter()
+    for file in files:
+        for rule in file.rules:
+            verdict = judge_rule(rule, vocabulary, file.tested_by)
+            kinds[verdict.kind] += 1
+            click.echo(f"{rule.file}:{rule.line}: {rule.name}: {verdict.kind}: {verdict.detail}")
+    click.echo(", ".join(f"{count} {kind}" for kind, count in kinds.items()) or "no rules")
+    raise SystemExit(1 if kinds["refuted"] else 3 if kinds["unchecked"] else 0)

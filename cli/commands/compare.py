@@ -1,0 +1,81 @@
+"""`eggfold compare`: what each cost model, extractor and rule file buys."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from eggfold.cli import shared
+
+
+@click.command()
+@click.argument("paths", metavar="IN...", nargs=-1, required=True)
+@shared.reading_options
+@shared.rule_options
+@click.option(
+    "--cost",
+    "cost_names",
+    metavar="NAME|FILE.toml",
+    multiple=True,
+    default=["size"],
+    show_default=True,
+    help="A cost to minimize, and to measure every result by. Repeatable.",
+)
+@click.option(
+    "--extractor",
+    "extractors",
+    type=click.Choice(["greedy", "ilp"], case_sensitive=False),
+    multiple=True,
+    default=["greedy", "ilp"],
+    show_default=True,
+    help="An extractor to try beside tree-cost extraction. Repeatable.",
+)
+@shared.limit_options
+@click.option("--ablate", is_flag=True, help="Add a row for each rule file left out.")
+@click.option("--json", "wants_json", is_flag=True, help="Print JSON instead of a table.")
+@click.option("--csv", "wants_csv", is_flag=True, help="Print CSV instead of a table.")
+@shared.report_option
+def compare(
+    paths: tuple[str, ...],
+    cost_names: tuple[str, ...],
+    extractors: tuple[Literal["greedy", "ilp"], ...],
+    ablate: bool,
+    wants_json: bool,
+    wants_csv: bool,
+    page: Path | None,
+    **settings: Any,
+) -> None:
+    """Compare cost models, extractors and rule files.
+
+    Saturates each input once, then extracts under each cost model with each extractor. The rows of --ablate, and the
+    program that --report shows, use the first cost model and the first extractor.
+    """
+    from eggfold.cli.watching import Watcher
+    from eggfold.extract.cost import load_cost
+    from eggfold.ir.io.reading import read_source
+    from eggfold.options import Options
+    from eggfold.report.comparison import compare_program
+    from eggfold.report.comparison_formats import as_csv, as_json, as_table
+    from eggfold.report.page import compare_page, section_of
+    from eggfold.setup import Setup
+
+    if wants_json and wants_csv:
+        raise click.UsageError("Give --json or --csv, not both.")
+    setup = Setup.of(Options(**settings, cost=cost_names[0], extractor=extractors[0]))
+    costs = list({cost.name: cost for cost in map(load_cost, cost_names)}.values())
+    inputs, sections = {}, []
+    with Watcher(setup, keeps_graph=False) as watcher:
+        for path in dict.fromkeys(paths):
+            source, name = read_source(path)
+            watcher.subject, watcher.keeps_graph = f"{name}, ", bool(page)
+            program = setup.parse(source, name)
+            rows, first, warnings = compare_program(program, setup, costs, extractors, watcher, ablate=ablate)
+            if page:
+                sections.append(section_of(name, [first], first.report, watcher, rows))
+            inputs[name] = rows
+            watcher.clear()
+            for warning in warnings:
+                click.echo(f"{name}: {warning}" if len(paths) > 1 else warning, err=True)
+    if page:
+        shared.write(page, compare_page(sections))
+    shared.write(None, (as_json if wants_json else as_csv if wants_csv else as_table)(inputs))

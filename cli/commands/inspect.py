@@ -1,0 +1,73 @@
+"""`eggfold rules`, `encode` and `explain`: seeing what the optimizer sees."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from eggfold.cli import shared
+
+if TYPE_CHECKING:
+    from eggfold.ir.model import Program, Value
+    from eggfold.setup import Setup
+
+
+@click.command()
+@shared.rule_options
+def rules(**settings: Any) -> None:
+    """List each rule, with its file and its identity."""
+    from eggfold.options import Options
+    from eggfold.rules.language.loader import optional_files
+    from eggfold.rules.language.syntax import show
+    from eggfold.setup import Setup
+
+    active = Setup.of(Options(**settings)).rules
+    optional = [rule for file in optional_files() for rule in file.rules if rule not in active]
+    for rule in (*active, *(optional if settings["default_rules"] else ())):
+        identity = rule.identity or "; ".join(f"{show(a)} = {show(b)}" for _, a, b in rule.equations())
+        note = f" (only with --rules {rule.topic})" if rule in optional else ""
+        click.echo(f"{rule.name:28} {f'{rule.file}:{rule.line}':22} {identity}{note}")
+
+
+def read_with_names(path: str, settings: dict[str, Any]) -> "tuple[Setup, Program, dict[Value, str]]":
+    from eggfold.ir.io.names import value_names
+    from eggfold.ir.io.reading import read_source
+    from eggfold.options import Options
+    from eggfold.setup import Setup
+
+    setup = Setup.of(Options(**settings))
+    source, name = read_source(path)
+    program = setup.parse(source, name)
+    return setup, program, value_names(program, source)
+
+
+@click.command()
+@click.argument("path", metavar="[IN|-]", default="-")
+@shared.reading_options
+def encode(path: str, **settings: Any) -> None:
+    """Print each function as terms of the rule language, ready to paste into a pattern."""
+    from eggfold.ir.analysis.symbols import Symbols
+    from eggfold.rules.language.printing import Printer
+    from eggfold.rules.language.vocabulary import Vocabulary
+
+    setup, program, names = read_with_names(path, settings)
+    with program.inside():
+        printer = Printer(Vocabulary(setup.tables, program.examples), names)
+        click.echo("\n".join(printer.lines(Symbols(program))), nl=False)
+
+
+@click.command()
+@click.argument("path", metavar="IN")
+@click.argument("name")
+@shared.reading_options
+@shared.rule_options
+@shared.cost_options
+@shared.limit_options
+def explain(path: str, name: str, **settings: Any) -> None:
+    """Say what became of NAME and by which rules, or what stood in the way.
+
+    NAME is @global, @function, %value, or @function:%value.
+    """
+    from eggfold.report import explanation
+
+    setup, program, names = read_with_names(path, settings)
+    click.echo("\n".join(explanation.explain(program, names, name, setup)))

@@ -1,0 +1,97 @@
+"""`eggfold opt`: MLIR in, smaller MLIR out."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from eggfold.cli import shared
+from eggfold.cli.commands.check import EXIT_STATUS
+
+
+@click.command()
+@click.argument("path", metavar="[IN|-]", default="-")
+@click.option("-o", "--output", metavar="OUT", type=shared.FILE, help="Write here instead of to standard output.")
+@click.option("--split-input-file", is_flag=True, help="Optimize each part between `// -----` lines on its own.")
+@shared.reading_options
+@shared.rule_options
+@shared.cost_options
+@shared.limit_options
+@click.option("--check", is_flag=True, help="Test the result against the input, and write nothing if they differ.")
+@click.option("--stats", is_flag=True, help="Print counts, matches and times on standard error.")
+@click.option("--stats-json", metavar="FILE", type=shared.FILE, help="Write the same as JSON.")
+@shared.report_option
+@click.option("--dump-egraph", metavar="FILE", type=shared.FILE, help="Write the first e-graph, as egg's JSON.")
+@click.option("--emit-bytecode", is_flag=True, help="Write MLIR bytecode.")
+@click.option("--mlir-print-op-generic", "generic", is_flag=True, help="Print ops in generic form.")
+@click.option("--mlir-print-debuginfo", "debuginfo", is_flag=True, help="Print locations.")
+def opt(
+    path: str,
+    output: Path | None,
+    split_input_file: bool,
+    check: bool,
+    stats: bool,
+    stats_json: Path | None,
+    page: Path | None,
+    dump_egraph: Path | None,
+    emit_bytecode: bool,
+    generic: bool,
+    debuginfo: bool,
+    **settings: Any,
+) -> None:
+    """Optimize a module.
+
+    Exits with 0 on success, 2 on bad input and 70 on a fault of eggfold's own. With --check, 1 means that the result
+    differs, and 3 that the check could not tell.
+    """
+    shared.import_mlir_alone()
+    from eggfold.cli.watching import Watcher
+    from eggfold.ir.io.reading import SEPARATOR, chunks, read_source
+    from eggfold.ir.io.writing import write_program
+    from eggfold.optimizer import optimize_program
+    from eggfold.options import Options
+    from eggfold.setup import Setup
+    from eggfold.statistics import combined
+
+    if split_input_file and (emit_bytecode or dump_egraph):
+        raise click.UsageError("--emit-bytecode and --dump-egraph need one module, so not --split-input-file.")
+    setup = Setup.of(Options(**settings))
+    source, name = read_source(path)
+    parts = chunks(source) if split_input_file else [source]
+    results, status = [], 0
+    with Watcher(setup, keeps_graph=bool(page or dump_egraph)) as watcher:
+        for part in parts:
+            results.append(optimize_program(setup.parse(part, name), setup, watcher))
+            if check:
+                from eggfold.cli.blame import check_result
+
+                watcher.phase("check", 0)
+                with shared.cleaning_up():
+                    verdict = check_result(results[-1], setup)
+                watcher.clear()
+                click.echo(f"{name}: {verdict.message}", err=True)
+                status = max(status, EXIT_STATUS[verdict.outcome])
+                if verdict.outcome == "different":
+                    raise SystemExit(EXIT_STATUS["different"])
+    del source, parts, part
+
+    report = combined([result.report for result in results])
+    for warning in report.warnings:
+        click.echo(warning, err=True)
+    if stats:
+        click.echo(report.table(), err=True)
+    if stats_json:
+        shared.write(stats_json, report.model_dump_json(indent=2) + "\n")
+    if dump_egraph:
+        shared.write(dump_egraph, watcher.graph_json())
+    if page:
+        from eggfold.report.page import opt_page
+
+        shared.write(page, opt_page(name, results, report, watcher))
+    with shared.writing(output) as file:
+        for position, result in enumerate(results):
+            file.write(f"{SEPARATOR}\n".encode() if position else b"")
+            write_program(
+                result._program, result.module, file, bytecode=emit_bytecode, generic=generic, debuginfo=debuginfo
+            )
+    raise SystemExit(status)

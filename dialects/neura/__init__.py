@@ -1,0 +1,1 @@
+"""Neura's kernels for reconfigurable arrays."""

@@ -1,0 +1,1 @@
+"""IREE's stream dialect: captures and timepoints."""

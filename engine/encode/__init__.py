@@ -1,0 +1,1 @@
+"""A program as terms and facts."""

@@ -1,0 +1,88 @@
+"""Arguments and results as merges. What holds in a callee holds at each of its calls."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from eggfold.engine.encode.encoding import Encoding
+from eggfold.engine.encode.globals import Globals
+from eggfold.engine.encode.memory import Memory
+from eggfold.engine.encode.phis import Merges
+from eggfold.ir.analysis.flows import can_change_signature
+from eggfold.ir.analysis.handovers import loaded_arguments, stored_results
+from eggfold.ir.functions import attribute_names, returns_of
+from eggfold.ir.model import Op, ties
+from eggfold.ir.schema import Function
+
+
+def copied_arguments(function: Op) -> set[int]:
+    """Those that the callee does not receive as they were passed."""
+    assert isinstance(role := function.traits.role, Function)
+    names = enumerate(attribute_names(function, "arg_attrs")) if role.copied_arguments else ()
+    return {position for position, each in names if each.intersection(role.copied_arguments)}
+
+
+def attributes_at(function: Op, key: str, position: int) -> object:
+    entries = function.attributes.get(key, ())
+    return entries[position] if position < len(entries) and len(entries[position]) else None
+
+
+class Calls:
+    def __init__(self, encoding: Encoding, merges: Merges, globals_: Globals, general: Collection[Op]) -> None:
+        self.encoding, self.terms, self.merges, self.globals = encoding, encoding.terms, merges, globals_
+        self.analysis, self.general = encoding.analysis, general
+        self.closed = {
+            f: loaded_arguments(f, self.analysis) for f in self.analysis.calls if can_change_signature(f, self.analysis)
+        }
+        self.results: dict[Op, list[int]] = {}
+        self.sites: dict[Op, int] = {}
+        self.held: dict[tuple[Op, int], dict[Op, int]] = defaultdict(dict)  # a global's value at each call
+
+    def add(self, call: Op, function: Op, memory: Memory, caller: Op) -> None:
+        terms = self.terms
+        if function not in self.results:
+            self.results[function] = [terms.leaf() for _ in call.results]
+        site = self.sites[call] = terms.leaf()
+        tied = ties(call) | ties(function)
+        for position, (result, symbol) in enumerate(zip(call.results, self.results[function], strict=False)):
+            self.encoding.handles.setdefault(
+                result, terms.leaf() if position in tied else terms.node("At", site, symbol)
+            )
+        for position, load in self.closed.get(function, {}).items():
+            loaded = self.analysis.symbols.accessed[load]
+            self.held[function, position][call] = self.globals.value(loaded, memory, caller)[0]
+
+    def define(self) -> None:
+        for function, symbols in self.results.items():
+            self.define_results(function, symbols)
+            self.define_arguments(function)
+        for (function, position), stores in stored_results(self.analysis).items():
+            if function in self.closed and position not in ties(function):
+                self.encoding.stores_to_move[function, position] = stores
+                self.terms.fact("Keeps", self.encoding.number(function), position)
+
+    def define_results(self, function: Op, symbols: list[int]) -> None:
+        returns = returns_of(function)
+        for position, symbol in enumerate(symbols if returns else ()):
+            point = (function, returns[0].operands[position].type, attributes_at(function, "res_attrs", position))
+            supplies = [(self.encoding.handle(op.operands[position]), ()) for op in returns]
+            self.merges.add("Result", symbol, point, supplies, loops=function in self.analysis.recursive)
+
+    def define_arguments(self, function: Op) -> None:
+        encoding, terms = self.encoding, self.terms
+        calls = [call for call in self.analysis.calls[function] if call in self.sites]
+        apart = copied_arguments(function).union(ties(function).values(), *(ties(call).values() for call in calls))
+        for position, argument in enumerate(function.regions[0][0].args):
+            if position in apart:
+                continue
+            symbol, operands = encoding.handle(argument), [encoding.handle(call.operands[position]) for call in calls]
+            if self.results[function]:
+                encoding.passes[symbol] = [(self.sites[c], symbol, o) for c, o in zip(calls, operands, strict=True)]
+            if function not in self.closed or function in self.general:
+                continue
+            point = (function, argument.type, attributes_at(function, "arg_attrs", position))
+            self.merges.add("Argument", symbol, point, [(operand, ()) for operand in operands])
+            if load := self.closed[function].get(position):
+                held = [self.held[function, position][call] for call in calls]
+                columns = (terms.column([terms.node("One", each) for each in values]) for values in (operands, held))
+                encoding.loads_to_move[function, position] = load
+                terms.fact("Offers", encoding.number(function), position, *columns)

@@ -1,0 +1,184 @@
+"""Types, attributes and constants as terms, and back."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from iree.compiler import ir
+
+from eggfold.engine.terms import Terms
+from eggfold.ir.analysis.structure import attributes_of
+from eggfold.ir.integers import integer_in
+from eggfold.ir.io.blobs import name_of_blob
+from eggfold.ir.model import Op, Program, Type
+from eggfold.ir.schema import Constant, Global
+from eggfold.rules.language.literals import (
+    PRECISION,
+    Literals,
+    exponents,
+    float_bits,
+    float_in,
+    float_of,
+    is_ieee,
+    is_plain_tensor,
+    rounding_bound,
+)
+from eggfold.rules.language.rule_set import Book
+
+CONTENTS = (ir.DenseElementsAttr, ir.DenseResourceElementsAttr, ir.IntegerAttr, ir.FloatAttr)
+
+
+@dataclass(frozen=True, slots=True)
+class Literal:
+    """A constant, as a number (for a float, its bits as a double), an attribute, or an op to copy."""
+
+    type: Type
+    value: int | ir.Attribute | Op
+
+
+class Constants:
+    def __init__(self, program: Program, book: Book, terms: Terms) -> None:
+        self.program, self.terms, self.spelt = program, terms, book.literals
+        self.literals = Literals(book.literals.texts)
+        self.type_handles: dict[Type, int] = {}
+        self.types: dict[int, Type] = {}  # by handle
+        self.attributes: dict[int, ir.Attribute] = {}  # by number
+        self.others: dict[int, Literal] = {}  # by the number in a Const
+        self.spellings: dict[Type, dict[str, str]] = {}  # a type -> dialect -> the op that the program uses for it
+        self.named = {
+            role.stands_for: name
+            for name, role in program.tables.roles.items()
+            if isinstance(role, Constant) and role.stands_for
+        }
+        for text in book.literals.types:
+            self.type(program.types.parse(text))
+
+    def type(self, type_: Type) -> int:
+        if (handle := self.type_handles.get(type_)) is not None:
+            return handle
+        terms = self.terms
+        if type_.element and is_plain_tensor(type_):
+            shape = terms.node("End")
+            for size in reversed(type_.shape):
+                shape = terms.node("Dim", size, shape)
+            handle = terms.node("Tensor", self.type(type_.element), shape)
+        else:
+            handle = terms.node("Scalar", self.literals.number(type_.text))
+        self.type_handles[type_], self.types[handle] = handle, type_
+        self._describe(type_, handle)
+        return handle
+
+    def _describe(self, type_: Type, handle: int) -> None:
+        fact, scalar = self.terms.fact, type_.scalar
+        fact("TypeNumber", handle, handle)
+        fact("element", handle, self.type(scalar))
+        fact("rank", handle, len(type_.shape))
+        for position, size in enumerate(type_.shape):
+            fact("dim", handle, position, size)
+        if scalar is type_:
+            fact("scalar", handle)
+        if scalar.width:
+            fact("width", handle, scalar.width)
+        if is_ieee(type_):
+            fact("float", handle)
+            fact("precision", handle, PRECISION[scalar.text])
+            for bits, number in self.spelt.floats.items():
+                fact("Rounded", handle, bits, float_bits(ir.FloatAttr.get(scalar.handle, number).value))
+        elif type_.width and not type_.is_float:
+            fact("integer", handle)
+            if scalar.text != "index":
+                fact("sized", handle)
+            if type_.width <= 64:
+                fact("least", handle, -1 << type_.width - 1)
+
+    def attribute(self, attribute: ir.Attribute) -> int:
+        number = self.literals.attribute(attribute)
+        if number not in self.attributes:
+            self.attributes[number] = attribute
+            if isinstance(attribute, ir.DenseI64ArrayAttr):
+                self._describe_list(number, list(attribute))
+        return number
+
+    def _describe_list(self, number: int, items: list[int]) -> None:
+        self.terms.fact("length", number, len(items))
+        for position, item in enumerate(items):
+            self.terms.fact("item", number, position, item)
+        if sorted(items) == list(range(len(items))):
+            inverse = ir.DenseI64ArrayAttr.get([items.index(position) for position in range(len(items))])
+            self.terms.fact("inverse", number, self.attribute(inverse))
+
+    def number(self, type_: Type, number: int) -> int:
+        if type_.is_float:
+            self._describe_float(type_, number)
+        if type_.is_float or -(1 << 63) <= number < 1 << 63:
+            return self.terms.node("Float" if type_.is_float else "Int", self.type(type_), number)
+        handle = self._other(Literal(type_, number), number)
+        self.terms.fact("Number", handle, self.type(type_), 1, self.terms.number((type_, number)))
+        return handle
+
+    def _describe_float(self, type_: Type, bits: int) -> None:
+        real, scalar = float_of(bits), type_.scalar.text
+        if abs(real) < rounding_bound(scalar):
+            self.terms.fact("rounded-down", self.type(type_), bits, math.floor(real))
+            self.terms.fact("rounded-up", self.type(type_), bits, math.ceil(real))
+        below = bisect_left(exponents(scalar), abs(real), key=lambda exponent: 1 << exponent)
+        self.terms.fact("magnitude", self.type(type_), bits, -below if real < 0 else below)
+
+    def _other(self, literal: Literal, key: object) -> int:
+        number = self.terms.number((literal.type, key))
+        self.others.setdefault(number, literal)
+        return self.terms.node("Const", self.type(literal.type), number)
+
+    def _of_attribute(self, attribute: ir.Attribute | None, type_: Type) -> int | None:
+        if (number := float_in(attribute, type_)) is not None:
+            return self.number(type_, number)
+        if type_.width and not type_.is_float and (number := integer_in(attribute, type_.width)) is not None:
+            return self.number(type_, number)
+        if isinstance(attribute, CONTENTS) and attribute.type == type_.handle:
+            return self._other(Literal(type_, attribute), attribute)
+        return None
+
+    def of_op(self, op: Op) -> int:
+        assert isinstance(role := op.traits.role, Constant)
+        type_, attributes = op.results[0].type, attributes_of(op)
+        if len(attributes) == 1 and (handle := self._of_attribute(op.attributes.get(role.value), type_)):
+            self.spellings.setdefault(type_, {}).setdefault(op.dialect, op.name)
+            return handle
+        handle = self._other(Literal(type_, op), (op.name, attributes))
+        if role.stands_for:
+            self.terms.fact("Immediate", handle)
+        return handle
+
+    def initial(self, symbol: Op, type_: Type) -> int:
+        """Two globals that start as the same device, or the same empty list, still hold two of them."""
+        assert isinstance(role := symbol.traits.role, Global)
+        attribute = symbol.attributes.get(role.initial)
+        if attribute is None:
+            if not role.zero_by_default:
+                return self.terms.leaf()
+            is_number = not type_.element and (is_ieee(type_) or (type_.width and not type_.is_float))
+            return self.number(type_, 0) if is_number else self.terms.generic(("unset", type_), ())
+        if isinstance(attribute, ir.DenseResourceElementsAttr) and name_of_blob(attribute) == "__elided__":
+            return self.terms.leaf()
+        if handle := self._of_attribute(attribute, type_):
+            return handle if isinstance(type_.handle, BUILDABLE) else self.terms.generic(attribute, ())
+        if not type_.element and (name := self.named.get(str(attribute))):
+            return self.of_op(self.program.make(name, [], {}, type_))
+        return self.terms.leaf()
+
+
+BUILDABLE = (ir.IntegerType, ir.IndexType, ir.FloatType, ir.RankedTensorType, ir.VectorType)
+
+
+def attribute_for(literal: Literal) -> ir.Attribute:
+    type_, value = literal.type, literal.value
+    if not isinstance(value, int):
+        return value
+    scalar = type_.scalar
+    if type_.is_float:
+        attribute = ir.FloatAttr.get(scalar.handle, float_of(value))
+    else:
+        attribute = ir.Attribute.parse(
+            f"{value % (1 << scalar.width)} : {scalar.text}" if scalar.text != "index" else f"{value} : index"
+        )
+    return ir.DenseElementsAttr.get_splat(type_.handle, attribute) if type_.element else attribute

@@ -1,0 +1,47 @@
+"""What is known of a program once it is terms and facts."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from eggfold.dialects.neura.dataflow import Rings
+from eggfold.engine.encode.constants import Constants
+from eggfold.engine.encode.phis import Merge
+from eggfold.engine.terms import Row, Terms
+from eggfold.ir.analysis.effects import Analysis
+from eggfold.ir.model import Op, Program, Value
+from eggfold.rules.language.vocabulary import Signature
+
+
+@dataclass(slots=True, eq=False)
+class Encoding:
+    program: Program
+    analysis: Analysis
+    terms: Terms
+    constants: Constants
+    handles: dict[Value, int] = field(default_factory=dict)
+    ops: list[Op] = field(default_factory=list)  # by the number that facts know them by
+    pure: dict[Op, int] = field(default_factory=dict)  # the op as a whole, if an equal one can stand for it
+    named: dict[Op, Signature] = field(default_factory=dict)
+    globals: dict[Op, int] = field(default_factory=dict)
+    points: dict[Op, int] = field(default_factory=dict)  # globals of one point may fuse
+    held: set[Op] = field(default_factory=set)  # the globals that are never inlined
+    initials: dict[Op, int] = field(default_factory=dict)  # those that a load may see
+    loads: dict[Op, Op] = field(default_factory=dict)  # a global -> one load of it, to copy
+    runs: dict[Op, int] = field(default_factory=dict)  # of each store
+    reads: dict[Op, Op | None] = field(default_factory=dict)  # a load from memory -> the store that began its run
+    loads_to_move: dict[tuple[Op, int], Op] = field(default_factory=dict)
+    stores_to_move: dict[tuple[Op, int], list[Op]] = field(default_factory=dict)
+    rings: Rings = field(default_factory=Rings)
+    guesses: dict[Merge, int] = field(default_factory=dict)
+    passes: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter
+
+    def handle(self, value: Value) -> int:
+        """A value that is used above its definition stays a leaf."""
+        handle = self.handles.get(value)
+        if handle is None:
+            handle = self.handles[value] = self.terms.leaf()
+        return handle
+
+    def number(self, op: Op) -> int:
+        self.ops.append(op)
+        return len(self.ops) - 1

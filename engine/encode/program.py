@@ -1,0 +1,219 @@
+"""A program as terms. Effects keep their order, as a skeleton whose operands are terms; pure ops float."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from eggfold.dialects.neura.facts import describe_kernels
+from eggfold.engine.encode.calls import Calls
+from eggfold.engine.encode.constants import Constants
+from eggfold.engine.encode.encoding import Encoding
+from eggfold.engine.encode.globals import Globals
+from eggfold.engine.encode.memory import EVERYTHING, Memory
+from eggfold.engine.encode.phis import Gate, Merges, Supply
+from eggfold.engine.encode.pure import PureOps
+from eggfold.engine.terms import Terms
+from eggfold.ir.analysis.cfg import Cfg
+from eggfold.ir.analysis.effects import MEMORY, Analysis, combine
+from eggfold.ir.analysis.flows import Flow, Span, block_flow, is_structured, structured_flows
+from eggfold.ir.analysis.loops import constant_bounds
+from eggfold.ir.integers import case_numbers
+from eggfold.ir.model import Block, Edge, Op
+from eggfold.ir.schema import Branch, Choice, Constant, For, Function, While
+from eggfold.ir.tables import Effect
+from eggfold.rules.language.rule_set import Book
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    function: Op | None
+    scope: int  # the nearest region that is not plain control flow
+
+
+def encode(analysis: Analysis, book: Book, general: Collection[Op] = ()) -> Encoding:
+    """The functions in `general` learn nothing from their callers."""
+    program, terms = analysis.symbols.program, Terms()
+    encoding = Encoding(program, analysis, terms, Constants(program, book, terms))
+    encoder = Encoder(encoding, book, general)
+    encoder.foreign_regions(program.root, Frame(None, 0))
+    describe_kernels(encoding, encoder.merges, encoder.pure)
+    encoder.calls.define()
+    encoder.globals.define()
+    encoding.guesses = encoder.merges.withhold_cycles()
+    return encoding
+
+
+class Encoder:
+    def __init__(self, encoding: Encoding, book: Book, general: Collection[Op]) -> None:
+        self.encoding, self.terms, self.analysis = encoding, encoding.terms, encoding.analysis
+        self.handle = encoding.handle
+        self.has_affine = any(op.traits.affine for op in encoding.program.examples.values())
+        self.merges = Merges(self.terms, book)
+        self.pure = PureOps(encoding, book)
+        self.globals = Globals(encoding, self.merges)
+        self.calls = Calls(encoding, self.merges, self.globals, general)
+
+    def after(self, memory: Memory | None, clobbered: int) -> Memory:
+        return Memory(memory, clobbered, self.terms.leaf())
+
+    def block(self, block: Block, memory: Memory, frame: Frame) -> Memory:
+        analysis, accessed, function = self.analysis, self.analysis.symbols.accessed, frame.function
+        run, first_store = memory.epoch, None
+        for argument in block.args:
+            self.handle(argument)
+        for op in block.ops:
+            if function and (symbol := accessed.get(op)):
+                if op.results:
+                    self.globals.load(op, symbol, memory, function, first_store)
+                else:
+                    self.globals.store(op, symbol, memory, function, run)
+                    first_store = first_store or op
+            elif op.effect is Effect.PURE and op.results and not op.regions and not op.edges:
+                self.pure.add(op, frame.scope)
+            elif function or op.results or op.regions or op not in analysis.place:
+                self.skeleton(op, memory, frame)
+                effects = analysis.of(op)
+                if (effects.writes or op.regions) and not isinstance(op.traits.role, Function):
+                    memory = self.after(memory, effects.writes)
+                if effects.touches_globals:
+                    run, first_store = self.terms.leaf(), None
+        return memory
+
+    def skeleton(self, op: Op, memory: Memory, frame: Frame) -> None:
+        if op.regions:
+            self.regions(op, memory, frame)
+        elif frame.function and (callee := self.analysis.callee.get(op)):
+            self.calls.add(op, callee, memory, frame.function)
+            if op.results and self.analysis.of(op).is_pure:
+                self.pure.define(op, self.terms.generic((callee, self.pure.form(op)), [*map(self.handle, op.operands)]))
+        elif op.effect is Effect.READS and op.results:
+            operands = [memory.read(MEMORY).epoch, *map(self.handle, op.operands)]
+            self.pure.define(op, self.terms.generic(self.pure.form(op), operands))
+        elif isinstance(op.traits.role, Branch):
+            self.test(op)
+        for result in op.results:
+            self.handle(result)
+        if op.traits.waits and op.results:
+            self.waits(op)
+
+    def waits(self, op: Op) -> None:
+        for position, operand in enumerate(op.operands):
+            if operand.type is op.results[-1].type:
+                self.terms.fact("Waits", self.encoding.number(op), position, self.handle(operand))
+                self.terms.fact("After", self.handle(op.results[-1]), self.handle(operand))
+
+    def test(self, op: Op) -> None:
+        number = self.encoding.number(op)
+        self.terms.fact("Jumps", number)
+        if case_numbers(op):
+            self.terms.fact("Tests", number, self.handle(op.operands[0]))
+
+    def gates(self, op: Op) -> list[tuple[Gate, ...]]:
+        """For each edge or region, what must hold for it to be taken."""
+        numbers = case_numbers(op) if isinstance(op.traits.role, Branch | Choice) else []
+        if not numbers:
+            return [()] * max(len(op.edges), len(op.regions))
+        return [() if number is None else ((self.handle(op.operands[0]), number),) for number in numbers]
+
+    def regions(self, op: Op, memory: Memory, frame: Frame) -> None:
+        effects = self.analysis.of(op) if op.results else None
+        is_pure = bool(effects and effects.is_pure)
+        if not is_structured(op):
+            self.foreign_regions(op, frame)
+            if is_pure:
+                self.pure.add(op, frame.scope)
+            return
+        is_choice = isinstance(op.traits.role, Choice)
+        for region in filter(None, op.regions):
+            self.block(region[0], self.after(memory, 0 if is_choice else self.analysis.of(op).writes), frame)
+        yielded = {value for region in op.regions for block in region for value in block.ops[-1].operands}
+        if any(result in self.encoding.handles or result in yielded for result in op.results):  # in a graph region
+            return
+        self.choice(op) if is_choice else self.loop(op)
+        if is_pure and is_choice:
+            self.pure.define(op, self.pure.with_regions(op, frame.scope))
+        elif is_pure:  # equal loops end equal, which says nothing of the values inside them
+            self.encoding.pure[op] = self.pure.with_regions(op, frame.scope)
+
+    def foreign_regions(self, op: Op, frame: Frame) -> None:
+        """We do not know when, or how often, these run."""
+        function = op if op in self.analysis.calls else frame.function
+        for region in () if op.traits.implied_body else filter(None, op.regions):
+            memory = self.after(None, EVERYTHING)
+            if len(region) == 1:
+                self.block(region[0], memory, Frame(function, memory.epoch))
+            else:
+                self.cfg(Cfg(region), memory, Frame(function, memory.epoch))
+
+    def choice(self, op: Op) -> None:
+        self.test(op)
+        (flow,) = structured_flows(op)
+        self.meet(flow.targets[0], flow.sources, self.gates(op))
+        inner = (each for region in op.regions for block in region for each in block.ops[:-1])
+        if op.results and all(isinstance(each.traits.role, Constant) for each in inner):
+            self.terms.fact("Yields", self.encoding.number(op))
+
+    def loop(self, op: Op) -> None:
+        carried, *forwarded = structured_flows(op)
+        self.meet(carried.targets[0], carried.sources, [(), ()], loops=True)
+        if isinstance(op.traits.role, For):
+            self.counted_results(op, op.traits.role, carried)
+            return
+        assert isinstance(op.traits.role, While)
+        flow = forwarded[0] if forwarded else Flow(carried.targets[:1], carried.targets[1:])
+        for target in flow.targets:
+            self.meet(target, flow.sources, [()])
+
+    def counted_results(self, op: Op, role: For, carried: Flow) -> None:
+        """They are what the loop yields if it runs, and its initial values if not."""
+        bounds, unsigned = [], role.unsigned in op.attributes
+        if role.bounds == "operands":
+            bounds = [self.handle(value) for value in op.operands[:3]]
+            if not unsigned:
+                self.terms.fact("Counts", self.encoding.number(op), *bounds)
+        elif role.bounds == "maps" and (numbers := constant_bounds(op, role)):
+            bounds = [self.encoding.constants.number(op.regions[0][0].args[0].type, number) for number in numbers]
+        runs = self.terms.node("Runs", int(unsigned), *bounds[:2]) if bounds else self.terms.leaf()
+        self.meet(carried.targets[1], carried.sources, [((runs, 0),), ((runs, -1),)])
+
+    def meet(self, target: Span, sources: list[Span], gates: list[tuple[Gate, ...]], *, loops: bool = False) -> None:
+        point = self.terms.leaf()
+        for position, value in enumerate(target.values[target.start :]):
+            supplied = [source.values[source.start + position] for source in sources]
+            if all(each.type is value.type for each in supplied):
+                supplies: list[Supply] = list(zip(map(self.handle, supplied), gates, strict=False))
+                # An affine op accepts an index for how it was computed, so what a region gives may not stand in.
+                shielded = self.has_affine and not loops and value.type.text == "index" and is_structured(target.op)
+                kind = "Result" if shielded else "Phi"
+                self.merges.add(kind, self.handle(value), (point, value.type), supplies, loops=loops)
+
+    def cfg(self, cfg: Cfg, entry: Memory, frame: Frame) -> None:
+        clobbered = self.clobbered_at_joins(cfg)
+        ends: dict[Block, Memory] = {}
+        guards: dict[Block, tuple[Gate, ...]] = {cfg.order[0]: ()}  # the nearest test on the way to each block
+        gates: dict[Edge, tuple[Gate, ...]] = {}
+        for block in cfg.order:
+            if dominator := cfg.dominator.get(block):
+                (_, edge), *others = cfg.incoming[block]
+                guards[block] = (not others and gates[edge]) or guards[dominator]
+            start = self.after(ends[dominator], clobbered[block]) if dominator else entry
+            ends[block] = self.block(block, start, frame)
+            gates.update(zip(block.edges, self.gates(block.ops[-1]) if block.edges else (), strict=False))
+        for block in cfg.order[1:]:
+            if block.args and (flow := block_flow(block, cfg)):
+                incoming, latches = cfg.incoming[block], set(cfg.latches(block))
+                # With its way in shut, a loop's i would be i + 1.
+                conditions = [gates[e] + guards[s] if s in latches or not latches else () for s, e in incoming]
+                self.meet(flow.targets[0], flow.sources, conditions, loops=bool(latches))
+
+    def clobbered_at_joins(self, cfg: Cfg) -> dict[Block, int]:
+        written = {block: combine(map(self.analysis.of, block.ops)).writes for block in cfg.order}
+        clobbered, frontiers = dict.fromkeys(cfg.order, 0), cfg.frontiers()
+        pending = [block for block in reversed(cfg.order) if written[block]]
+        while pending:
+            block = pending.pop()
+            places = written[block] | clobbered[block]
+            for join in frontiers[block]:
+                if places & ~clobbered[join]:
+                    clobbered[join] |= places
+                    pending.append(join)
+        return clobbered

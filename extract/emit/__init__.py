@@ -1,0 +1,1 @@
+"""The edits that carry a choice out."""

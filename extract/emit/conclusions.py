@@ -1,0 +1,119 @@
+"""Carries out what the rules concluded about the skeleton."""
+
+from collections import defaultdict
+
+from iree.compiler import ir
+
+from eggfold.engine.classes import Classes
+from eggfold.engine.encode.constants import attribute_for
+from eggfold.engine.encode.pure import index_list
+from eggfold.ir.analysis.handovers import stored_value
+from eggfold.ir.edits import Edits, copy_access, drop_unreachable_blocks, jump_along
+from eggfold.ir.integers import case_numbers
+from eggfold.ir.model import Op
+from eggfold.ir.schema import Branch, Choice, Global, Indexing, Join
+
+MAX_SELECTS = 3  # as many ops as the choice and its two yields
+
+
+def conclude(classes: Classes) -> set[Op]:
+    """Returns the branches and choices that may be straightened."""
+    program, found, edits = classes.encoding.program, classes.conclusions, Edits()
+    straighten = {op for op, _ in found["Shortens"]}
+    for op, (number,) in found["Takes"]:
+        take(op, number, classes, edits)
+        if op in straighten and isinstance(op.traits.role, Branch):
+            straighten.update(edits.instead.get(op, ()))
+    for op, _ in found["Selects"]:
+        select(op, classes, edits)
+    for op, _ in found["Needless"]:
+        edits.instead[op] = []
+    for op, _ in found["Presets"]:
+        preset(op, classes, edits)
+    for op, positions in by_op(found["NeedlessOperand"]).items():
+        drop_waits(op, frozenset(positions))
+    for op in classes.encoding.pure:
+        if isinstance(op.traits.role, Join) and len(op.operands) == 1:
+            edits.replace(op, [], op.operands)
+    for op, indices in by_op(found["Embeds"]).items():
+        embed(op, {position: number for position, (number,) in indices.items()})
+    fuse_globals(classes, edits)
+    edits.apply(program.root)
+    if found["Takes"]:
+        drop_unreachable_blocks(program.root)
+    return straighten
+
+
+def by_op(rows: list[tuple[Op, tuple[int, ...]]]) -> dict[Op, dict[int, list[int]]]:
+    grouped: dict[Op, dict[int, list[int]]] = defaultdict(dict)
+    for op, (position, *rest) in rows:
+        grouped[op][position] = rest
+    return grouped
+
+
+def take(op: Op, number: int, classes: Classes, edits: Edits) -> None:
+    role = op.traits.role
+    if isinstance(role, Branch | Choice):
+        cases = case_numbers(op)
+        way = cases.index(number) if number in cases else 0
+        if isinstance(role, Choice):
+            *body, end = op.regions[way][0].ops if op.regions[way] else [None]
+            edits.replace(op, list(filter(None, body)), end.operands if end else [])
+        elif role.jump:
+            edits.instead[op] = [jump_along(op, op.edges[way], classes.encoding.program)]
+        return
+    block, initial = op.regions[0][0], op.operands[3:]
+    if number:
+        edits.values.update(zip(block.args, [op.operands[0], *initial], strict=True))
+    edits.replace(op, block.ops[:-1] if number else [], block.ops[-1].operands if number else initial)
+
+
+def select(op: Op, classes: Classes, edits: Edits) -> None:
+    assert isinstance(role := op.traits.role, Choice)
+    if role.select and op not in edits.instead and len(op.results) <= MAX_SELECTS:
+        pairs = zip(*(region[0].ops[-1].operands for region in op.regions), strict=True)
+        selects = [classes.encoding.program.make(role.select, [op.operands[0], a, b], {}, a.type) for a, b in pairs]
+        for each in selects:
+            each.origins = op.origins
+        constants = [each for region in op.regions for each in region[0].ops[:-1]]
+        edits.replace(op, constants + selects, [each.results[0] for each in selects])
+
+
+def preset(store: Op, classes: Classes, edits: Edits) -> None:
+    symbol = classes.encoding.analysis.symbols.accessed[store]
+    number = classes.of(stored_value(store))
+    assert isinstance(symbol.traits.role, Global) and number is not None
+    symbol.set(symbol.traits.role.initial, attribute_for(classes.constants[number]))
+    edits.instead[store] = []
+
+
+def drop_waits(op: Op, positions: frozenset[int]) -> None:
+    keeps_one = isinstance(op.traits.role, Join) and len(positions) == len(op.operands)
+    op.drop_operands(positions - {0} if keeps_one else positions)
+
+
+def embed(op: Op, numbers: dict[int, int]) -> None:
+    assert isinstance(role := op.traits.role, Indexing)
+    positions = iter(range(1, len(op.operands)))
+    indices = [numbers.get(next(positions), index) if index == role.dynamic else index for index in index_list(op)]
+    op.set(role.indices, ir.DenseI32ArrayAttr.get(indices))
+    op.drop_operands(frozenset(numbers))
+
+
+def fuse_globals(classes: Classes, edits: Edits) -> None:
+    """Loads go to the first of each fused group. The others are then never read, and go with their stores."""
+    encoding, symbols = classes.encoding, classes.encoding.analysis.symbols
+    groups = defaultdict(list)
+    for symbol, point in encoding.points.items():
+        groups[point, classes.of_handle[encoding.globals[symbol]]].append(symbol)
+    survivors = {symbol: first for first, *others in groups.values() for symbol in others}
+    for first, *others in groups.values():
+        first.origins += tuple(origin for other in others for origin in other.origins)
+    for load, first_store in encoding.reads.items():
+        if (survivor := survivors.get(symbols.accessed[load])) and classes.of(load.results[0]) not in classes.constants:
+            # Fused globals may differ between the stores of one run, so read above them.
+            made = copy_access(encoding.loads[survivor], symbols)
+            made[-1].origins = load.origins
+            edits.before[first_store or load] += made
+            edits.replace(load, [], made[-1].results)
+            encoding.handles[made[-1].results[0]] = encoding.handles[load.results[0]]

@@ -1,0 +1,181 @@
+"""Puts the chosen nodes where the program's values were, and reuses a value wherever it dominates."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from eggfold.engine.classes import Classes, Node
+from eggfold.extract.candidates import Key
+from eggfold.extract.emit.build import Builder
+from eggfold.extract.emit.promises import Promises, sources
+from eggfold.ir.analysis.cfg import Cfg
+from eggfold.ir.analysis.speculation import is_total
+from eggfold.ir.integers import integer
+from eggfold.ir.model import Block, Op, Value, substitute
+from eggfold.ir.schema import Constant
+
+MAX_BUILD_DEPTH = 100
+
+
+class Scope:
+    """What dominates the place that the walk has reached: a value for each class, and whole ops."""
+
+    def __init__(self, function: Op | None) -> None:
+        self.function = function
+        self.values: dict[int, Value] = {}
+        self.ops: dict[int, Op] = {}
+
+    def mark(self) -> tuple[int, int]:
+        return len(self.values), len(self.ops)
+
+    def rewind(self, mark: tuple[int, int]) -> None:
+        tables: tuple[dict[int, Any], ...] = (self.values, self.ops)
+        for table, size in zip(tables, mark, strict=True):
+            while len(table) > size:
+                table.popitem()
+
+
+class Placer:
+    def __init__(self, classes: Classes, choices: Mapping[Key, Node]) -> None:
+        self.classes, self.encoding, self.choices = classes, classes.encoding, choices
+        self.accessed = self.encoding.analysis.symbols.accessed
+        self.builder, self.promises = Builder(classes), Promises()
+        self.replaced: dict[Value, Value] = {}
+        self.placed: dict[Op, int] = {}  # each floating op that is left, and its class
+        self.built: list[Op] = []
+        self.merged: dict[Op, list[Op]] = defaultdict(list)
+
+    def run(self) -> None:
+        root = self.encoding.program.root
+        self.regions(root, Scope(None))
+        substitute(root, self.replaced)
+
+    def regions(self, op: Op, scope: Scope) -> None:
+        if op.isolated:
+            scope = Scope(op if op in self.encoding.analysis.calls else scope.function)
+        for region in () if op.traits.implied_body else filter(None, op.regions):
+            marks = [scope.mark()]
+            for block, depth in Cfg(region).preorder():
+                scope.rewind(marks[depth])
+                self.block(block, scope)
+                marks[depth + 1 :] = [scope.mark()]
+            scope.rewind(marks[0])
+
+    def block(self, block: Block, scope: Scope) -> None:
+        ops: list[Op] = []
+        replaced, pure, callee = self.replaced, self.encoding.pure, self.encoding.analysis.callee
+        for argument in block.args:
+            self.settle(argument, block, ops, scope)
+        for op in block.ops:
+            if op.operands:
+                op.operands = list(map(replaced.get, op.operands, op.operands))
+            if not (op.results or op.regions):
+                ops.append(op)
+                continue
+            whole = self.classes.of_handle[pure[op]] if op in pure else None
+            is_plain = len(op.results) == 1 and not op.regions and op not in callee
+            if is_plain and (whole is not None or op in self.accessed):
+                self.place(op, block, ops, scope)
+                continue
+            if whole is not None and (twin := scope.ops.get(whole)):
+                self.merged[twin].append(op)
+                for result, other in zip(op.results, twin.results, strict=True):
+                    self.promises.inherit(other, op)
+                    replaced[result] = replaced.get(other, other)
+                continue
+            if op in self.encoding.named:
+                self.place(op, block, ops, scope)
+                continue
+            if op.regions:
+                self.regions(op, scope)
+            ops.append(op)
+            if whole is not None:
+                scope.ops[whole], self.placed[op] = op, ~whole
+            for result in () if op.edges else op.results:
+                self.settle(result, block, ops, scope)
+        block.set_ops(ops)
+
+    def settle(self, value: Value, block: Block, ops: list[Op], scope: Scope) -> None:
+        """A value that the skeleton gives. It yields only to one that is already there, or to a constant."""
+        if (number := self.classes.of(value)) is None:
+            return
+        other = scope.values.get(number)
+        if not other and self.classes.is_fixed(number):
+            other = self.build(number, value.op, block, ops, scope)
+        if other:
+            self.replaced[value] = other
+        else:
+            scope.values[number] = value
+
+    def place(self, op: Op, block: Block, ops: list[Op], scope: Scope) -> None:
+        (result,) = op.results
+        number = self.classes.of(result)
+        assert number is not None
+        own = self.classes.own.get(op)
+        other = scope.values.get(number)
+        if not other and not self.is_chosen(op, own, number, scope):
+            other = self.build(number, op, block, ops, scope)
+        elif other and other.op and other.op.name == op.name:
+            self.merged[other.op].append(op)
+        if other:
+            self.promises.inherit(other, op)
+            self.replaced[result] = other
+            return
+        ops.append(op)
+        is_poison = op.traits.shifts and not is_total(op) and integer(op.operands[-1]) is not None
+        if not (is_poison or (own and self.classes.is_worse(number, own))):
+            scope.values[number], self.placed[op] = result, number
+
+    def is_chosen(self, op: Op, own: Node | None, number: int, scope: Scope) -> bool:
+        if number in self.classes.constants:
+            return isinstance(op.traits.role, Constant)
+        if symbol := self.classes.finals.get(number):
+            return self.accessed.get(op) is symbol
+        node = self.choices.get((scope.function, number))
+        if not node or node == own:
+            return True
+        return bool(own) and op.traits.commutative and node._replace(children=node.children[::-1]) == own
+
+    def build(
+        self, number: int, replaced: Op | None, block: Block, ops: list[Op], scope: Scope, depth: int = 0
+    ) -> Value | None:
+        """None if it cannot stand here. What was built on the way is then dead, and goes later."""
+        if value := scope.values.get(number):
+            return value
+        if literal := self.classes.constants.get(number):
+            made = [self.builder.constant(literal, replaced, scope.function)]
+        elif symbol := self.classes.finals.get(number):
+            made = self.builder.load(symbol) if scope.function else []
+        elif replaced and depth < MAX_BUILD_DEPTH and (node := self.choices.get((scope.function, number))):
+            operands = []
+            for child in node.children:
+                if not (value := self.build(child, replaced, block, ops, scope, depth + 1)):
+                    return None
+                operands.append(value)
+            if self.classes.is_worse(number, node) or not self.builder.can_build(node):
+                return None
+            made = [self.builder.node(node, operands)]
+            if not is_total(made[0]) and all(
+                map(is_total, [replaced, *filter(None, (v.op for v in sources(replaced)))])
+            ):
+                return None  # it may trap, and nothing here did
+            self.built += made
+        else:
+            return None
+        if not made or not admits(block, made[-1]):
+            return None
+        for op in made:
+            op.origins = (replaced or block.parent).origins
+        ops += made
+        scope.values[number], self.placed[made[-1]] = made[-1].results[0], number
+        return made[-1].results[0]
+
+
+def admits(block: Block, op: Op) -> bool:
+    """A region that we do not know may hold only certain ops."""
+    parent = block.parent
+    if parent.traits.open or op.traits.helper:
+        return True
+    if parent.traits.role or parent.isolated:
+        return any(other.dialect == op.dialect for other in block.ops)
+    return any(other.name == op.name for other in block.ops)

@@ -1,0 +1,1 @@
+"""The cheapest nodes of a graph. Nothing here knows of programs."""

@@ -1,0 +1,1 @@
+"""What can be known of the records: dominance, symbols, effects, and where values flow."""

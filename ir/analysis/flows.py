@@ -1,0 +1,85 @@
+"""Where values are handed over by position: calls, returns, branches and what a region carries."""
+
+from dataclasses import dataclass, field
+
+from eggfold.ir.analysis.cfg import Cfg
+from eggfold.ir.analysis.effects import Analysis
+from eggfold.ir.functions import attribute_names, returns_of
+from eggfold.ir.model import Block, Op, Value
+from eggfold.ir.schema import Call, Choice, For, Function, While
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Span:
+    """A list of operands, results or arguments, from `start` on. A variadic call's runs past the flow's end."""
+
+    op: Op
+    values: list[Value]
+    start: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Flow:
+    """Position k of each source goes to position k of each target."""
+
+    sources: list[Span]
+    targets: list[Span]
+    width: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.width = len(self.targets[0].values) - self.targets[0].start
+
+    def keep(self, kept: list[int]) -> None:
+        dropped = set(range(self.width)).difference(kept)
+        for span in self.sources + self.targets:
+            if span.values is span.op.operands:
+                span.op.drop_operands(frozenset(span.start + position for position in dropped))
+            else:
+                span.values[span.start :] = [span.values[span.start + position] for position in kept]
+
+
+def is_structured(op: Op) -> bool:
+    """A choice or a loop in the plain form that its role describes."""
+    return isinstance(op.traits.role, Choice | For | While) and all(
+        len(region) == 1 and region[0].ops for region in op.regions if region
+    )
+
+
+def structured_flows(op: Op) -> list[Flow]:
+    blocks = [region[0] for region in op.regions if region]
+    ends = [Span(block.ops[-1], block.ops[-1].operands) for block in blocks]
+    entries = [Span(op, block.args) for block in blocks]
+    results = Span(op, op.results)
+    match op.traits.role:
+        case For():
+            initial = Span(op, op.operands, len(op.operands) - len(op.results))
+            return [Flow([initial, *ends], [Span(op, blocks[0].args, 1), results])]
+        case While(forwards=True):
+            forwarded = Span(ends[0].op, ends[0].values, 1)
+            return [Flow([Span(op, op.operands), ends[1]], entries[:1]), Flow([forwarded], [entries[1], results])]
+        case While():
+            return [Flow([Span(op, op.operands), ends[1]], [*entries, results])]
+    return [Flow(ends, [results])]
+
+
+def block_flow(block: Block, cfg: Cfg) -> Flow | None:
+    incoming = cfg.incoming[block]
+    sources = [Span(source.ops[-1], edge.args) for source, edge in incoming if edge.args is not None]
+    return Flow(sources, [Span(block.parent, block.args)]) if sources and len(sources) == len(incoming) else None
+
+
+def function_flows(function: Op, calls: list[Op]) -> tuple[Flow, Flow]:
+    arguments = Flow([Span(call, call.operands) for call in calls], [Span(function, function.regions[0][0].args)])
+    returns = [Span(op, op.operands) for op in returns_of(function)]
+    return arguments, Flow(returns, [Span(call, call.results) for call in calls])
+
+
+def can_change_signature(function: Op, analysis: Analysis) -> bool:
+    assert isinstance(role := function.traits.role, Function)
+    if not analysis.symbols.is_closed(function) or not analysis.calls[function] or not returns_of(function):
+        return False
+    for op in (function, *analysis.calls[function]) if role.fixed_by else ():
+        if set(op.attributes).union(*attribute_names(op, "arg_attrs")).intersection(role.fixed_by):
+            return False
+    calls = (op for op in analysis.symbols.inside[function] if isinstance(op.traits.role, Call))
+    return all(op.meets(op.traits.role.when) for op in calls if isinstance(op.traits.role, Call))

@@ -1,0 +1,1 @@
+"""MLIR's text and objects to records, and back."""

@@ -1,0 +1,28 @@
+"""With no dialect registered, an alias inside a dialect's attribute or type is mere text, and loses its definition."""
+
+import re
+from collections.abc import Callable
+
+from eggfold.ir.graphs import reachable
+from eggfold.ir.io.text import ALIAS_DEFINITION, STRING
+
+STRING_OR_ALIAS = re.compile(rf"{STRING}|(?<![\w%])([#!][A-Za-z_][\w$\-]*+)(?![.<])")
+OURS = re.compile(r"[#!](?:map|set|loc|distinct|tuple)\d*")  # names that our own printer hands out
+
+
+def aliases_in(text: str) -> list[str]:
+    return [name for name in STRING_OR_ALIAS.findall(text) if name]
+
+
+def protect_aliases(text: str) -> tuple[str, Callable[[str], str]]:
+    """The text to parse, and what puts back, above the printed result, the definitions that it still needs."""
+    if not ALIAS_DEFINITION.search(text):
+        return text, str
+    text = STRING_OR_ALIAS.sub(lambda found: f"{found[0]}_" if OURS.fullmatch(found[0]) else found[0], text)
+    lines = {found[1]: found[0].rstrip() for found in ALIAS_DEFINITION.finditer(text)}
+
+    def restore(printed: str) -> str:
+        needed = reachable(aliases_in(printed), lambda name: aliases_in(lines.get(name, "")))
+        return "".join(f"{line}\n" for name, line in lines.items() if name in needed) + printed
+
+    return text, restore

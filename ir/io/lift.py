@@ -1,0 +1,191 @@
+"""From MLIR's objects to plain records, crossing the binding once an op."""
+
+import re
+from collections.abc import Hashable
+from functools import cache
+from sys import intern
+from typing import NamedTuple
+
+from iree.compiler import ir
+
+from eggfold.ir.errors import InputError
+from eggfold.ir.io.text import STRING, new_context, position
+from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
+from eggfold.ir.schema import Access, Branch
+from eggfold.ir.tables import Effect, Tables, Traits
+from eggfold.ir.working import MAX_NESTING
+
+PROPERTIES = re.compile(rf"{STRING}\([^)]*\)(?:\[[^\]]*\])? <(?=\{{)")
+TOKEN = re.compile(rf"{STRING}|[\w$.]+|->|>=|\S")
+NO_NAMES = frozenset[str]()
+
+
+def lift(module: ir.Module, tables: Tables, name: str = "-") -> Program:
+    with module.context, ir.Location.unknown():
+        lifter = Lifter(tables, module.context, name)
+        root = lifter.op(module.operation, None)
+    return Program(name, root, module, tables, lifter.types, lifter.examples)
+
+
+def place(op: Op, file: str = "-") -> str:
+    """`file:line:column`, for messages."""
+    return position(op.origins[0].location, file) if op.origins else file
+
+
+class Kind(NamedTuple):
+    """What all ops of one name have in common."""
+
+    name: str
+    traits: Traits
+    effect: Effect | None
+    hides_properties: bool
+
+
+class Lifter:
+    def __init__(self, tables: Tables, context: ir.Context, file: str) -> None:
+        self.tables, self.context, self.file = tables, context, file
+        self.types, self.depth = Types(), 0
+        self.blob = blob_kind()
+        self.examples: dict[str, Op] = {}
+        self.values: dict[ir.Value, Value] = {}
+        self.blocks: dict[ir.Block, Block] = {}
+        self.kinds: dict[str, Kind] = {}
+        self.registered: dict[str, bool] = {}
+        self.effects: dict[Hashable, Effect] = {}
+        self.property_names: dict[str, tuple[str, ...]] = {}
+
+    def value(self, handle: ir.Value) -> Value:
+        """A use may come before its definition, which then fills the record in."""
+        value = self.values.get(handle)
+        if value is None:
+            value = self.values[handle] = Value(self.types[handle.type], None, None, handle)
+        return value
+
+    def op(self, handle: ir.Operation, block: Block | None) -> Op:
+        name, known = handle.name, self.values.get
+        operands = [known(operand) or self.value(operand) for operand in handle.operands]
+        attributes = {}
+        for key, attribute in handle.attributes.items():
+            attributes[intern(key)] = self.downcast(attribute) if type(attribute) is ir.Attribute else attribute
+        if name not in self.kinds:
+            self.kinds[name] = self.kind(name)
+        name, traits, effect, hides_properties = self.kinds[name]
+        op = Op(name, traits, Effect.UNKNOWN, operands, attributes, NO_NAMES, [], (), (), block, False, (handle,))
+        self.examples.setdefault(name, op)
+        for result in handle.results:
+            value = self.value(result)
+            value.op = op
+            op.results.append(value)
+        if hides_properties:
+            self.add_properties(op, handle)
+        op.effect = self.effect(op, handle) if effect is None else effect
+        if len(handle.regions):
+            self.add_regions(op, handle)
+        return op
+
+    def kind(self, name: str) -> Kind:
+        traits = self.tables[name]
+        registered = self.registered[name] = self.context.is_registered_operation(name)
+        varies = traits.effect is Effect.UNIQUE or (isinstance(traits.role, Access) and traits.role.when)
+        return Kind(name, traits, None if varies else traits.effect, not (traits.plain and registered))
+
+    def downcast(self, attribute: ir.Attribute) -> ir.Attribute:
+        """The bindings give every other built-in attribute its own class."""
+        is_blob = type(attribute) is ir.Attribute and attribute.typeid == self.blob
+        return ir.DenseResourceElementsAttr(attribute) if is_blob else attribute
+
+    def add_regions(self, op: Op, handle: ir.Operation) -> None:
+        unheard_of = not self.registered[op.name] and op.traits.effect is None and not op.traits.open
+        op.isolated = op.traits.isolated or unheard_of or handle.has_trait(ir.IsIsolatedFromAboveTrait)
+        self.depth += 1
+        if self.depth > MAX_NESTING:  # bytecode has no brackets to count beforehand
+            raise InputError(f"{place(op, self.file)}: error: nested deeper than the limit of {MAX_NESTING} regions")
+        for region in handle.regions:
+            handles = list(region.blocks)
+            blocks = [Block(op) for _ in handles]
+            self.blocks.update(zip(handles, blocks, strict=True))
+            for source, block in zip(handles, blocks, strict=True):
+                block.args = [self.value(argument) for argument in source.arguments]
+                for argument in block.args:
+                    argument.owner = block
+                block.ops = [self.op(inner.operation, block) for inner in source.operations]
+                for end in block.ops[-1:]:
+                    self.add_edges(end, end.origins[0])
+            op.regions += (blocks,)
+        self.depth -= 1
+
+    def add_edges(self, op: Op, handle: ir.Operation) -> None:
+        op.edges = tuple([Edge(self.blocks[successor], None) for successor in handle.successors])
+        if not op.edges or not isinstance(role := op.traits.role, Branch):
+            return
+        start = own = int(role.on != "nothing")
+        for edge, successor in zip(op.edges, handle.successors, strict=True):
+            count = len(successor.arguments)
+            edge.args = op.operands[start : start + count]
+            start += count
+        expected = {"nothing": 1, "condition": 2}.get(role.on, len(op.edges))
+        if start != len(op.operands) or len(op.edges) != expected:
+            raise InputError(f"{place(op, self.file)}: error: the operands of '{op.name}' do not match its successors")
+        del op.operands[own:]
+
+    def add_properties(self, op: Op, handle: ir.Operation) -> None:
+        """Iteration skips the properties of an unregistered op, and native ones. Only the printer shows them."""
+        copy = handle.clone(ip=False).operation  # detached, or printing would number the whole module
+        text = copy.get_asm(print_generic_op_form=True, skip_regions=True, large_elements_limit=8, use_local_scope=True)
+        copy.erase()
+        if not (found := PROPERTIES.search(text)):
+            return
+        rest = text[found.end() :]
+        if rest not in self.property_names:
+            self.property_names[rest] = dictionary_keys(rest)
+        *names, dictionary = self.property_names[rest]
+        hidden = [name for name in names if name not in op.attributes]
+        if hidden:
+            op.properties = frozenset(names)
+            source = ir.Attribute.parse(dictionary) if self.registered[op.name] else handle.attributes
+            op.attributes.update((name, self.downcast(source[name])) for name in hidden)
+
+    def effect(self, op: Op, handle: ir.Operation) -> Effect:
+        stated, role = op.traits.effect, op.traits.role
+        if isinstance(role, Access) and role.when and not op.meets(role.when):
+            return Effect.UNKNOWN
+        if stated is Effect.UNIQUE and not op.results:
+            return Effect.UNKNOWN
+        if stated is not None and (stated is not Effect.UNIQUE or not self.registered[op.name]):
+            return stated
+        if not self.registered[op.name]:
+            return Effect.UNKNOWN
+        key = (op.name, *op.attributes.items(), *(value.type for value in op.operands))
+        if key not in self.effects:
+            least = Effect.UNIQUE if stated or ties(op) else Effect.PURE
+            self.effects[key] = max(least, declared_effect(handle))
+        return self.effects[key]
+
+
+@cache
+def blob_kind() -> ir.TypeID:
+    return ir.Attribute.parse("dense_resource<any> : tensor<1xi8>", new_context(foreign=True)).typeid
+
+
+def declared_effect(handle: ir.Operation) -> Effect:
+    try:
+        effects = [instance.effect for instance in ir.MemoryEffectsOpInterface(handle).get_effects()]
+    except ValueError:  # it does not say
+        return Effect.PURE if handle.has_trait(ir.RecursiveMemoryEffectsTrait) else Effect.UNKNOWN
+    if all(effect == ir.MemoryEffect.Read for effect in effects):
+        return Effect.READS if effects else Effect.PURE
+    return Effect.UNIQUE if all(effect == ir.MemoryEffect.Allocate for effect in effects) else Effect.UNKNOWN
+
+
+def dictionary_keys(text: str) -> tuple[str, ...]:
+    """The keys of the dictionary that `text` starts with, then the dictionary's own text."""
+    keys, depth, previous = [], 0, ""
+    for match in TOKEN.finditer(text):
+        token = match[0]
+        if depth == 1 and previous in ("{", ",") and token != "}":
+            keys.append(ir.StringAttr.parse(token).value if token[0] == '"' else token)
+        depth += (token in ("{", "(", "[", "<")) - (token in ("}", ")", "]", ">"))
+        if not depth:
+            break
+        previous = token
+    return (*keys, text[: match.end()])

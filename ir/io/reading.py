@@ -1,0 +1,60 @@
+"""From a file, or standard input, to programs."""
+
+import re
+import sys
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from eggfold.dialects.neura import syntax as neura
+from eggfold.ir.errors import InputError
+from eggfold.ir.files import decode, read_bytes
+from eggfold.ir.io.aliases import protect_aliases
+from eggfold.ir.io.blobs import abridged, sample_blobs
+from eggfold.ir.io.lift import lift
+from eggfold.ir.io.nesting import check_nesting
+from eggfold.ir.io.text import BYTECODE_MAGIC, MAX_BYTES, new_context, parse, skip_dialect_classes
+from eggfold.ir.model import Program
+from eggfold.ir.tables import Tables
+
+SEPARATOR = "// -----"
+SEPARATOR_LINE = re.compile(rf"^[ \t]*{SEPARATOR}[ \t\r]*$".encode(), re.MULTILINE)
+
+
+def read_source(path: str) -> tuple[bytes, str]:
+    """Text or bytecode, and the name to give it in messages. Text stays bytes, as it may hold gigabytes of weights."""
+    skip_dialect_classes()  # only commands read files, and they own their process
+    name = "<stdin>" if path == "-" else path.encode(errors="replace").decode()
+    data = sys.stdin.buffer.read() if path == "-" else read_bytes(Path(path), MAX_BYTES)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{name}: error: larger than the limit of {MAX_BYTES >> 20} MiB")
+    return data.removeprefix(BOM_UTF8), name
+
+
+def chunks(data: bytes) -> Iterator[bytes]:
+    """Each part between separators, on the lines where it stood."""
+    lines = 0
+    for chunk in [data] if data.startswith(BYTECODE_MAGIC) else SEPARATOR_LINE.split(data):
+        yield b"\n" * lines + chunk
+        lines += chunk.count(b"\n")
+
+
+def parse_program(
+    source: str | bytes, name: str, *, allow_unregistered: bool, foreign: bool, tables: Tables
+) -> Program:
+    source = (source.encode(errors="surrogatepass") if isinstance(source, str) else source).removeprefix(BOM_UTF8)
+    outline = "" if source.startswith(BYTECODE_MAGIC) else decode(abridged(source), name)
+    check_nesting(outline, name)
+    spell: Callable[[str], str] = str
+    if outline and foreign:
+        source, spell = protect_aliases(decode(source, name))
+    elif neura.is_neura(outline):
+        source, spell, allow_unregistered = neura.to_generic(decode(source, name), name), neura.spell, True
+    context = new_context(allow_unregistered=allow_unregistered, foreign=foreign)
+    program = lift(parse(source, name, context), tables, name)
+    program.spell, program.blob_samples = spell, sample_blobs(outline)
+    return program
+
+
+def read_program(path: str, *, allow_unregistered: bool, foreign: bool, tables: Tables) -> Program:
+    return parse_program(*read_source(path), allow_unregistered=allow_unregistered, foreign=foreign, tables=tables)

@@ -1,0 +1,39 @@
+"""From a module to a file."""
+
+from typing import BinaryIO
+
+from iree.compiler import ir
+
+from eggfold.ir.io.text import print_module
+from eggfold.ir.model import Program
+
+
+class Sink:
+    """An exception must not unwind through MLIR's printer, so the first is kept until that returns."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.error: BaseException | None = None
+
+    def write(self, data: bytes) -> None:
+        try:
+            if not self.error:
+                self.file.write(data)
+        except BaseException as error:
+            self.error = error
+
+
+def write_program(
+    program: Program, module: ir.Module, file: BinaryIO, *, bytecode: bool, generic: bool, debuginfo: bool
+) -> None:
+    """Weights go out as they are printed, so that their text is never all in memory."""
+    sink = Sink(file)
+    if bytecode:
+        module.operation.write_bytecode(sink)
+    elif program.spell is str:
+        flags = {"print_generic_op_form": generic, "enable_debug_info": debuginfo}
+        module.operation.print(file=sink, binary=True, assume_verified=True, **flags)
+    else:
+        sink.write(program.spell(print_module(module, generic=generic, debuginfo=debuginfo)).encode())
+    if sink.error:
+        raise sink.error

@@ -1,0 +1,76 @@
+"""Points the references to twin symbols at one of them."""
+
+from collections import Counter, defaultdict
+
+from iree.compiler import ir
+
+from eggfold.ir.analysis.effects import Analysis
+from eggfold.ir.analysis.symbols import Symbols, name_of, paths_in
+from eggfold.ir.analysis.twins import inner_symbols
+from eggfold.ir.model import Op
+from eggfold.ir.schema import Call, Function
+
+
+def rivals(analysis: Analysis) -> tuple[Op, ...]:
+    """The private functions that have the type of another function, and so may be or become its twin."""
+
+    def kind(function: Op) -> object:
+        assert isinstance(role := function.traits.role, Function)
+        return function.block, function.attributes.get(role.type)
+
+    counts = Counter(map(kind, analysis.calls))
+    return tuple(each for each in analysis.calls if counts[kind(each)] > 1 and analysis.symbols.is_closed(each))
+
+
+def may_specialize(functions: set[Op], symbols: Symbols) -> bool:
+    """Whether a call passes one of these a constant, a global or a repeated value, or ignores a result."""
+
+    def is_telling(call: Op) -> bool:
+        fixed = (each.op and (not each.op.operands or each.op in symbols.accessed) for each in call.operands)
+        return any(fixed) or len(set(call.operands)) < len(call.operands) or len(call.results) > 1
+
+    return any(is_telling(call) for call, callee in symbols.callee.items() if callee in functions)
+
+
+def merge_twins(groups: list[list[Op]], symbols: Symbols) -> dict[Op, Op]:
+    """Returns the symbols that nothing names any more, each with the one that stands for it."""
+
+    def can_go(symbol: Op) -> bool:
+        compared = isinstance(symbol.traits.role, Function) and symbol in symbols.taken  # addresses may be
+        return symbol in symbols.private and symbol not in symbols.pinned and not compared
+
+    survivors: dict[Op, Op] = {}
+    position = {op: index for members in symbols.members.values() for index, op in enumerate(members.values())}
+    for group in groups:
+        group.sort(key=lambda symbol: position[symbol])
+        survivor = next((symbol for symbol in group if not can_go(symbol)), group[0])
+        gone = [symbol for symbol in group if symbol is not survivor and can_go(symbol)]
+        survivors.update(dict.fromkeys(gone, survivor))
+        survivor.origins += tuple(origin for symbol in gone for origin in symbol.origins)
+    for call, callee in symbols.callee.items():
+        if callee in survivors and isinstance(role := call.traits.role, Call):
+            call.set(role.callee, ir.FlatSymbolRefAttr.get(name_of(survivors[callee])))
+    renames: dict[Op, dict[Op, Op]] = defaultdict(dict)
+    for symbol, survivor in survivors.items():
+        pairs = {symbol: survivor, **dict(zip(inner_symbols(symbol), inner_symbols(survivor), strict=True))}
+        for op in symbols.references.get(symbol, ()):
+            renames[op] |= pairs
+    for op, pairs in renames.items():
+        for slot in op.traits.references & op.attributes.keys():
+            op.set(slot, renamed(op.attributes[slot], pairs, symbols))
+    return survivors
+
+
+def renamed(attribute: ir.Attribute, pairs: dict[Op, Op], symbols: Symbols) -> ir.Attribute:
+    if isinstance(attribute, ir.ArrayAttr):
+        return ir.ArrayAttr.get([renamed(each, pairs, symbols) for each in attribute])
+    (path,) = paths_in(attribute, symbols.program)
+    names: list[str] = []
+    scope = None
+    for name in path:
+        if scope is None:
+            scope = next((symbol for symbol in pairs if symbol in symbols.private and name_of(symbol) == name), None)
+        else:
+            scope = symbols.members[scope].get(name)
+        names.append(name_of(pairs[scope]) if scope else name)
+    return ir.SymbolRefAttr.get(names)

@@ -1,0 +1,148 @@
+"""One program under several cost models, extractors and sets of rules."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+from eggfold.engine.classes import Classes
+from eggfold.engine.runner import Stop
+from eggfold.extract.cost import CostModel
+from eggfold.extract.solvers.choose import Extractor
+from eggfold.ir.analysis.counts import count
+from eggfold.ir.model import Program
+from eggfold.optimizer import Result, blaming_rules, check_input, counts_of, report_of, verified_module
+from eggfold.pipeline import Observer, Run
+from eggfold.setup import Setup
+from eggfold.statistics import Counts, Model
+
+COUNTS = [name for name in Counts.model_fields if name != "cost"]
+
+
+class Row(Model):
+    """The row of the input itself has only costs and counts."""
+
+    costs: dict[str, float]
+    """Under every model."""
+    counts: dict[str, int]
+    cost_model: str | None = None
+    extractor: Extractor | None = None
+    without: str | None = None
+    """The rule file that was left out."""
+    seconds: float | None = None
+    """What the row would take alone: the saturation that rows share counts in each."""
+    gap: float | None = None
+    """How much cheaper a choice of nodes could at most have been: 0 is optimal, and None is unknown."""
+    stop_reason: Stop | None = None
+
+    @property
+    def label(self) -> str:
+        label = f"{self.cost_model}, {self.extractor}" if self.extractor else "input"
+        return f"{label}, without {self.without}" if self.without else label
+
+
+class Comparison(NamedTuple):
+    rows: list[Row]
+    first: Result  # under the first cost model and extractor, with every rule
+    warnings: list[str]
+
+
+def compare_program(
+    program: Program,
+    setup: Setup,
+    costs: Sequence[CostModel],
+    extractors: Sequence[Extractor],
+    observer: Observer,
+    *,
+    ablate: bool = False,
+) -> Comparison:
+    """Tree-cost extraction is always among the extractors. `ablate` adds a row for each rule file left out."""
+    with program.inside():
+        check_input(program)
+        for cost in costs:
+            replace(setup, cost=cost).check_cost(program)
+        comparer = Comparer(program, costs, observer)
+        given = comparer.measure()
+        outcomes = comparer.optimize(setup, list(product(costs, dict.fromkeys([*extractors, "tree"]))))
+        rows = [given, *with_known_bounds([row for row, _ in outcomes])]
+        for file in dict.fromkeys(rule.file for rule in setup.rules if ablate):
+            fewer = replace(setup, rules=tuple(rule for rule in setup.rules if rule.file != file))
+            ((row, _),) = comparer.optimize(fewer, [(costs[0], extractors[0])])
+            rows.append(row.model_copy(update={"without": file}))
+    warnings = dict.fromkeys(warning for _, result in outcomes for warning in result.report.warnings)
+    return Comparison(rows, outcomes[0][1], list(warnings))
+
+
+def with_known_bounds(rows: list[Row]) -> Iterator[Row]:
+    """An extractor that proves no bound is measured against one that another proved under the same cost."""
+    bounds = {row.cost_model: own_cost(row) - row.gap for row in rows if row.gap is not None}
+    for row in rows:
+        gap = own_cost(row) - bounds.get(row.cost_model, math.inf)
+        yield row.model_copy(update={"gap": gap}) if row.gap is None and gap >= 0 else row
+
+
+def own_cost(row: Row) -> float:
+    assert row.cost_model
+    return row.costs[row.cost_model]
+
+
+class Stopwatch(Observer):
+    """How long a run took to saturate its input, which is where each of its rows begins."""
+
+    def __init__(self, observer: Observer) -> None:
+        self.observer, self.seconds = observer, 0.0
+        self.run: Run | None = None
+
+    def phase(self, name: str, round_: int) -> None:
+        self.observer.phase(name, round_)
+
+    def saturated(self, classes: Classes) -> None:
+        if self.run and self.run.rounds == 1:
+            self.seconds = sum(self.run.seconds.values())
+        self.observer.saturated(classes)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparer:
+    program: Program
+    costs: Sequence[CostModel]
+    observer: Observer
+
+    def measure(self) -> Row:
+        counts = count(self.program)
+        costs = {cost.name: cost.score(self.program).cost for cost in self.costs}
+        return Row(costs=costs, counts={name: counts[name] for name in COUNTS})
+
+    def optimize(self, setup: Setup, ways: Sequence[tuple[CostModel, Extractor]]) -> list[tuple[Row, Result]]:
+        """Leaves the program as it found it."""
+        before = {cost: counts_of(self.program, replace(setup, cost=cost)) for cost in dict(ways)}
+
+        def attempt(traced: bool) -> list[tuple[Row, Result]]:
+            stopwatch = Stopwatch(self.observer)
+            run = stopwatch.run = Run(self.program, setup, stopwatch, traced)
+            try:
+                return [self.outcome(run, stopwatch, before[cost], cost, extractor) for cost, extractor in ways]
+            finally:
+                run.input.restore()
+
+        return blaming_rules(attempt)
+
+    def outcome(
+        self, run: Run, stopwatch: Stopwatch, before: Counts, cost: CostModel, extractor: Extractor
+    ) -> tuple[Row, Result]:
+        spent = sum(run.seconds.values()) - stopwatch.seconds if run.rounds else 0
+        run.optimize(cost, extractor)
+        module = verified_module(run)
+        measured = self.measure()
+        row = Row(
+            costs=measured.costs,
+            counts=measured.counts,
+            cost_model=cost.name,
+            extractor=extractor,
+            seconds=sum(run.seconds.values()) - spent,
+            gap=run.gap,
+            stop_reason=run.record.stop,
+        )
+        report = report_of(run, before, Counts(**row.counts, cost=own_cost(row)))
+        return row, Result(module, report, self.program)

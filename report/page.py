@@ -1,0 +1,58 @@
+"""The page that `--report` writes: one file, with no script and nothing to fetch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from eggfold.cli.watching import Watcher
+from eggfold.optimizer import Result
+from eggfold.report.comparison import Row
+from eggfold.report.comparison_formats import cells
+from eggfold.report.page_egraph import Drawing, draw
+from eggfold.report.page_listings import Listings, listings_of
+from eggfold.statistics import Report
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """All that the page says about one input."""
+
+    name: str
+    report: Report
+    extractor: str
+    rows: Sequence[Row]  # none on the page of `opt`
+    drawing: Drawing
+    listings: Listings
+
+
+def section_of(
+    name: str, results: Sequence[Result], report: Report, watcher: Watcher, rows: Sequence[Row] = ()
+) -> Section:
+    drawing = draw(watcher.graph, watcher.solution().choices, watcher.start)
+    return Section(name, report, watcher.setup.options.extractor, rows, drawing, listings_of(results))
+
+
+def opt_page(name: str, results: Sequence[Result], report: Report, watcher: Watcher) -> str:
+    return render("opt", [section_of(name, results, report, watcher)])
+
+
+def compare_page(sections: Sequence[Section]) -> str:
+    return render("compare", sections)
+
+
+def figure(number: float) -> str:
+    return f"{number:,.10g}"
+
+
+def render(command: str, sections: Sequence[Section]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"figure": figure, "cells": cells}
+    return templates.get_template("page.html").render(command=command, sections=sections)

@@ -1,0 +1,1 @@
+"""Loads rule files, and translates them to egglog."""

@@ -1,0 +1,186 @@
+"""Rule files as records. Only rules and declarations pass, so a file can neither read nor write another."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from eggfold.ir.errors import InputError
+from eggfold.ir.files import read_text, suggestion
+from eggfold.rules.language.syntax import Expr, Form, Text, form, parse, show, substitute
+
+FOLDER = Path(__file__).parents[1]
+ROOT = "root#"  # the variable for what a rewrite matched
+MAX_RULE_LENGTH = 10_000
+RULES = ("rewrite", "birewrite", "rule")
+DECLARATIONS = ("relation", "function", "constructor", "sort", "ruleset")
+OPTIONS = (":name", ":when", ":subsume", ":ruleset")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    name: str
+    file: str
+    line: int
+    identity: str  # the comment above it
+    query: tuple[Expr, ...]
+    actions: tuple[Expr, ...]
+    subsumes: bool = False
+    built_in: bool = False
+
+    @property
+    def topic(self) -> str:
+        return Path(self.file).stem
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.topic}/{self.name}"
+
+    @property
+    def is_commute(self) -> bool:
+        """Ours stands for one rule for each commutative op."""
+        return self.built_in and self.name == "commute"
+
+    def error(self, cause: str, where: Expr | None = None) -> InputError:
+        line = where.line if isinstance(where, Form) and where.line else self.line
+        return InputError(f"{self.file}:{line}: error: {cause}")
+
+    def patterns(self) -> dict[str, Expr]:
+        """The variables that the query binds to a term."""
+        bindings = [fact for fact in self.query if isinstance(fact, Form) and fact.head == "=" and len(fact) == 3]
+        pairs = (pair for fact in bindings for pair in (fact[1:], fact[:0:-1]))
+        terms = ((a, b) for a, b in pairs if isinstance(b, Form) and ("." in b.head or b.head[:1].isupper()))
+        return {a: b for a, b in terms if isinstance(a, str)}
+
+    def expand(self, expr: Expr) -> Expr:
+        """With each such variable replaced by its term."""
+        patterns = self.patterns()
+        for name in (*patterns, *reversed(patterns)):
+            expr = substitute(expr, {name: patterns[name]}) if len(show(expr)) < MAX_RULE_LENGTH else expr
+        return expr
+
+    def equations(self) -> Iterator[tuple[str, Form, Expr]]:
+        """For each union with something that the query matched: its variable, its pattern and the other side."""
+        patterns = self.patterns()
+        for action in self.actions:
+            if isinstance(action, Form) and action.head == "union" and len(action) == 3:
+                for root, other in (action[1:], action[:0:-1]):
+                    if isinstance(root, str) and isinstance(pattern := patterns.get(root), Form):
+                        yield root, pattern, other
+                        break
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class RuleFile:
+    name: str
+    declarations: tuple[Form, ...]
+    rules: tuple[Rule, ...]
+    tested_by: str  # what its `; Tested by` line names
+
+
+def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
+    lines = source.split("\n")
+    declarations, rules = [], []
+    for command in parse(source, file):
+        if command.head in DECLARATIONS:
+            declarations += [command] if command.head != "ruleset" else []
+        elif command.head in RULES:
+            if len(show(command)) > MAX_RULE_LENGTH:
+                raise InputError(f"{file}:{command.line}: error: longer than the limit of {MAX_RULE_LENGTH} characters")
+            above = lines[command.line - 2].strip() if command.line > 1 else ""
+            identity = above.lstrip("; ") if above.startswith(";") else ""
+            rules += read_rule(
+                command, Rule(f"line-{command.line}", file, command.line, identity, (), (), False, built_in)
+            )
+        else:
+            allowed = RULES + DECLARATIONS[:3]
+            cause = f"'{command.head}' has no place in a rule file, which holds only {', '.join(allowed)}"
+            raise InputError(f"{file}:{command.line}: error: {cause}{suggestion(command.head, allowed)}")
+    first: dict[str, Rule] = {}
+    for rule in rules:
+        if first.setdefault(rule.name, rule) is not rule:
+            raise rule.error(f"line {first[rule.name].line} already has a rule named '{rule.name}'")
+    tests = re.search(r"^; Tested by (\S+)\.$", source, re.MULTILINE)
+    return RuleFile(file, tuple(declarations), tuple(rules), tests[1] if tests else "")
+
+
+def read_rule(command: Form, rule: Rule) -> list[Rule]:
+    if len(command) < 3 or any(side in OPTIONS for side in command[1:3]):
+        raise rule.error(f"'{command.head}' takes two parts")
+    _, left, right, *rest = command
+    options: dict[Expr, Expr] = {}
+    while rest:
+        if (key := rest.pop(0)) not in OPTIONS:
+            raise rule.error(f"unknown option '{key}'{suggestion(str(key), OPTIONS)}")
+        if key != ":subsume" and not rest:
+            raise rule.error(f"'{key}' needs a value")
+        options[key] = "true" if key == ":subsume" else rest.pop(0)
+    name, conditions = options.get(":name", Text(rule.name)), options.get(":when", form())
+    if not isinstance(name, Text):
+        raise rule.error("a rule's name goes in double quotes")
+    rule = replace(rule, name=name.value or rule.name, subsumes=":subsume" in options)
+    lists = (conditions, left, right) if command.head == "rule" else (conditions,)
+    if not all(isinstance(each, Form) and all(isinstance(item, Form) for item in each) for each in lists):
+        raise rule.error("conditions and actions go in a list of their own, as in ((> n 0))")
+    assert isinstance(conditions, Form)
+    if isinstance(left, Form) and isinstance(right, Form) and command.head == "rule":
+        return [replace(rule, query=(*left, *conditions), actions=without_lets(right))]
+
+    def rewrite(name: str, before: Expr, after: Expr) -> Rule:
+        if not isinstance(before, Form):
+            raise rule.error("what a rewrite matches must be an op, not a bare variable")
+        query = (form("=", ROOT, before), *conditions)
+        return replace(rule, name=name, query=query, actions=(form("union", ROOT, after),))
+
+    back = [rewrite(f"{rule.name}-back", right, left)] if command.head == "birewrite" else []
+    return [rewrite(rule.name, left, right), *back]
+
+
+def without_lets(actions: Form) -> tuple[Expr, ...]:
+    meanings: dict[str, Expr] = {}
+    kept = []
+    for action in actions:
+        match action:
+            case ("let", str(name), value):
+                meanings[name] = substitute(value, meanings)
+            case _:
+                kept.append(substitute(action, meanings))
+    return tuple(kept)
+
+
+@cache
+def _built_in(path: Path) -> RuleFile:
+    return parse_rules(read_text(path), path.name, built_in=True)
+
+
+def core() -> RuleFile:
+    return _built_in(FOLDER / "core.egg")
+
+
+def default_files() -> list[RuleFile]:
+    return [_built_in(path) for path in sorted(FOLDER.glob("*.egg")) if path.stem != "core"]
+
+
+def optional_files() -> list[RuleFile]:
+    return [_built_in(path) for path in sorted(FOLDER.glob("optional/*.egg"))]
+
+
+def read_rules(name: str | Path) -> RuleFile:
+    """A user's file or, where there is none of that name, an optional file of ours."""
+    optional = {alias: file for file in optional_files() for alias in (file.name, Path(file.name).stem)}
+    if not Path(name).exists() and str(name) in optional:
+        return optional[str(name)]
+    return parse_rules(read_text(Path(name)), str(name))
+
+
+def select(files: Sequence[RuleFile], disabled: Collection[str], known: Sequence[RuleFile]) -> tuple[Rule, ...]:
+    def names(rule: Rule) -> set[str]:
+        return {rule.name, rule.full_name, rule.topic, rule.file, Path(rule.file).name, f"rules/{rule.file}"}
+
+    if disabled:
+        offered = {name for file in (*files, *known) for rule in file.rules for name in names(rule)}
+        for name in disabled:
+            if name not in offered:
+                raise InputError(f"error: no rule or rule file is named '{name}'{suggestion(name, offered)}")
+    return tuple(rule for file in files for rule in file.rules if not disabled or names(rule).isdisjoint(disabled))

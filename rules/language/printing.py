@@ -1,0 +1,71 @@
+"""A program's functions as terms of the rule language."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from iree.compiler import ir
+
+from eggfold.ir.analysis.symbols import Symbols, is_symbol, name_of
+from eggfold.ir.integers import integer
+from eggfold.ir.model import Op, Value, walk
+from eggfold.ir.schema import Constant
+from eggfold.ir.tables import Effect
+from eggfold.rules.language.literals import float_in, float_of
+from eggfold.rules.language.syntax import Expr, Text, form, show
+from eggfold.rules.language.vocabulary import Vocabulary
+
+LONGEST_SHARED, LONGEST_TERM = 60, 400  # characters; a longer term gets a name
+
+
+class Printer:
+    def __init__(self, vocabulary: Vocabulary, names: dict[Value, str]) -> None:
+        self.vocabulary, self.names = vocabulary, names
+        self.terms: dict[Value, Expr] = {}
+
+    def lines(self, symbols: Symbols) -> Iterator[str]:
+        for function in symbols.functions:
+            yield f"; {show(Text(f'@{name_of(function)}'))[1:-1] if is_symbol(function) else function.name}"
+            ops = [op for op in walk(function)[1:] if not (op.parent and op.parent.traits.implied_body)]
+            uses = Counter(value for op in ops for value in op.uses())
+            for op in ops:
+                yield from self.op(op, uses)
+            yield ""
+
+    def op(self, op: Op, uses: Counter[Value]) -> Iterator[str]:
+        if (term := self.term(op)) is None:
+            results = " ".join(map(self.variable, op.results))
+            yield f"; {results}{' = ' * bool(results)}{op.name}{' of' * bool(op.uses())}"
+            yield from (show(self.terms.get(value, self.variable(value))) for value in op.uses())
+        elif len(show(term)) > (LONGEST_SHARED if uses[op.results[0]] > 1 else LONGEST_TERM):
+            yield show(form("=", self.variable(op.results[0]), term))
+        else:
+            self.terms[op.results[0]] = term
+
+    def variable(self, value: Value) -> str:
+        name = re.sub(r"\W", "_", self.names.setdefault(value, f"%_{len(self.names)}")[1:])
+        return name if name[0].isalpha() and name not in ("true", "false", "inf", "NaN") else f"v{name}"
+
+    def term(self, op: Op) -> Expr | None:
+        if len(op.results) != 1 or op.effect is not Effect.PURE:
+            return None
+        (result,) = op.results
+        type_ = Text(result.type.text)
+        if isinstance(role := op.traits.role, Constant):
+            if (number := integer(result)) is not None and -(1 << 63) <= number < 1 << 63:
+                return form("Int", type_, number)
+            bits = float_in(op.attributes.get(role.value), result.type)
+            return None if bits is None else form("Float", type_, float_of(bits))
+        signature = self.vocabulary.signature_of(op)
+        if not self.vocabulary.fits(op, signature):
+            return None
+        operands = (self.terms.get(value, self.variable(value)) for value in op.operands)
+        return form(op.name, type_, *operands, *(attribute_term(op, name) for name in signature.attributes))
+
+
+def attribute_term(op: Op, name: str) -> Expr:
+    attribute = op.attributes[name]
+    if not isinstance(attribute, ir.IntegerAttr):
+        return Text(str(attribute))
+    names = op.traits.fields.names.get(name) if op.traits.fields else None
+    return Text(names[attribute.value]) if names else int(attribute.value)

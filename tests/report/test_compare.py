@@ -1,0 +1,186 @@
+"""The `compare` command."""
+
+import csv
+import io
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from case_files import CASES
+
+import eggfold
+from eggfold import pipeline
+from eggfold.cli import watching
+from eggfold.cli.main import run
+from eggfold.rules.language.loader import default_files
+
+EXAMPLE = Path(__file__).parents[2] / "examples/extraction"
+NORMALIZE = [str(EXAMPLE / "normalize.mlir"), "--rules", str(EXAMPLE / "reciprocal.egg"), "--cost", "latency"]
+SOURCE = """
+func.func @f(%a: i32, %b: i32) -> i32 {
+  %zero = arith.constant 0 : i32
+  %two = arith.constant 2 : i32
+  %quotient = arith.divsi %a, %b : i32
+  %x = arith.addi %quotient, %zero : i32
+  %y = arith.muli %x, %two : i32
+  return %y : i32
+}
+"""
+DOUBLING = '(rewrite (arith.muli t x (Int t 2)) (arith.addi t x x) :name "double")'
+ADDING_ZERO = '(rewrite (arith.addi t x (Int t 0)) x :name "zero")'
+
+
+@pytest.fixture
+def compare(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"in.mlir": SOURCE, "double.egg": DOUBLING, "zero.egg": ADDING_ZERO}.items():
+        Path(name).write_text(text)
+
+    def invoke(*arguments, status=0):
+        actual, output = run(["compare", *arguments]), capsys.readouterr()
+        assert actual == status, output.err
+        return output
+
+    return invoke
+
+
+@pytest.fixture
+def rows(compare):
+    return lambda *arguments: json.loads(compare(*arguments, "--json").out)["rows"]
+
+
+def test_the_table(compare):
+    out, err = compare("in.mlir")
+    name, heading, given, *results = (line.replace(",", "").split() for line in out.splitlines())
+    assert (name, heading, err) == (["in.mlir"], ["cost:", "size", "ops", "functions", "seconds", "gap"], "")
+    assert given == ["input", "7", "7", "1"]
+    assert [row[:5] for row in results] == [["size", each, "5", "5", "1"] for each in ("greedy", "ilp", "tree")]
+
+
+def test_every_result_is_measured_by_every_model(rows):
+    given, *results = rows(*NORMALIZE, "--cost", "size", "--cost", "SIZE")
+    assert (given["extractor"], given["costs"], given["counts"]["ops"]) == (None, {"latency": 87, "size": 11}, 11)
+    assert [(row["cost_model"], row["extractor"], *row["costs"].values(), row["gap"]) for row in results] == [
+        ("latency", "greedy", 87, 11, 17.875),
+        ("latency", "ilp", 69.125, 13, 0),
+        ("latency", "tree", 87, 11, 17.875),
+        ("size", "greedy", 87, 11, 0),
+        ("size", "ilp", 87, 11, 0),
+        ("size", "tree", 87, 11, 0),
+    ]
+
+
+def test_a_gap_is_unknown_without_a_bound(rows):
+    assert [row["gap"] for row in rows(*NORMALIZE, "--extractor", "greedy")] == [None] * 3
+
+
+def test_tree_cost_pays_twice_for_a_shared_value(rows):
+    _, greedy, tree = rows("in.mlir", "--rules", "double.egg", "--cost", "latency", "--extractor", "greedy")
+    assert (greedy["costs"], tree["costs"]) == ({"latency": 28}, {"latency": 30.125})
+
+
+def test_the_input_is_saturated_once(rows, monkeypatch):
+    sizes, encode = [], pipeline.encode
+
+    def counting(analysis, *rest):
+        sizes.append(len(analysis.symbols.program.root.regions[0][0].ops[0].regions[0][0].ops))
+        return encode(analysis, *rest)
+
+    monkeypatch.setattr(pipeline, "encode", counting)
+    assert len(rows("in.mlir", "--cost", "size", "--cost", "latency")) == 7
+    assert sizes.count(6) == 1
+
+
+@pytest.mark.parametrize("name", ["merging_beats_specializing", "fusion_needs_dedup_needs_fusion"])
+def test_a_row_is_what_opt_gives(rows, name):
+    Path("case.mlir").write_text(text := CASES[name].text)
+    for row in rows("case.mlir", "--cost", "latency", "--cost", "size", "--extractor", "greedy"):
+        if row["extractor"] == "greedy":
+            after = eggfold.optimize(text, cost=row["cost_model"]).report.after
+            assert {**row["counts"], "cost": row["costs"][row["cost_model"]]} == dict(after)
+
+
+def test_each_rule_file_is_left_out_in_turn(rows):
+    found = rows("in.mlir", "--no-default-rules", "--rules", "double.egg", "--rules", "zero.egg", "--ablate")
+    sizes = {row["without"]: row["costs"]["size"] for row in found if row["extractor"] == "greedy"}
+    assert sizes == {None: 4, "double.egg": 5, "zero.egg": 6}
+
+
+def test_built_in_files_are_left_out_too(rows):
+    others = [f"--disable={file.name}" for file in default_files() if file.name != "integers.egg"]
+    *_, last = found = rows("in.mlir", "--ablate", *others)
+    assert (len(found), last["without"], last["costs"]) == (5, "integers.egg", {"size": 7})
+
+
+def test_csv_holds_what_json_does(compare, rows):
+    Path("other.mlir").write_text("")
+    arguments = ("in.mlir", "other.mlir", "--cost", "size", "--cost", "latency")
+    lines = list(csv.DictReader(io.StringIO(compare(*arguments, "--csv").out)))
+    assert len(lines) == 14
+    for line, row in zip(lines, rows(*arguments), strict=True):
+        assert (line["input"], line["extractor"] or None) == (row["input"], row["extractor"])
+        assert (float(line["cost: latency"]), int(line["ops"])) == (row["costs"]["latency"], row["counts"]["ops"])
+
+
+@pytest.mark.parametrize("name", ["+1", "-1", "@sum", "\t=1", "1e3", '=a,"b"\n'])
+def test_names_stay_text_in_a_spreadsheet(compare, name):
+    for suffix, text in {"": SOURCE, ".egg": DOUBLING, ".toml": ""}.items():
+        Path(name + suffix).write_text(text)
+    options = ("--no-default-rules", f"--rules={name}.egg", f"--cost={name}.toml", "--ablate", "--csv")
+    *_, last = csv.DictReader(io.StringIO(compare(*options, "--", name).out))
+    assert [last[key] for key in ("input", "without", "cost_model")] == [f"'{name}", f"'{name}.egg", f"'{name}.toml"]
+
+
+def test_a_limit_shows_in_its_rows(compare):
+    out, err = compare("in.mlir", "--max-iterations", "1")
+    assert (out.count("(iteration limit)"), err.count("stopped at the iteration limit")) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ('(rule ((= e (arith.muli t x y))) ((union e y) (union e (Int t 3))) :name "wrong")', "wrong"),
+        ('(rewrite (arith.muli t x y) (math.sqrt t x) :subsume :name "wrong")', "'wrong' builds an invalid op"),
+    ],
+)
+def test_a_wrong_rule_is_named(compare, rule, message):
+    Path("bad.egg").write_text(rule)
+    out, err = compare("in.mlir", "--no-default-rules", "--rules", "bad.egg", status=2)
+    assert not out
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "Missing argument"),
+        (["in.mlir", "missing.mlir"], "missing.mlir: error"),
+        (["in.mlir", "--json", "--csv"], "not both"),
+        (["in.mlir", "--cost", "size", "--cost", "bad.toml"], "arith.mulli"),
+        (["in.mlir", "--report", "missing/page.html"], "cannot write"),
+    ],
+)
+def test_bad_input_prints_no_table(compare, arguments, message):
+    Path("bad.toml").write_text('ops."arith.mulli" = 1')
+    out, err = compare(*arguments, status=2)
+    assert not out
+    assert message in err
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(compare, monkeypatch, terminal):
+    monkeypatch.setattr(watching, "QUIET_SECONDS", -1)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    out, err = compare("in.mlir", "--json")
+    assert json.loads(out)
+    assert "in.mlir, round 1, saturate" in err if terminal else not err
+
+
+def test_a_use_above_its_definition_is_the_inputs_fault(compare):
+    Path("early.mlir").write_text(""""func.func"() <{function_type = () -> i32, sym_name = "f"}> ({
+      %a = "arith.addi"(%b, %b) : (i32, i32) -> i32
+      %b = "arith.constant"() <{value = 1 : i32}> : () -> i32
+      "func.return"(%a) : (i32) -> ()
+    }) : () -> ()""")
+    assert compare("early.mlir", "--foreign", status=2).err.startswith("early.mlir:2:")

@@ -1,0 +1,112 @@
+"""`eggfold check-rules`, and the model that it and the constant folder rest on."""
+
+import math
+import random
+import re
+from contextlib import suppress
+
+import pytest
+from iree.compiler import ir
+from support import ROOT, SCALE
+
+from eggfold.cli.main import run
+from eggfold.ir.io.text import new_context
+from eggfold.ir.model import Types
+from eggfold.ir.tables import built_in
+from eggfold.rules.language.literals import float_bits
+from eggfold.rules.language.loader import default_files, optional_files
+from eggfold.rules.language.syntax import subforms
+from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.rules.model import MODELLED, evaluate
+from eggfold.verify.interpret import scalars
+from eggfold.verify.interpret.floats import FORMATS
+from eggfold.verify.interpret.values import POISON, Undefined, signed
+from eggfold.verify.prove.types import CASTS, FLOATS, INTEGERS, is_valid, width_of
+from eggfold.verify.prove.verdicts import judge_rule
+
+RULES = [(file, rule) for file in (*default_files(), *optional_files()) for rule in file.rules]
+
+
+@pytest.mark.parametrize(("file", "rule"), RULES, ids=[rule.full_name for _, rule in RULES])
+def test_each_built_in_rule_is_proved_or_names_its_test(file, rule):
+    verdict = judge_rule(rule, Vocabulary(built_in(), {}), file.tested_by)
+    if any(each.head.startswith(("arith.", "Commutative")) for each in subforms(*rule.query)):
+        assert verdict.kind == "proved", verdict.detail
+    else:
+        assert verdict.kind == "tested", verdict.detail
+        assert (ROOT / file.tested_by).is_file()
+        assert any(f"`{rule.name}`" in (ROOT / "docs" / page).read_text() for page in ("rules.md", "cgra.md"))
+
+
+@pytest.mark.parametrize(
+    ("rule", "status", "phrase"),
+    [
+        (
+            "(arith.addi t (arith.andi t x y) (arith.ori t x y)) (arith.addi t x y)",
+            0,
+            "proved: for i8, i1, i5, i16, i32, i64",
+        ),
+        ("(arith.muli t x (Int t 2)) (arith.shli t x (Int t 1))", 0, "proved"),
+        ("(arith.divsi t (arith.muli t x (Int t 2)) (Int t 2)) x", 1, "refuted: with x = "),
+        ("(arith.divsi t x (Int t 2)) (arith.shrsi t x (Int t 1))", 1, "refuted: with x = -"),
+        (
+            "(arith.addf t x (Float t 0.0)) x",
+            1,
+            "x = -0.0 : f32, the left side gives 0.0 : f32 and the right side -0.0",
+        ),
+        ('(arith.select "i1" c x (Int "i1" 0)) (arith.andi "i1" c x)', 1, "x = poison"),
+        ("(arith.muli t x (Int t 0)) (arith.remui t (Int t 0) x)", 1, "the right side undefined behaviour"),
+        ("(arith.subi t x x) (arith.shli t (Int t 0) x)", 1, "the right side poison"),
+        ("(math.absf t (arith.negf t x)) (math.absf t x)", 0, "tested: for f32"),
+        ("(math.absf t x) x", 1, "refuted"),
+        ("(stablehlo.negate t (stablehlo.negate t x)) x", 3, "unchecked"),
+        ("(arith.addi t x) x", 2, ""),
+    ],
+)
+def test_verdicts(tmp_path, capfd, rule, status, phrase):
+    (tmp_path / "mine.egg").write_text(f"(rewrite {rule})")
+    assert run(["check-rules", str(tmp_path / "mine.egg")]) == status
+    assert phrase in capfd.readouterr().out
+
+
+def test_the_strength_reduction_example_holds(capfd):
+    assert run(["check-rules", str(ROOT / "examples/strength_reduction/strength.egg")]) == 0
+    verdicts = capfd.readouterr().out.splitlines()[:-1]
+    # Z3 gives up on multiplying by a shift at i128, which is then only tested.
+    assert [bool(re.search(r"proved:? for i8", line)) for line in verdicts] == [True] * 4
+
+
+def draw(rng, type_):
+    if type_ in FLOATS:
+        edges = [0.0, -0.0, 1.0, -1.5, 2.5, 127.5, -128.5, 256.0, 1e-7, 65520.0, 2.0**63, math.inf, -math.inf, math.nan]
+        return FORMATS[type_].round(rng.choice([*edges, *(rng.uniform(-300, 300) for _ in range(8))]))
+    width = width_of(type_)
+    return rng.choice([0, 1, -1, 2, 7, -7, 1 << width - 1, (1 << width - 1) - 1, rng.getrandbits(width)]) % (1 << width)
+
+
+@pytest.mark.parametrize("op", sorted(MODELLED - {"arith.select"}))
+def test_the_model_agrees_with_the_interpreter(op):
+    rng, types, name, compared = random.Random(op), Types(), op.removeprefix("arith."), 0
+    compares, everything = name.startswith("cmp"), (*INTEGERS, *FLOATS)
+    pairs = [(a, "i1" if compares else b) for a in everything for b in (everything if name in CASTS else [a])]
+    pairs = [(operand, result) for operand, result in pairs if is_valid(op, result, operand)]
+    count = 1 if name == "negf" or (name in CASTS and not compares) else 2
+
+    def number(value, type_):
+        return float_bits(value) if type_ in FLOATS else signed(value, width_of(type_))
+
+    with new_context(), ir.Location.unknown():
+        for _ in range(100 * SCALE):
+            operand, result = rng.choice(pairs)
+            values = [draw(rng, operand) for _ in range(count)]
+            predicate = [rng.randrange(10 if name == "cmpi" else 16)] if compares else []
+            expected = POISON
+            with suppress(Undefined):
+                attributes = {"predicate": f"{predicate[0]} : i64"} if compares else {}
+                expected = scalars.evaluate(op, attributes, [operand] * count, [result], values)
+            operands = [(types.parse(operand), number(value, operand)) for value in values]
+            folded = evaluate(op, types.parse(result), operands, predicate)
+            if folded is not None or name not in ("minnumf", "maxnumf", "bitcast"):  # these have open cases
+                assert folded == (None if expected is POISON else number(expected, result)), (values, operand, result)
+                compared += folded is not None
+    assert compared > 20

@@ -1,0 +1,65 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from case_files import read
+from support import SHARED
+
+import eggfold
+from eggfold.verify.check import runtime
+from eggfold.verify.check.equivalence import check
+
+pytest.importorskip("iree.runtime")
+
+ROOT = Path(__file__).parents[2]
+CORPUS = SHARED / "corpus"
+ACCUMULATOR = """
+util.global private mutable @total = dense<0.0> : tensor<4xf32>
+util.func public @add(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %old = util.global.load @total : tensor<4xf32>
+  %new = arith.addf %old, %x : tensor<4xf32>
+  util.global.store %new, @total : tensor<4xf32>
+  util.return %new : tensor<4xf32>
+}
+"""
+
+
+def test_state_in_tensors_is_carried_between_calls():
+    verdict = check(read(ACCUMULATOR), read(ACCUMULATOR.replace("store %new", "store %old")))
+    assert verdict.outcome == "different"
+    assert verdict.message.count("add(float32[4])") == 2
+
+
+def test_only_a_failure_of_after_is_a_difference():
+    broken = "util.func private @missing()" + ACCUMULATOR.replace("  %old =", "util.call @missing() : () -> ()\n%old =")
+    assert check(read(ACCUMULATOR), read(broken)).outcome == "different"
+    assert check(read(broken), read(ACCUMULATOR)).outcome == "unknown"
+
+
+def test_missing_runtime_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "iree.runtime", None)
+    verdict = check(read(ACCUMULATOR), read(ACCUMULATOR))
+    assert verdict.outcome == "unknown"
+    assert "pip install iree-base-runtime" in verdict.message
+
+
+def test_a_child_that_hangs_is_stopped():
+    with pytest.raises(runtime.Failure, match="more than 1 s"):
+        runtime.child([sys.executable, "-c", "import time; time.sleep(60)"], b"", 1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_interpreter_agrees_with_iree(seed):
+    compare = runpy.run_path(str(ROOT / "bench" / "interpreter_vs_iree.py"))["compare"]
+    assert compare(seed) == ("agree", "")
+
+
+@pytest.mark.skipif(not CORPUS.is_dir(), reason="needs the corpus of models")
+def test_training_step_that_loses_a_store():
+    source = (CORPUS / "mlp_adam.stream.mlir").read_text()
+    before, text = read(source), eggfold.optimize(source).text
+    assert check(before, read(text), examples=25).outcome == "same"
+    *_, store = re.finditer(r"util\.global\.store .*@state\.params\S* : !stream\.resource.*", text)
+    assert check(before, read(text[: store.start()] + text[store.end() :]), examples=25).outcome == "different"

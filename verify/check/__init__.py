@@ -1,0 +1,1 @@
+"""Searches for calls on which two modules differ."""

@@ -1,0 +1,117 @@
+"""Sequences of calls to a module's public functions, rich in edge values."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from eggfold.verify.choices import Choices
+from eggfold.verify.interpret.floats import FORMATS
+from eggfold.verify.interpret.machine import FOREIGN_BYTES, FOREIGN_EXTENT, arbitrary, digest
+from eggfold.verify.interpret.values import POINTER, Buffer, Datum, Pointer, Token, integer_width, memref_parts, signed
+
+MAX_CALLS = 8
+DRAWN_CELLS = 16  # of a buffer; the rest follow from a seed
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A public function."""
+
+    name: str
+    parameters: tuple[str, ...]
+    may_alias: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    entry: Entry
+    arguments: tuple[Datum, ...]
+
+    def __str__(self) -> str:
+        shown = []
+        for position, (value, type_) in enumerate(zip(self.arguments, self.entry.parameters, strict=True)):
+            first = next(at for at, other in enumerate(self.arguments) if other is value)
+            aliased = first < position and isinstance(value, Buffer | Pointer)
+            shown.append(f"<argument {first}>" if aliased else show(value, type_))
+        return f"{self.entry.name}({', '.join(shown)})"
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    calls: Sequence[Call]
+    world: int = 0
+
+
+def show(value: Datum, type_: str) -> str:
+    if isinstance(value, Pointer) and value.buffer:
+        return f"<bytes {bytes(value.buffer.cells).hex(' ', -4)}>"
+    if isinstance(value, Buffer):
+        return f"[{', '.join(show(cell, value.element or '') for cell in value.cells)}]"
+    return repr(signed(value, integer_width(type_)) if integer_width(type_) > 1 else value)
+
+
+def draw_integer(choices: Choices, width: int, constants: Sequence[int] = ()) -> int:
+    sign = 1 << width - 1
+    kind = choices.below(10)
+    if kind < 3:
+        value = choices.below(9)
+    elif kind < 6:
+        value = choices.pick((0, 1, -1, sign, sign - 1, -2, sign + 1, width, width - 1))
+    elif kind < 8 and constants:
+        value = choices.pick(constants) + choices.pick((0, 0, 1, -1))
+    elif kind < 9:
+        value = choices.below(128) * choices.pick((1, -1))
+    else:
+        value = choices.below(1 << width)
+    return value % (1 << width)
+
+
+def draw_float(choices: Choices, type_: str, constants: Sequence[float] = ()) -> float:
+    form = FORMATS[type_]
+    kind = choices.below(10)
+    if kind < 3:
+        return choices.pick((0.0, -0.0, 1.0, -1.0))
+    if kind < 5:
+        return choices.pick((math.nan, math.inf, -math.inf, form.largest, -form.largest, form.from_bits(1)))
+    if kind < 7 and constants:
+        return form.round(choices.pick(constants))
+    if kind < 9:
+        return form.round(choices.below(100) / choices.pick((2, -2, 7)))
+    return form.from_bits(choices.below(1 << form.width))
+
+
+class Inputs:
+    def __init__(self, entries: Sequence[Entry], constants: Iterable[Datum]) -> None:
+        self.entries = entries
+        numbers = {repr(value): value for value in constants if isinstance(value, int | float)}.values()
+        self.integers = [value for value in numbers if isinstance(value, int)]
+        self.floats = [value for value in numbers if isinstance(value, float)]
+
+    def scenario(self, choices: Choices) -> Scenario:
+        world = choices.below(64)
+        return Scenario(choices.repeat(lambda: self.call(choices), 75, MAX_CALLS, 1) if self.entries else [], world)
+
+    def call(self, choices: Choices) -> Call:
+        entry = choices.pick(self.entries)
+        arguments: list[Datum] = []
+        for type_ in entry.parameters:
+            alike = [value for value, other in zip(arguments, entry.parameters, strict=False) if other == type_]
+            repeats = alike and entry.may_alias and choices.chance(10)
+            arguments.append(choices.pick(alike) if repeats else self.value(choices, type_))
+        return Call(entry, tuple(arguments))
+
+    def value(self, choices: Choices, type_: str) -> Datum:
+        if width := integer_width(type_):
+            return draw_integer(choices, width, self.integers)
+        if type_ in FORMATS:
+            return draw_float(choices, type_, self.floats)
+        if type_ == POINTER:
+            words = [self.value(choices, "i32").to_bytes(4, "little") for _ in range(FOREIGN_BYTES // 4)]
+            return Pointer(Buffer(None, (), list(b"".join(words))))
+        if parts := memref_parts(type_):
+            shape = tuple(FOREIGN_EXTENT * choices.pick((1, 2, 8)) if size < 0 else size for size in parts[0])
+            cells = [self.value(choices, parts[1]) for _ in range(min(math.prod(shape), DRAWN_CELLS))]
+            seed = digest(cells)
+            cells += [arbitrary(parts[1], digest(seed, at)) for at in range(len(cells), math.prod(shape))]
+            return Buffer(parts[1], shape, cells)
+        return Token(digest(type_, choices.below(4)))

@@ -1,0 +1,221 @@
+"""Programs on tensors, run by IREE's compiler and runtime in child processes."""
+
+import importlib.util
+import math
+import pickle
+import random
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from iree.compiler.tools.binaries import find_tool
+
+from eggfold.ir import schema
+from eggfold.ir.io.text import print_module
+from eggfold.ir.model import Op, Program, Value, walk
+from eggfold.verify.check.inputs import draw_float, draw_integer
+from eggfold.verify.check.verdict import Verdict, different, unknown
+from eggfold.verify.choices import Seeded
+from eggfold.verify.interpret.interpreter import symbols_of
+from eggfold.verify.interpret.opaque import IREE_DIALECTS, is_private
+from eggfold.verify.interpret.values import Unsupported, signed
+
+TIME_LIMIT = 300  # seconds, for each child process
+EXAMPLES_PER_SEQUENCE = 25  # a sequence costs far more here than in the interpreter
+ROUNDS = 3  # a sequence calls each function this often, so that what one call stores reaches the results of others
+DYNAMIC_EXTENT = 4
+TARGET = ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx")
+# iree-compile cannot start inside its stream phase, so iree-opt finishes that phase first.
+END_OF_STREAM_PHASE = (
+    "--iree-stream-cleanup-pipeline",
+    "--iree-stream-automatic-reference-counting",
+    "--iree-stream-annotate-constant-transient-size",
+    "--iree-stream-optimization-pipeline",
+    "--iree-stream-cleanup-pipeline",
+    "--symbol-dce",
+)
+DTYPES = {
+    **{f"i{width}": f"int{width}" for width in (8, 16, 32, 64)},
+    **{f"f{width}": f"float{width}" for width in (16, 32, 64)},
+    "i1": "bool",
+    "index": "int64",
+}
+
+Calls = list[tuple[str, list[Any]]]
+Results = list[list[Any] | str]  # of each call; the last may be the text of an error
+
+
+class Failure(Exception):
+    """A child process failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    element: str
+    shape: tuple[int, ...] | None  # None for a scalar
+
+
+def suits(program: Program) -> bool:
+    ops = walk(program.root)
+    if not all(map(program.module.context.is_registered_operation, {op.name for op in ops})):
+        return False
+    values = (value for op in ops for value in (*op.operands, *op.results))
+    return any(op.dialect in IREE_DIALECTS for op in ops) or any(v.type.text.startswith("tensor") for v in values)
+
+
+def check(before: Program, after: Program, *, examples: int, seed: int) -> Verdict:
+    if importlib.util.find_spec("iree.runtime") is None:
+        return unknown(
+            "programs on tensors need IREE's runtime; install it with: pip install iree-base-runtime==3.14.0"
+        )
+    entries, skipped = entries_of(before)
+    if not entries:
+        return unknown(skipped[0] if skipped else "BEFORE has no public function to call")
+    rng = random.Random(seed)
+    sequences = [sequence(entries, rng, edgy=n % 4 == 3) for n in range(math.ceil(examples / EXAMPLES_PER_SEQUENCE))]
+    try:
+        expected = execute(compile_program(before), sequences)
+    except Failure as failure:
+        return unknown(f"IREE cannot compile or run BEFORE: {failure}")
+    # What BEFORE rejects may be undefined, so AFTER is not asked.
+    valid = [[each for each in results if not isinstance(each, str)] for results in expected]
+    sequences = [calls[: len(results)] for calls, results in zip(sequences, valid, strict=True)]
+    if not any(sequences):
+        return unknown(f"nothing was compared: BEFORE fails on every input, as in: {expected[0][0]}")
+    try:
+        actual = execute(compile_program(after), sequences)
+    except Failure as failure:
+        return different(f"IREE runs BEFORE, but cannot compile or run AFTER: {failure}")
+    if reports := list(filter(None, map(first_difference, sequences, valid, actual))):
+        return different(f"{min(reports, key=lambda report: report.count(chr(10)))}\nrepeat with --seed {seed}")
+    summary = f"no difference found in {sum(map(bool, sequences))} sequences of calls, on IREE's runtime"
+    return Verdict("same", "\n".join([summary, *(f"not called directly: {reason}" for reason in skipped)]))
+
+
+def entries_of(program: Program) -> tuple[dict[str, list[Parameter]], list[str]]:
+    """The public functions that can be called, and why the others cannot."""
+    entries, skipped = {}, []
+    with program.inside():
+        symbols = symbols_of(program)
+        for name, op in symbols.items():
+            if isinstance(op.traits.role, schema.Function) and any(op.regions) and not is_private(op):
+                try:
+                    entries[name] = [parameter(argument, op, symbols) for argument in op.regions[0][0].args]
+                except Unsupported as error:
+                    skipped.append(f"@{name} takes {error.what}")
+    return entries, skipped
+
+
+def parameter(argument: Value, function: Op, symbols: dict[str, Op]) -> Parameter:
+    type_ = argument.type
+    if type_.text == "!hal.buffer_view":
+        found = imported(argument, function, symbols, ())
+    else:
+        found = Parameter(type_.element.text, type_.shape) if type_.element else Parameter(type_.text, None)
+    if found is None or found.element not in DTYPES:
+        raise Unsupported(f"a {type_.text}, for which no input can be made")
+    return found
+
+
+def imported(view: Value, function: Op, symbols: dict[str, Op], callers: tuple[Op, ...]) -> Parameter | None:
+    """What a buffer view must hold, by the op that imports or checks it, here or in a callee."""
+    for op in (op for op in walk(function) if view in op.operands):
+        if op.name == "hal.tensor.import" and (element := op.results[0].type.element):
+            return Parameter(element.text, op.results[0].type.shape)
+        if op.name == "hal.buffer_view.assert" and (source := op.operands[1].op) and "type" in source.attributes:
+            sizes = [size.op.attributes.get("value") if size.op else None for size in op.operands[3:]]
+            return Parameter(str(source.attributes["type"]), tuple(-1 if n is None else n.value for n in sizes))
+        if isinstance(role := op.traits.role, schema.Call):
+            callee = symbols[op.attributes[role.callee].value]
+            if any(callee.regions) and callee not in callers:
+                argument = callee.regions[0][0].args[op.operands.index(view)]
+                if found := imported(argument, callee, symbols, (*callers, callee)):
+                    return found
+    return None
+
+
+def sequence(entries: dict[str, list[Parameter]], rng: random.Random, *, edgy: bool) -> Calls:
+    """Most sequences have no edge values, since one NaN spreads through a whole model and hides everything else."""
+    names = [name for _ in range(ROUNDS) for name in rng.sample(list(entries), len(entries))]
+    return [(name, [argument(each, rng, edgy) for each in entries[name]]) for name in names]
+
+
+def argument(parameter: Parameter, rng: random.Random, edgy: bool) -> Any:
+    dtype = np.dtype(DTYPES[parameter.element])
+    shape = tuple(DYNAMIC_EXTENT if size < 0 else size for size in parameter.shape or ())
+    generator, width = np.random.default_rng(rng.getrandbits(64)), 8 * dtype.itemsize
+    # Integers in tensors are often indices, and IREE does not check bounds, so they stay small.
+    values = np.array(
+        generator.standard_normal(shape) if dtype.kind == "f" else generator.integers(4, size=shape), dtype
+    )
+    if edgy and values.size and dtype.kind == "f":
+        values.flat[rng.randrange(values.size)] = draw_float(Seeded(rng), parameter.element)
+    elif edgy and parameter.shape is None:
+        values = np.array(signed(draw_integer(Seeded(rng), width), width), dtype)
+    return values.item() if parameter.shape is None else values
+
+
+def child(command: list[str], stdin: bytes, time_limit: int = TIME_LIMIT) -> bytes:
+    try:
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=time_limit, check=False)
+    except subprocess.TimeoutExpired:
+        raise Failure(f"it took more than {time_limit} s") from None
+    if done.returncode:
+        raise Failure(done.stderr.decode(errors="replace")[:1000].strip() or f"exit status {done.returncode}")
+    return done.stdout
+
+
+def compile_program(program: Program) -> bytes:
+    """Compile from the stage that the ops show."""
+    names = " ".join({op.name for op in walk(program.root)})
+    source, flags = print_module(program.module).encode(), []
+    if re.search(r"\bstream\.(cmd|resource)\.", names):
+        source = child([find_tool("iree-opt"), *END_OF_STREAM_PHASE, "-"], source)
+        flags = ["--compile-from=stream"]
+    elif "stream." in names:
+        flags = ["--compile-from=flow"]
+    elif re.search(r"\b(flow\.(executable|dispatch)|hal\.)", names) and has_device(program):
+        flags = ["--compile-from=dispatch-creation"]
+    return child([find_tool("iree-compile"), *TARGET, *flags, "-"], source)
+
+
+def has_device(program: Program) -> bool:
+    """The early phases give a module its device."""
+    return any(str(op.attributes.get("type")) == "!hal.device" for op in symbols_of(program).values())
+
+
+def execute(binary: bytes, sequences: list[Calls]) -> list[Results]:
+    output = child(
+        [sys.executable, "-P", "-m", "eggfold.verify.check.runtime_child"], pickle.dumps((binary, sequences))
+    )
+    results: list[Results] = pickle.loads(output)
+    return results
+
+
+def first_difference(calls: Calls, expected: list[list[Any]], actual: Results) -> str | None:
+    for position, (old, new) in enumerate(zip(expected, actual, strict=False), 1):
+        if contrast := f"AFTER fails: {new}" if isinstance(new, str) else contrast_of(old, new):
+            lines = [f"  {name}({', '.join(map(describe, arguments))})" for name, arguments in calls[:position]]
+            return "\n".join(("calls:", *lines, contrast))
+    return None
+
+
+def contrast_of(old: list[Any], new: list[Any]) -> str | None:
+    for position, (one, other) in enumerate(zip(map(np.asarray, old), map(np.asarray, new), strict=True)):
+        if (one.shape, one.dtype) != (other.shape, other.dtype):
+            return f"BEFORE has result {position} of {describe(one)}\nAFTER  has result {position} of {describe(other)}"
+        unequal = one != other
+        if one.dtype.kind == "f":
+            unequal = (unequal | (np.signbit(one) != np.signbit(other))) & ~(np.isnan(one) & np.isnan(other))
+        if unequal.any():
+            index = tuple(np.argwhere(unequal)[0].tolist())
+            where = f"at {list(index)} of result {position}"
+            return f"BEFORE returns {one[index]!s} {where}\nAFTER  returns {other[index]!s} {where}"
+    return None
+
+
+def describe(value: Any) -> str:
+    return f"{value.dtype}{list(value.shape)}" if isinstance(value, np.ndarray) else repr(value)

@@ -1,0 +1,1 @@
+"""Runs programs, with no code of the optimizer's."""

@@ -1,0 +1,149 @@
+"""The state of one running instance of a module, and the world outside it."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from eggfold.ir.model import Op, Value
+from eggfold.verify.interpret.floats import FORMATS
+from eggfold.verify.interpret.values import (
+    POINTER,
+    POISON,
+    Buffer,
+    Datum,
+    Pointer,
+    Token,
+    Undefined,
+    Unsupported,
+    integer_width,
+    memref_parts,
+)
+
+FOREIGN_BYTES = 64  # behind a pointer that comes from outside
+FOREIGN_EXTENT = 4  # of a dynamic dimension that comes from outside
+
+
+class Frame(dict[Value, Datum]):
+    def __missing__(self, value: Value) -> Datum:
+        raise Undefined("a value is used where it is not defined")
+
+
+Step = Callable[["Machine", Frame], None]
+Region = Callable[["Machine", Frame, Sequence[Datum]], Sequence[Datum]]
+Callee = Callable[["Machine", Sequence[Datum]], Sequence[Datum]]
+
+
+@dataclass(eq=False, slots=True)
+class Code:
+    """A function, as a value."""
+
+    label: str  # all that the outside can tell of it
+    mergeable: bool
+    call: Callee | None = None  # None if it is external
+
+
+@dataclass(eq=False, slots=True)
+class Machine:
+    world: int  # seeds all that comes from outside; an odd world also overwrites the memory that it can reach
+    steps: int = 0  # left for this call
+    depth: int = 0  # of calls, left
+    globals: dict[str, Buffer] = field(default_factory=dict)
+    exposed: dict[Buffer, str] = field(default_factory=dict)  # what the outside can reach, and its label
+    trace: list[Datum] = field(default_factory=list)
+    # Where an op had several right results and the interpreter took one.
+    choices: dict[tuple[Hashable, ...], Op] = field(default_factory=dict)
+    identities: dict[Buffer | Token, int] = field(default_factory=dict)
+
+    def view(self, value: Datum, *, escapes: bool, inside: tuple[Buffer, ...] = ()) -> Datum:
+        """What the outside sees of a value: contents, and never an address."""
+        if isinstance(value, Buffer):
+            if value in inside:
+                return "cycle"
+            if escapes and not value.constant and value not in self.exposed:
+                self.exposed[value] = f"buffer {self.identify(value)}"
+            cells = [self.view(cell, escapes=escapes, inside=(*inside, value)) for cell in value.cells]
+            return POISON if value.freed else (value.shape, cells) if len(value.shape) > 1 else cells
+        if isinstance(value, Pointer):
+            target = self.view(value.buffer, escapes=escapes, inside=inside)
+            return ("pointer", value.offset, target) if value.buffer else "null"
+        if isinstance(value, Token):
+            return f"{value!r} number {self.identify(value)}" if value.unique and escapes else repr(value)
+        if isinstance(value, tuple):  # a byte of a stored pointer
+            return self.view(value[0], escapes=escapes, inside=inside) if value[1] == 0 else "..."
+        return value.label if isinstance(value, Code) else value
+
+    def identify(self, thing: Buffer | Token) -> int:
+        """Numbered as the outside first sees them, so that an unused allocation may go."""
+        return self.identities.setdefault(thing, len(self.identities))
+
+    def memory(self) -> dict[str, Datum]:
+        return {label: self.view(buffer, escapes=True) for buffer, label in list(self.exposed.items())}
+
+    def record(self, label: str, operands: Iterable[Datum], *, sees_all: bool) -> int:
+        """Add an effect to the trace, and give the seed of its results."""
+        operands = list(operands)
+        seen = [self.view(operand, escapes=True) for operand in operands]
+        self.trace.append((label, seen, self.memory() if sees_all else {}))
+        # The trace holds the operands already. Leaving them out of the seed lets poison among them be refined.
+        seed = digest(self.world, label, len(self.trace))
+        if self.world % 2:
+            passed = [operand.buffer if isinstance(operand, Pointer) else operand for operand in operands]
+            for buffer, name in self.exposed.items():
+                if not buffer.constant and (sees_all or buffer in passed):
+                    scramble(buffer, digest(seed, name))
+        return seed
+
+
+def digest(*parts: object) -> int:
+    return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=16).digest())
+
+
+def arbitrary(type_: str, seed: int, *, unique: bool = False) -> Datum:
+    """Half the numbers are small, so that comparisons and loop bounds go both ways."""
+    small, rest = seed % 2, seed >> 1
+    if width := integer_width(type_):
+        return (rest % 9 - 2 if small else rest) % (1 << width)
+    if type_ in FORMATS:
+        return FORMATS[type_].round(rest % 9 - 2.0 if small else (rest % 200_001 - 100_000) / 997)
+    if parts := memref_parts(type_):
+        shape = tuple(FOREIGN_EXTENT if size < 0 else size for size in parts[0])
+        return scramble(Buffer(parts[1], shape, [0] * math.prod(shape)), seed)
+    if type_ == POINTER:
+        return Pointer(scramble(Buffer(None, (), [0] * FOREIGN_BYTES), seed))
+    return Token(seed, unique)
+
+
+def scramble(buffer: Buffer, seed: int) -> Buffer:
+    for position, cell in enumerate(buffer.cells):
+        if not isinstance(cell, tuple):  # a stored pointer stays whole
+            buffer.cells[position] = arbitrary(buffer.element or "i8", digest(seed, position))
+    return buffer
+
+
+def types_of(values: Iterable[Value]) -> list[str]:
+    return [value.type.text for value in values]
+
+
+def step_of(op: Op, function: Callable[..., Datum]) -> Step:
+    """`function` takes the machine and the operands, and gives the op's one result, if it has one."""
+    operands, result = op.operands, next(iter(op.results), None)
+
+    def step(machine: Machine, frame: Frame) -> None:
+        try:
+            value = function(machine, *[frame[operand] for operand in operands])
+        except Unsupported as error:
+            error.op = op
+            raise
+        if result is not None:
+            frame[result] = value
+
+    return step
+
+
+def defined(value: Datum, use: str) -> Datum:
+    if value is POISON:
+        raise Undefined(f"poison as {use}")
+    return value

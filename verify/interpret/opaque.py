@@ -1,0 +1,85 @@
+"""External functions, and ops of which only the effect is known. Their results are seeded, not computed."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from eggfold.ir import schema
+from eggfold.ir.model import Op
+from eggfold.ir.tables import Effect, built_in
+from eggfold.verify.interpret.machine import Callee, Frame, Machine, Step, arbitrary, digest, types_of
+from eggfold.verify.interpret.values import POINTER, POISON, Buffer, Datum, Pointer, Unsupported
+
+SYMBOL = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.\-]+))|"(?:[^"\\]|\\.)*"')
+IREE_DIALECTS = frozenset(("flow", "stream", "hal"))
+ADDRESSES = ("memref", POINTER, "!util.ptr")
+
+
+def is_private(op: Op) -> bool:
+    role = op.traits.role
+    return op.meets((role if isinstance(role, schema.Symbol) else schema.Symbol()).private)
+
+
+def holds_poison(view: Datum) -> bool:
+    return view is POISON or (isinstance(view, list | tuple) and any(map(holds_poison, view)))
+
+
+def behaviour(label: str, effect: Effect, result_types: Sequence[str], *, commutative: bool = False) -> Callee:
+    def run(machine: Machine, operands: Sequence[Datum]) -> Sequence[Datum]:
+        if effect >= Effect.WRITES:
+            seed = machine.record(label, operands, sees_all=effect is Effect.UNKNOWN)
+        else:
+            if effect is not Effect.READS:  # it cannot look behind an address
+                operands = ["address" if isinstance(each, Buffer | Pointer) else each for each in operands]
+            seen = [machine.view(operand, escapes=False) for operand in operands]
+            if holds_poison(seen):
+                return [POISON] * len(result_types)
+            epoch = len(machine.trace) if effect is Effect.READS else 0
+            seed = digest(machine.world, label, epoch, sorted(seen, key=repr) if commutative else seen)
+        unique = effect is Effect.UNIQUE
+        return [arbitrary(type_, digest(seed, at, type_), unique=unique) for at, type_ in enumerate(result_types)]
+
+    return run
+
+
+def external_effect(function: Op) -> Effect:
+    """What a declaration promises."""
+    memory = str(function.attributes.get("memory_effects", "write"))
+    if "nosideeffects" in function.attributes or not re.search("read|write", memory):
+        return Effect.PURE
+    return Effect.UNKNOWN if "write" in memory else Effect.READS
+
+
+@cache
+def described_dialects() -> frozenset[str]:
+    return frozenset(name.partition(".")[0] for name in built_in().names())
+
+
+def unknown_op(op: Op, symbols: Mapping[str, Op], globals_: Mapping[str, object], *, registered: bool) -> Step:
+    """Seeded results would misjudge an op that has a meaning in MLIR: a pass may fold it. Only its effect is safe."""
+    has_meaning = registered or op.dialect in described_dialects()
+    only_acts = op.effect is Effect.UNKNOWN and not op.results and op.dialect not in IREE_DIALECTS
+    takes_memory = any(type_.startswith(ADDRESSES) for type_ in types_of(op.operands))
+    may_alias = op.effect < Effect.UNIQUE and any(type_.startswith(ADDRESSES) for type_ in types_of(op.results))
+    if op.regions or may_alias or (has_meaning and (takes_memory or not only_acts)):
+        raise Unsupported(op=op)
+    named: list[str] = []
+
+    def anonymous(found: re.Match[str]) -> str:
+        name = found[1] or found[2]
+        if name in globals_:
+            named.append(name)
+        elif name in symbols and any(symbols[name].regions):
+            raise Unsupported(f"what is done with @{name}", op)
+        return "@private" if name in globals_ and is_private(symbols[name]) else found[0]
+
+    kept = sorted(op.attributes.keys() - op.traits.flags - op.traits.ignored)
+    attributes = ", ".join(f"{key} = {SYMBOL.sub(anonymous, str(op.attributes[key]))}" for key in kept)
+    label = f"{op.name} {{{attributes}}}" if attributes else op.name
+    run = behaviour(label, op.effect, types_of(op.results), commutative=op.traits.commutative)
+
+    def step(machine: Machine, frame: Frame) -> None:
+        operands = [frame[operand] for operand in op.operands] + [machine.globals[name] for name in named]
+        frame.update(zip(op.results, run(machine, operands), strict=True))
+
+    return step

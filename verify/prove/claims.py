@@ -1,0 +1,184 @@
+"""What a rule claims at one choice of types: two terms, and the conditions under which they are equal."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import z3
+
+from eggfold.rules.language.literals import FLOAT_FORMATS, PRECISION, exponents, float_bits, rounding_bound
+from eggfold.rules.language.syntax import Expr, Form, Text, show
+from eggfold.rules.language.translate import is_op
+from eggfold.rules.model import Term, constant, resize
+from eggfold.verify.prove.types import FLOATS, Typer, Typing, Unmodelled, width_of
+
+BITS = 128  # egglog's integers have 64; with these, a result that does not fit can be told
+COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "!=": operator.ne,
+}
+ARITHMETIC: dict[str, Callable[..., Term]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%": z3.SRem,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "not-i64": operator.invert,
+    ">>": operator.rshift,
+    "<<": lambda a, b: z3.SignExt(64, z3.Extract(63, 0, a << b)),
+    "abs": lambda a: z3.If(a < 0, -a, a),
+    "min": lambda a, b: z3.If(a < b, a, b),
+    "max": lambda a, b: z3.If(a < b, b, a),
+    "log2": lambda a: reduce(lambda low, k: z3.If(a >= 1 << k, z3.BitVecVal(k, BITS), low), range(1, 63), a ^ a),
+}
+TYPE_TESTS: dict[str, Callable[[str], bool]] = {
+    "integer": lambda type_: type_ not in FLOATS,
+    "float": lambda type_: type_ in FLOATS,
+    "sized": lambda type_: type_ not in (*FLOATS, "index"),
+    "scalar": lambda type_: True,
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Leaf:
+    type: str
+    value: Term
+    poison: Term = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Application:
+    type: str
+    op: str
+    operands: tuple["Leaf | Application", ...]
+    attributes: dict[str, int]
+
+
+def sort_of(type_: str) -> Term:
+    return z3.FPSort(*FLOAT_FORMATS[type_]) if type_ in FLOATS else z3.BitVecSort(width_of(type_))
+
+
+def resized(number: Term, bits: int) -> Term:
+    return resize(number, z3.BitVecSort(bits), z3.SignExt)
+
+
+class Claim:
+    def __init__(self, typer: Typer, typing: Typing, attributes: dict[str, int], constants: set[Expr]) -> None:
+        self.typer, self.types, self.attributes, self.constants = typer, typing.types, attributes, constants
+        self.conditions: list[Term] = []
+        self.ignored: list[Expr] = []  # conditions with no model: a proof without them still stands
+        self.unknowns: dict[str, Leaf] = {}  # what a counterexample gives a value for
+        self.numbers: dict[str, Term] = {}
+
+    def term(self, expr: Expr, *, matched: bool) -> Leaf | Application:
+        if isinstance(expr, str):
+            poison = False if expr in self.constants else z3.Bool(f"{expr} is poison")
+            return self.unknown(expr, self.types[expr], poison)
+        if not isinstance(expr, Form) or not (is_op(expr) or expr.head in ("Int", "Float")):
+            raise Unmodelled(f"there is no model of {show(expr)}")
+        type_ = self.types[expr]
+        if not is_op(expr):
+            return Leaf(type_, self.literal(expr[2], type_, matched))
+        vocabulary = self.typer.vocabulary
+        signature = vocabulary.signature(expr.head, len(expr) - 1)
+        operands = tuple(self.term(each, matched=matched) for each in self.typer.operands(expr))
+        fields = zip(signature.attributes, expr[2 + signature.operands :], strict=True)
+        attributes = {name: self.attribute(expr, name, field) for name, field in fields}
+        return Application(type_, vocabulary.tables[expr.head].meaning, operands, attributes)
+
+    def unknown(self, name: str, type_: str, poison: Term = False) -> Leaf:
+        return self.unknowns.setdefault(name, Leaf(type_, z3.Const(name, sort_of(type_)), poison))
+
+    def attribute(self, op: Form, name: str, field: Expr) -> int:
+        fields = self.typer.vocabulary.tables[op.head].fields
+        names = fields.names.get(name, []) if fields else []
+        if isinstance(field, Text) and field.value in names:
+            return names.index(field.value)
+        if isinstance(field, Text) or not z3.is_bv_value(number := z3.simplify(self.number(field))):
+            raise Unmodelled(f"there is no model of the attribute '{name}' of '{op.head}'")
+        if not 0 <= number.as_signed_long() < len(names):
+            raise Unmodelled(f"{number} is no '{name}' of '{op.head}'")
+        return int(number.as_long())
+
+    def literal(self, field: Expr, type_: str, matched: bool) -> Term:
+        if type_ in FLOATS:
+            if isinstance(field, int | float):
+                return z3.simplify(constant(float_bits(field), sort_of(type_)))
+            if not isinstance(field, str) or self.unknown(field, type_).type != type_:
+                raise Unmodelled(f"there is no model of the float {show(field)}")
+            return self.unknown(field, type_).value
+        if matched and isinstance(field, str) and field not in self.numbers and field not in self.attributes:
+            self.numbers[field] = resized(self.unknown(field, f"i{min(width_of(type_), 64)}").value, BITS)
+        number = self.number(field)
+        value = resized(number, width_of(type_))
+        if matched:
+            self.conditions.append(resized(value, BITS) == number)
+        return value
+
+    def number(self, expr: Expr) -> Term:
+        """Where egglog's primitives fail, the rule does not match."""
+        if isinstance(expr, int) or expr in self.attributes:
+            return z3.BitVecVal(expr if isinstance(expr, int) else self.attributes[str(expr)], BITS)
+        if isinstance(expr, str) and expr in self.numbers:
+            return self.numbers[expr]
+        if isinstance(expr, Form) and expr.head in ARITHMETIC:
+            arguments = [self.number(each) for each in expr[1:]]
+            result = ARITHMETIC[expr.head](*arguments)
+            last = arguments[-1]
+            needs = {"/": last != 0, "%": last != 0, "<<": z3.ULT(last, 64), ">>": z3.ULT(last, 64), "log2": last > 0}
+            self.conditions += [needs.get(expr.head, True), resized(resized(result, 64), BITS) == result]
+            return result
+        if isinstance(expr, Form) and len(expr) > 1 and expr[1] in self.types:
+            return self.about_type(expr, self.types[expr[1]])
+        raise Unmodelled(f"there is no model of {show(expr)}")
+
+    def about_type(self, expr: Form, type_: str) -> Term:
+        width, precision = width_of(type_), PRECISION.get(type_)
+        if expr.head in ("rounded-down", "rounded-up") and precision:
+            real = self.literal(expr[2], type_, matched=True)
+            self.conditions.append(z3.fpLT(z3.fpAbs(real), z3.FPVal(rounding_bound(type_), real.sort())))
+            mode = z3.RTN() if expr.head == "rounded-down" else z3.RTP()
+            return resized(z3.fpToSBV(mode, real, z3.BitVecSort(10)), BITS)
+        if expr.head == "magnitude" and precision:
+            real, below = self.literal(expr[2], type_, matched=True), z3.BitVecVal(0, 8)
+            for exponent in exponents(type_):
+                below = z3.If(z3.fpGT(z3.fpAbs(real), z3.FPVal(2.0**exponent, real.sort())), exponent, below)
+            return resized(z3.If(z3.fpIsNegative(real), -below, below), BITS)
+        least = -1 << width - 1 if width <= 64 and not precision else None
+        known = {"width": width, "rank": 0, "least": least, "precision": precision}
+        if expr.head not in known:
+            raise Unmodelled(f"there is no model of {show(expr)}")
+        self.conditions.append(known[expr.head] is not None)
+        return z3.BitVecVal(known[expr.head] or 0, BITS)
+
+    def require(self, fact: Expr) -> None:
+        try:
+            self.conditions.append(self.truth(fact))
+        except Unmodelled:
+            self.ignored.append(fact)
+
+    def truth(self, fact: Expr) -> Any:
+        match fact:
+            case ("constant", value) if value in self.constants:
+                return True
+            case (str(test), type_) if test in TYPE_TESTS and type_ in self.types:
+                return TYPE_TESTS[test](self.types[type_])
+            case ("=" | "!=" as test, left, right) if is_type(left, self.typer) and is_type(right, self.typer):
+                return COMPARISONS[test](self.types[left], self.types[right])
+            case (str(test), left, right) if test in COMPARISONS:
+                return COMPARISONS[test](self.number(left), self.number(right))
+        raise Unmodelled(show(fact))
+
+
+def is_type(expr: Expr, typer: Typer) -> bool:
+    named = isinstance(expr, Text) or (isinstance(expr, Form) and expr.head in ("type-of", "element"))
+    return expr in typer.leader and (named or any(each[1] == expr for each in typer.ops + typer.constants))

@@ -1,0 +1,164 @@
+"""Looks for values that break one claim: with Z3, or with Hypothesis on the interpreter."""
+
+import math
+import random
+from contextlib import suppress
+from typing import NamedTuple
+
+import z3
+from hypothesis import strategies as st
+
+from eggfold.rules.language.literals import float_bits, float_of
+from eggfold.rules.model import MODELLED, Outcome, Term, apply, constant, number_of
+from eggfold.verify.interpret import scalars
+from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupported, signed
+from eggfold.verify.prove.claims import Application, Claim, Leaf, sort_of
+from eggfold.verify.prove.types import FLOATS, Unmodelled, width_of
+from eggfold.verify.searching import smallest
+
+Tree = Leaf | Application
+EFFORT = 60_000_000  # Z3's own count of work, so that a verdict does not depend on the machine
+MAX_CASES = 64
+EXAMPLES = 200
+UNDEFINED = "undefined behaviour"
+
+
+class Finding(NamedTuple):
+    """`holds` is None where nothing could be shown either way."""
+
+    holds: bool | None
+    counterexample: str = ""
+
+
+def outcome_of(tree: Tree) -> Outcome:
+    if isinstance(tree, Leaf):
+        return Outcome(tree.value, tree.poison)
+    if tree.op not in MODELLED:
+        raise Unmodelled(f"there is no model of '{tree.op}'")
+    operands = [outcome_of(operand) for operand in tree.operands]
+    own = apply(tree.op, sort_of(tree.type), *(each.value for each in operands), *tree.attributes.values())
+    poison, undefined = z3.Or([each.poison for each in operands]), own.undefined
+    if tree.op == "arith.select":
+        condition, first, second = operands
+        poison = z3.Or(condition.poison, z3.If(condition.value == 1, first.poison, second.poison))
+    if undefined is not False:  # a division; a poison dividend may be the least integer
+        signed_by_minus_one = z3.And(tree.op.endswith("si"), operands[1].value == -1, operands[0].poison)
+        undefined = z3.Or(undefined, operands[1].poison, signed_by_minus_one)
+    return Outcome(
+        own.value,
+        z3.Or(poison, own.poison),
+        z3.Or(undefined, *(each.undefined for each in operands)),
+        z3.Or(own.unspecified, *(each.unspecified for each in operands)),
+    )
+
+
+def divides(tree: Tree) -> bool:
+    return isinstance(tree, Application) and ("div" in tree.op or "rem" in tree.op or any(map(divides, tree.operands)))
+
+
+def divisors(claim: Claim, *trees: Tree) -> list[list[tuple[Term, Term]]]:
+    """Z3 is slow to divide by an unknown. Where the conditions leave few constants, each is a case of its own."""
+    unknowns = [claim.unknowns[name].value for name in claim.numbers] if any(map(divides, trees)) else []
+    solver = z3.Solver()
+    solver.set(rlimit=EFFORT // 6)
+    solver.add(*claim.conditions)
+    cases: list[list[tuple[Term, Term]]] = []
+    while unknowns and len(cases) <= MAX_CASES and (answer := solver.check()) != z3.unknown:
+        if answer == z3.unsat:
+            return cases
+        cases.append([(each, solver.model().eval(each, model_completion=True)) for each in unknowns])
+        solver.add(z3.Or([unknown != value for unknown, value in cases[-1]]))
+    return [[]]
+
+
+def prove(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> Finding:
+    """With `everywhere`, the two must also agree in the model's values where `before` is poison or undefined."""
+    old, new = outcome_of(before), outcome_of(after)
+    differ = z3.Not(old.value == new.value) if old.value.sort() == new.value.sort() else z3.BoolVal(True)
+    worse = z3.Or(new.undefined, z3.And(z3.Not(old.poison), z3.Or(new.poison, new.unspecified, differ)))
+    broken = z3.Or(z3.And(z3.Not(old.undefined), worse), z3.And(everywhere, differ))
+    broken = z3.And(*claim.conditions, z3.Not(old.unspecified), broken)
+    for case in divisors(claim, before, after):
+        solver = z3.Solver()
+        solver.set(rlimit=EFFORT if everywhere else EFFORT // 6)  # a user is waiting
+        solver.add(z3.substitute(broken, *case), *(unknown == value for unknown, value in case))
+        if (answer := solver.check()) != z3.unsat:
+            break
+    else:
+        return Finding(True)
+    if answer != z3.sat:
+        return Finding(None)
+    model = solver.model()
+    if solver.check(*(z3.Not(leaf.poison) for leaf in claim.unknowns.values() if leaf.poison is not False)) == z3.sat:
+        model = solver.model()  # plain numbers explain more
+
+    def shown(outcome: Outcome, type_: str) -> str:
+        for flag, text in (
+            (outcome.undefined, UNDEFINED),
+            (outcome.poison, "poison"),
+            (outcome.unspecified, "any of two"),
+        ):
+            if z3.is_true(model.eval(z3.Or(flag), model_completion=True)):
+                return text
+        return spelt(datum(model.eval(outcome.value, model_completion=True), type_), type_)
+
+    values = {name: shown(Outcome(leaf.value, leaf.poison), leaf.type) for name, leaf in claim.unknowns.items()}
+    return Finding(False, report(values, shown(old, before.type), shown(new, after.type)))
+
+
+def datum(value: Term, type_: str) -> Datum:
+    return float_of(number_of(value)) if type_ in FLOATS else number_of(value) % (1 << width_of(type_))
+
+
+def spelt(value: Datum, type_: str) -> str:
+    if value is POISON or isinstance(value, str):
+        return "poison" if value is POISON else value
+    return f"{value if type_ in FLOATS else signed(value, width_of(type_))} : {type_}"
+
+
+def report(values: dict[str, str], before: str, after: str) -> str:
+    given = ", ".join(f"{name} = {value}" for name, value in values.items())
+    return f"{f'with {given}, ' if given else ''}the left side gives {before} and the right side {after}"
+
+
+def numbers(type_: str) -> st.SearchStrategy[int]:
+    if type_ in FLOATS:
+        return (st.floats(width=32) | st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.0, 0.5, math.inf, math.nan])).map(
+            float_bits
+        )
+    width = width_of(type_)
+    powers = st.integers(0, width - 1).map(lambda exponent: 1 << exponent)
+    return st.integers(-8, 8) | powers | powers.map(lambda power: power - 1) | st.integers(0, (1 << width) - 1)
+
+
+def test(claim: Claim, before: Tree, after: Tree) -> Finding:
+    compared = 0
+
+    def difference(drawn: dict[str, int]) -> str | None:
+        nonlocal compared
+        pairs = [(leaf.value, constant(drawn[name], leaf.value.sort())) for name, leaf in claim.unknowns.items()]
+        if not z3.is_true(z3.simplify(z3.substitute(z3.And(True, *claim.conditions), *pairs))):
+            return None
+
+        def run(tree: Tree) -> Datum:
+            if isinstance(tree, Leaf):
+                return datum(z3.substitute(tree.value, *pairs), tree.type)
+            attributes = {name: f"{number} : i64" for name, number in tree.attributes.items()}
+            types = [operand.type for operand in tree.operands]
+            return scalars.evaluate(tree.op, attributes, types, [tree.type], [run(each) for each in tree.operands])
+
+        results = [UNDEFINED, UNDEFINED]
+        with suppress(Undefined):
+            results[0] = spelt(run(before), before.type)
+            results[1] = spelt(run(after), after.type)
+        compared += results[0] not in (UNDEFINED, "poison")
+        if results[0] in (UNDEFINED, results[1]) or (results[0] == "poison" and results[1] != UNDEFINED):
+            return None
+        return report({name: spelt(run(leaf), leaf.type) for name, leaf in claim.unknowns.items()}, *results)
+
+    draws = st.fixed_dictionaries({name: numbers(leaf.type) for name, leaf in claim.unknowns.items()})
+    try:
+        found = smallest(draws, lambda drawn: bool(difference(drawn)), random.Random(0), EXAMPLES)
+    except Unsupported as error:
+        raise Unmodelled(str(error)) from None
+    return Finding(False, difference(found) or "") if found is not None else Finding(True if compared else None)

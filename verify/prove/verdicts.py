@@ -1,0 +1,112 @@
+"""One verdict for each rule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal
+
+import z3
+
+from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule_set import instances
+from eggfold.rules.language.syntax import Expr, Form, show, subforms, substitute, variables
+from eggfold.rules.language.translate import EVALUATE, is_op
+from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.rules.model import MODELLED
+from eggfold.verify.prove import search as rule_search
+from eggfold.verify.prove.claims import Claim
+from eggfold.verify.prove.search import Finding, Tree
+from eggfold.verify.prove.types import Typer, Unmodelled
+
+Kind = Literal["proved", "tested", "refuted", "unchecked"]
+WORST_FIRST: tuple[Kind, ...] = ("refuted", "unchecked", "tested", "proved")
+
+
+@dataclass(frozen=True, slots=True)
+class RuleVerdict:
+    kind: Kind
+    detail: str
+
+
+def judge_rule(rule: Rule, vocabulary: Vocabulary, evidence: str = "") -> RuleVerdict:
+    """`evidence` names the tests of a built-in rule that no model reaches."""
+    forms = instances(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [rule]
+    try:
+        verdicts = [judge_equation(form, *equation, vocabulary) for form in forms for equation in form.equations()]
+        unions = sum(isinstance(action, Form) and action.head != "subsume" for action in rule.actions)
+        if len(verdicts) < max(unions, 1):
+            raise Unmodelled("it states something other than that two terms are equal")
+    except Unmodelled as error:
+        if rule.built_in and evidence:
+            return RuleVerdict("tested", f"structural: docs/rules.md says why it holds, and {evidence} tests it")
+        return RuleVerdict("unchecked", str(error))
+    return min(verdicts, key=lambda verdict: WORST_FIRST.index(verdict.kind))
+
+
+def judge_equation(rule: Rule, root: str, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
+    if not isinstance(before, Form) or not (is_op(before) or before.head in ("Int", "Float")):
+        raise Unmodelled("it is about the structure of programs, which has no model")
+    if after == EVALUATE and vocabulary.tables[before.head].meaning in MODELLED:
+        return RuleVerdict("proved", "at every type, by construction: it computes with the model that the proofs use")
+    found: dict[Kind, dict[str, None]] = {kind: {} for kind in WORST_FIRST}
+    for label, claim, old, new in claims(rule, before, after, vocabulary):
+        kind, finding = settle(claim, old, new, everywhere=rule.built_in)
+        if finding.holds is False and claim.ignored:
+            raise Unmodelled(f"it rests on {show(claim.ignored[0])}, which has no model")
+        if finding.holds is False:
+            return RuleVerdict("refuted", finding.counterexample)
+        found[kind if finding.holds else "unchecked"][label] = None
+    worst = next((kind for kind in WORST_FIRST if found[kind]), None)
+    if not worst:
+        raise Unmodelled("it applies at no scalar type")
+    parts = []
+    for kind in (kind for kind in WORST_FIRST if found[kind]):
+        words = "no values that were tried met its conditions at" if kind == "unchecked" else "for"
+        parts.append(f"{'' if kind == worst else f'{kind} '}{words} {', '.join(found[kind])}")
+    return RuleVerdict(worst, "; ".join(parts))
+
+
+def settle(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> tuple[Kind, Finding]:
+    try:
+        finding = rule_search.prove(claim, before, after, everywhere=everywhere)
+    except Unmodelled:
+        finding = Finding(None)
+    return ("tested", rule_search.test(claim, before, after)) if finding.holds is None else ("proved", finding)
+
+
+def claims(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Iterator[tuple[str, Claim, Tree, Tree]]:
+    patterns = rule.patterns()
+    facts = [fact for fact in rule.query if not any(binds(fact, name, term) for name, term in patterns.items())]
+    before, after, *facts = (rule.expand(each) for each in (before, after, *facts))
+    facts = [fact for fact in facts if not (isinstance(fact, Form) and fact.head == "!=" and is_op(fact[-1]))]
+    for fact in list(facts):  # `(= k (log2 n))` only names something
+        if isinstance(fact, Form) and fact.head == "=":
+            for name, value in (fact[1:], fact[:0:-1]):
+                if isinstance(name, str) and name not in variables(before, value) and isinstance(value, Form):
+                    after, *facts = (substitute(each, {name: value}) for each in (after, *facts))
+    typer = Typer([before, after, *facts], vocabulary)
+    constants = {fact[1] for fact in facts if isinstance(fact, Form) and fact.head == "constant"}
+    cases = attribute_cases(before, vocabulary)
+    for typing, numbers in product(typer.typings(), product(*cases.values())):
+        claim = Claim(typer, typing, dict(zip(cases, numbers, strict=True)), constants)
+        old = claim.term(before, matched=True)
+        for fact in facts:
+            claim.require(fact)
+        new = claim.term(after, matched=False)
+        if not z3.is_false(z3.simplify(z3.And(True, *claim.conditions))):
+            yield typing.label, claim, old, new
+
+
+def binds(fact: Expr, name: str, term: Expr) -> bool:
+    return fact in (("=", name, term), ("=", term, name))
+
+
+def attribute_cases(pattern: Expr, vocabulary: Vocabulary) -> dict[str, range]:
+    """The variables that stand for a predicate or the like, and what each may be."""
+    cases = {}
+    for op in filter(is_op, subforms(pattern)):
+        signature, fields = vocabulary.signature(op.head, len(op) - 1), vocabulary.tables[op.head].fields
+        for name, field in zip(signature.attributes, op[2 + signature.operands :], strict=True):
+            if isinstance(field, str) and fields and name in fields.names:
+                cases[field] = range(len(fields.names[name]))
+    return cases
