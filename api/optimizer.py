@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from iree.compiler import ir
 
 from eggfold.engine.classes import Contradiction
+from eggfold.extract.score import score
 from eggfold.ir.analysis.counts import count
 from eggfold.ir.analysis.validity import first_fault
 from eggfold.ir.errors import InputError, InternalError
@@ -51,7 +52,7 @@ def optimize(source: Any, options: Options | None = None, **settings: Any) -> Re
 
 
 def counts_of(program: Program, setup: Setup) -> Counts:
-    return Counts(**count(program), cost=setup.cost.score(program).cost)
+    return Counts(**count(program), cost=score(program, setup.cost).cost)
 
 
 def check_input(program: Program) -> None:
@@ -110,7 +111,7 @@ def verified_module(run: Run) -> ir.Module:
 
 
 def report_of(run: Run, before: Counts, after: Counts) -> Report:
-    record, rules = run.record, [rule for rule in run.book.rules if rule.file != "core.egg" or not rule.built_in]
+    record, rules = run.record, [rule for rule in run.rule_set.rules if rule.file != "core.egg" or not rule.built_in]
     matches = {rule.full_name: 0 for rule in rules}
     for rule in rules:
         matches[rule.full_name] += record.matches[rule]

@@ -21,6 +21,8 @@ class Options(Entry):
     cost: str | Path | Callable[[Any], float] = "size"
     extractor: Literal["greedy", "ilp"] = "greedy"
     hoist: bool = True
+    inline: bool = False
+    fast_math: bool = False
     allow_unregistered_dialect: bool = False
     foreign: bool = False
     max_iterations: int = Field(defaults.MAX_ITERATIONS, ge=1)

@@ -3,27 +3,26 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from eggfold.dialects.neura.operands import close_operands, open_operands
-from eggfold.dialects.stream.captures import close_captures, open_captures
 from eggfold.engine.classes import Classes
 from eggfold.engine.encode.program import encode
 from eggfold.engine.runner import Limits, Record, Stop
 from eggfold.engine.saturate import equal_symbols, saturate
-from eggfold.extract.cost import CostModel, Score
+from eggfold.extract.cost import CostModel
 from eggfold.extract.plan import emit, extract
+from eggfold.extract.score import Score, score
 from eggfold.extract.solvers.choose import Extractor
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.analysis.twins import definition_bodies, function_bodies
 from eggfold.ir.edits import drop_symbols, drop_unreachable_blocks, drop_unused_symbols
+from eggfold.ir.hooks import hooks
 from eggfold.ir.io.blobs import share_equal_blobs
 from eggfold.ir.model import Op, Program
 from eggfold.ir.snapshot import Snapshot
-from eggfold.passes.labels import find_labels, restore_labels
 from eggfold.passes.moves import has_moves, move_accesses
 from eggfold.passes.twins import may_specialize, merge_twins, rivals
 from eggfold.rules.language.loader import Rule
@@ -71,13 +70,8 @@ class Run:
         self.record, self.rounds = Record(), 0
         self.builders: dict[Op, list[Rule]] = {}  # for each op that was built, the rules that reached its class
         with self.phase("compile rules"):
-            self.book = setup.book(program, traced=traced)
+            self.rule_set = setup.rule_set(program, traced=traced)
         self.input = Snapshot(program.root)
-        self.labels = find_labels(program)
-        share_equal_blobs(program)
-        open_captures(program)
-        open_operands(program)
-        drop_unreachable_blocks(program.root)
         self.opening: Opening | None = None
         self.contested = False  # twins merged that might have been better off apart
 
@@ -90,19 +84,28 @@ class Run:
 
     def optimize(self, cost: CostModel, extractor: Extractor) -> None:
         """May be called again, with another cost or extractor: the input is saturated only once."""
+        self.input.restore()
+        share_equal_blobs(self.program)
+        with ExitStack() as stack:
+            for dialect in hooks("helpers").values():
+                stack.enter_context(dialect.opened(self.program))
+            drop_unreachable_blocks(self.program.root)
+            self.search(cost, extractor)
+
+    def search(self, cost: CostModel, extractor: Extractor) -> None:
         options = self.options
         self.cost, self.extractor, self.extracting = cost, extractor, options.time_limit
         self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
         self.gap: float | None = 0
         if self.opening:
             self.opening.snapshot.restore()
-            analysis, state = self.opening.analysis, State(cost.score(self.program), self.opening.snapshot)
+            analysis, state = self.opening.analysis, State(score(self.program, cost), self.opening.snapshot)
         else:
             analysis = self.merge(functions=False)
             self.start = Snapshot(self.program.root)
             merged = self.merge_functions(analysis)
             snapshot = self.start if merged is analysis else Snapshot(self.program.root)
-            analysis, state = merged, State(cost.score(self.program), snapshot)
+            analysis, state = merged, State(score(self.program, cost), snapshot)
             classes = self.saturate(analysis, rivals(analysis))
             self.opening = Opening(snapshot, analysis, classes, self.record.stop)
         self.best = state  # dropping and merging symbols never costs
@@ -119,9 +122,6 @@ class Run:
             analysis = self.merge(functions=True)
             self.descend(self.checkpoint(), analysis, Stage.EVERYTHING)
         self.best.snapshot.restore()
-        close_captures(self.program)
-        close_operands(self.program)
-        restore_labels(self.labels, self.program)
 
     def descend(
         self, state: State, analysis: Analysis, stage: Stage, classes: Classes | None = None
@@ -137,16 +137,16 @@ class Run:
 
     def checkpoint(self) -> State:
         with self.phase("emit"):
-            state = State(self.cost.score(self.program), Snapshot(self.program.root))
+            state = State(score(self.program, self.cost), Snapshot(self.program.root))
         self.best = min(self.best, state, key=lambda each: each.score)
         return state
 
     def saturate(self, analysis: Analysis, general: Collection[Op]) -> Classes:
         self.rounds += 1
         with self.phase("encode"):
-            encoding = encode(analysis, self.book, general)
+            encoding = encode(analysis, self.rule_set, general)
         with self.phase("saturate"):
-            classes = saturate(encoding, self.book, self.limits, self.record)
+            classes = saturate(encoding, self.rule_set, self.limits, self.record)
         self.observer.saturated(classes)
         return classes
 
@@ -160,7 +160,7 @@ class Run:
         with self.phase("emit"):
             built = emit(plan, classes, hoists=self.options.hoist)
             self.builders |= {op: classes.fired[number] for op, number in built.items()}
-            if has_moves(classes) and not self.cost.score(self.program) < state.score:
+            if has_moves(classes) and not score(self.program, self.cost) < state.score:
                 state.snapshot.restore()
                 move_accesses(classes)
         return self.merge(functions=stage is not Stage.KEEP_TWINS)
@@ -178,7 +178,7 @@ class Run:
             return analysis if symbols is analysis.symbols else Analysis(symbols)
 
     def merge_equal(self, bodies: dict[Op, int], symbols: Symbols) -> Symbols:
-        survivors = merge_twins(equal_symbols(bodies, self.book, self.record), symbols)
+        survivors = merge_twins(equal_symbols(bodies, self.rule_set, self.record), symbols)
         if not survivors:
             return symbols
         self.observer.merged(survivors)

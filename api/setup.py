@@ -18,7 +18,7 @@ from eggfold.ir.tables import Tables, load_tables
 from eggfold.options import Options
 from eggfold.rules.language.loader import Rule, RuleFile, default_files, parse_rules, read_rules, select
 from eggfold.rules.language.python_api import as_text
-from eggfold.rules.language.rule_set import Book, compile_book
+from eggfold.rules.language.rule_set import RuleSet, compile_rules
 from eggfold.rules.language.vocabulary import Vocabulary
 
 
@@ -52,14 +52,14 @@ class Setup:
             raise TypeError(f"expected MLIR text, bytecode or a module, not {type(source).__name__}")
         return self.parse(source, "<input>")
 
-    def book(self, program: Program, *, traced: bool = False) -> Book:
+    def rule_set(self, program: Program, *, traced: bool = False) -> RuleSet:
         dialects = {"arith", *(name.partition(".")[0] for name in program.examples)}  # any dialect's rules may build it
         if all(rule.built_in for rule in self.rules):
             ruled = {name.partition(".")[0] for name in self.tables.fields} & dialects
-            return built_in_book(
+            return built_in_rule_set(
                 self.rules, self.tables, frozenset(ruled if self.tables is load_tables() else dialects), traced
             )
-        return compile_book(self.files, self.rules, Vocabulary(self.tables, program.examples), dialects, traced)
+        return compile_rules(self.files, self.rules, Vocabulary(self.tables, program.examples), dialects, traced)
 
     def check_cost(self, program: Program) -> None:
         """Whether a name is misspelt depends on the program, which may bring a dialect of its own."""
@@ -78,8 +78,8 @@ class Setup:
 
 
 @lru_cache(maxsize=16)
-def built_in_book(rules: tuple[Rule, ...], tables: Tables, dialects: frozenset[str], traced: bool) -> Book:
-    return compile_book((), rules, Vocabulary(tables, {}), dialects, traced)
+def built_in_rule_set(rules: tuple[Rule, ...], tables: Tables, dialects: frozenset[str], traced: bool) -> RuleSet:
+    return compile_rules((), rules, Vocabulary(tables, {}), dialects, traced)
 
 
 def rule_files(options: Options) -> Iterator[RuleFile]:

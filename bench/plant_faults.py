@@ -21,7 +21,7 @@ FAULTS = {
         "encoding.passes.keys() - withheld",
         "set(encoding.passes)",
     ),
-    "a merge keeps its definition while it is assumed": (
+    "a phi keeps its definition while it is assumed": (
         "engine/encode/phis.py",
         "            else:\n                self.terms.fact(UNION",
         "            if True:\n                self.terms.fact(UNION",

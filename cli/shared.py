@@ -53,12 +53,15 @@ reading_options = together(
     ),
     dialect_option,
 )
+fast_math_option = click.option("--fast-math", is_flag=True, help="Take floats for real, finite numbers.")
 rule_options = together(
+    fast_math_option,
     click.option("--rules", metavar="FILE.egg", type=FILE, multiple=True, help="Add these rules. Repeatable."),
     click.option("--no-default-rules", "default_rules", flag_value=False, default=True, help="Leave ours out."),
     click.option("--disable", metavar="NAME", multiple=True, help="Leave out a rule or a rule file. Repeatable."),
 )
 limit_options = together(
+    click.option("--inline", is_flag=True, help="Inline private functions where that costs less."),
     click.option("--no-hoist", "hoist", flag_value=False, default=True, help="Merge ops only where one dominates."),
     count_option("--max-iterations", defaults.MAX_ITERATIONS, "Stop saturating after this many iterations."),
     count_option("--max-nodes", defaults.MAX_NODES, "Stop saturating past this many e-nodes."),

@@ -16,21 +16,8 @@ from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.model import Op, Type, Value
 from eggfold.rules.language.literals import float_of
 from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.rule_set import Book
+from eggfold.rules.language.rule_set import RuleSet
 from eggfold.rules.language.vocabulary import Signature
-
-CONCLUSIONS = (
-    "Takes",
-    "Selects",
-    "Shortens",
-    "Needless",
-    "Presets",
-    "NeedlessOperand",
-    "Embeds",
-    "LoadMoves",
-    "StoreMoves",
-    "GrantMoves",
-)
 
 
 class Node(NamedTuple):
@@ -48,7 +35,7 @@ class Classes:
     finals: dict[int, Op] = field(default_factory=dict)  # the global that a class is the last value of
     nodes: dict[int, list[Node]] = field(default_factory=lambda: defaultdict(list))
     own: dict[Op, Node] = field(default_factory=dict)  # what each named op was encoded as
-    worse: set[tuple[Signature, int, int, int]] = field(default_factory=set)
+    refined: set[tuple[Signature, int, int, int]] = field(default_factory=set)
     conclusions: dict[str, list[tuple[Op, Row]]] = field(default_factory=dict)
     fired: dict[int, list[Rule]] = field(default_factory=lambda: defaultdict(list))
 
@@ -59,9 +46,9 @@ class Classes:
     def is_fixed(self, number: int | None) -> bool:
         return number in self.constants or number in self.finals
 
-    def is_worse(self, number: int, node: Node) -> bool:
+    def is_refined(self, number: int, node: Node) -> bool:
         children = node.children or (number,)
-        return bool(self.worse) and (node.signature, number, children[0], children[-1]) in self.worse
+        return bool(self.refined) and (node.signature, number, children[0], children[-1]) in self.refined
 
 
 class Contradiction(Exception):
@@ -85,8 +72,8 @@ def describe(literal: Literal) -> str:
     return value.name if isinstance(value, Op) else str(value)[:60]
 
 
-def read_classes(egraph: EGraph, encoding: Encoding, book: Book, record: Record) -> Classes:
-    reader = Reader(egraph, encoding, book)
+def read_classes(egraph: EGraph, encoding: Encoding, rule_set: RuleSet, record: Record) -> Classes:
+    reader = Reader(egraph, encoding, rule_set)
     reader.read_nodes()
     reader.read_own_nodes()
     reader.read_constants()
@@ -97,8 +84,8 @@ def read_classes(egraph: EGraph, encoding: Encoding, book: Book, record: Record)
 
 
 class Reader:
-    def __init__(self, egraph: EGraph, encoding: Encoding, book: Book) -> None:
-        self.encoding, self.book, self.tables = encoding, book, egraph.freeze()
+    def __init__(self, egraph: EGraph, encoding: Encoding, rule_set: RuleSet) -> None:
+        self.encoding, self.rule_set, self.tables = encoding, rule_set, egraph.freeze()
         self.integer: Callable[[Class], int] = egraph.egraph.value_to_i64
         self.numbers: dict[Class, int] = {}
         self.classes = Classes(encoding, list(range(len(encoding.terms.keys))))
@@ -134,7 +121,7 @@ class Reader:
             (self.types[t].text, integer(n), eclass) for (t, n), eclass in made if t in self.types
         ):
             self.number(eclass)
-        tables = ((each, self.rows(each.constructor)) for each in self.book.signatures)
+        tables = ((each, self.rows(each.constructor)) for each in self.rule_set.signatures)
         rows = [(each, row.inputs, row.output) for each, table in tables for row in table if not row.subsumed]
         while rows:
             ready, waiting = [], []
@@ -162,7 +149,7 @@ class Reader:
     def read_constants(self) -> None:
         classes, constants = self.classes, self.encoding.constants
         for row in self.rows("Fired"):
-            rule = self.book.rules[self.integer(row.inputs[0])]
+            rule = self.rule_set.rules[self.integer(row.inputs[0])]
             classes.fired[self.number(row.inputs[1])].append(rule)
         for table in ("Int", "Float", "Const"):
             for row in self.rows(table):
@@ -190,10 +177,10 @@ class Reader:
 
     def read_facts(self) -> None:
         classes, ops = self.classes, self.encoding.ops
-        for row in self.rows("Worse"):
+        for row in self.rows("Refined"):
             op, *places = row.inputs
             number, first, last = map(self.number, places)
-            classes.worse.add((self.book.signatures[self.integer(op)], number, first, last))
-        for table in CONCLUSIONS:
+            classes.refined.add((self.rule_set.signatures[self.integer(op)], number, first, last))
+        for table in self.rule_set.conclusions:
             rows = sorted(tuple(map(self.integer, row.inputs)) for row in self.rows(table))
             classes.conclusions[table] = [(ops[row[0]], row[1:]) for row in rows]

@@ -17,7 +17,7 @@ from weakref import WeakKeyDictionary
 
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.language.rule_set import Book, Dormant
+from eggfold.rules.language.rule_set import Dormant, RuleSet
 from eggfold.rules.language.syntax import Form, form, show
 from eggfold.rules.language.translate import SUBSUMED
 
@@ -74,20 +74,20 @@ def eraser(declaration: Form, ruleset: str) -> Dormant:
 class EGraph:
     """egglog's push copies every rule, which costs more than a small program does. That is erased and loaded again."""
 
-    def __init__(self, book: Book) -> None:
+    def __init__(self, rule_set: RuleSet) -> None:
         self.egraph = bindings.EGraph()
-        self.declarations = {**book.declarations, UNION: Form(("relation", UNION, Form(("Value", "Value"))))}
+        self.declarations = {**rule_set.declarations, UNION: Form(("relation", UNION, Form(("Value", "Value"))))}
         self.parsed: dict[str, list[object]] = {}
         self.integers: dict[int, Class] = {}
         self.loaded: list[dict[str, list[Row]]] | None = None  # kept only while it can be erased
         self.kept, self.erasures = 0, 0
-        for command in book.commands:
+        for command in rule_set.commands:
             self.execute(self.parse(command.text, command.place), command.place)
         handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
         self.command("(ruleset load) (ruleset answered) (ruleset erase)" + "".join(map(show, handles)))
-        tables = [*handles, *(each for each in book.declarations.values() if each.head != "sort")]
+        tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
         erasers = [eraser(self.declarations["Ask"], "answered"), *(eraser(each, "erase") for each in tables)]
-        self.dormant = book.dormant + erasers
+        self.dormant = rule_set.dormant + erasers
         self.surveyed: dict[str, set[str]] = {}  # by ruleset: the tables that had rows when it last ran
         self.loadable: frozenset[str] = frozenset()
         self.pushed: list[tuple[list[Dormant], frozenset[str]]] = []  # a pop takes rules away too
@@ -212,16 +212,16 @@ class EGraph:
         return dict(self.egraph.freeze().functions)
 
 
-IDLE: WeakKeyDictionary[Book, EGraph] = WeakKeyDictionary()
+IDLE: WeakKeyDictionary[RuleSet, EGraph] = WeakKeyDictionary()
 
 
 @contextmanager
-def empty_egraph(book: Book, size: int) -> Iterator[EGraph]:
+def empty_egraph(rule_set: RuleSet, size: int) -> Iterator[EGraph]:
     """For about this many terms. Compiling rules costs more than most programs do, so an e-graph is used again."""
-    egraph = IDLE.pop(book, None) or EGraph(book)
+    egraph = IDLE.pop(rule_set, None) or EGraph(rule_set)
     egraph.erase()
-    can_erase = not book.rulesets  # users' rules may have tables of their own
+    can_erase = not rule_set.users_rules  # users' rules may have tables of their own
     egraph.loaded = [] if can_erase and size < SMALL else None
     yield egraph
     if can_erase and size < LARGE and egraph.erasures < MAX_ERASURES:
-        IDLE[book] = egraph
+        IDLE[rule_set] = egraph

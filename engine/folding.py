@@ -8,15 +8,15 @@ from eggfold.engine.encode.constants import Constants
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.model import Type
 from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.rule_set import Book
+from eggfold.rules.language.rule_set import RuleSet
 from eggfold.rules.language.vocabulary import Signature
 
 Number = tuple[Type, int]
 
 
 class Folder:
-    def __init__(self, book: Book, constants: Constants) -> None:
-        self.book, self.constants, self.terms = book, constants, constants.terms
+    def __init__(self, rule_set: RuleSet, constants: Constants) -> None:
+        self.rule_set, self.constants, self.terms = rule_set, constants, constants.terms
         self.answers: dict[Hashable, int | None] = {}
 
     def operand(self, type_: int, is_wide: int, payload: int) -> Number:
@@ -35,7 +35,7 @@ class Folder:
 
     def answer(self, question: Row) -> None:
         op, type_, attribute, *numbers = question
-        signature, result = self.book.signatures[op], self.constants.types[type_]
+        signature, result = self.rule_set.signatures[op], self.constants.types[type_]
         operands = [self.operand(*numbers[:3]), self.operand(*numbers[3:])][: signature.operands]
         attributes = (attribute,)[: len(signature.attributes)]
         if (number := self.evaluate(signature, result, operands, attributes)) is not None:
@@ -51,7 +51,7 @@ class Folder:
             integer(row.inputs[0]): by_class[row.output] for row in tables["ValueId"].rows if row.output in by_class
         }
         signatures = {
-            each.constructor: each for each in self.book.signatures if each.constructor in self.book.evaluated
+            each.constructor: each for each in self.rule_set.signatures if each.constructor in self.rule_set.evaluated
         }
         matches: Counter[Rule] = Counter()
         for handle, key in enumerate(self.terms.keys[:]):
@@ -63,5 +63,5 @@ class Folder:
             if complete and (number := self.evaluate(signature, result, operands, key[1][end:])) is not None:
                 known[handle] = result, number
                 self.terms.fact(UNION, handle, self.constants.number(result, number))
-                matches[self.book.evaluated[key[0]]] += 1
+                matches[self.rule_set.evaluated[key[0]]] += 1
         return matches

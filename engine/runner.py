@@ -9,7 +9,7 @@ from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.folding import Folder
 from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.rule_set import FOLD, MAIN, Book
+from eggfold.rules.language.rule_set import FOLD, MAIN, RuleSet
 
 Stop = Literal["saturated", "iteration limit", "node limit", "time limit"]
 FOLD_EVERY = 16  # iterations, if the other rules do not settle sooner
@@ -39,10 +39,10 @@ class Record:
 
 
 class Runner:
-    def __init__(self, egraph: EGraph, book: Book, constants: Constants, limits: Limits, record: Record) -> None:
-        self.egraph, self.book, self.limits, self.record = egraph, book, limits, record
-        self.terms, self.folder = constants.terms, Folder(book, constants)
-        self.constructors = [name for name, each in book.declarations.items() if each.head == "constructor"]
+    def __init__(self, egraph: EGraph, rule_set: RuleSet, constants: Constants, limits: Limits, record: Record) -> None:
+        self.egraph, self.rule_set, self.limits, self.record = egraph, rule_set, limits, record
+        self.terms, self.folder = constants.terms, Folder(rule_set, constants)
+        self.constructors = [name for name, each in rule_set.declarations.items() if each.head == "constructor"]
         self.allowance = LEAST_ALLOWANCE + 2 * len(self.terms.keys)
         self.spent: Counter[str] = Counter()
         self.wakings = 0
@@ -51,7 +51,7 @@ class Runner:
         self.egraph.load(self.terms.rows)
         for iteration in range(1, self.limits.iterations + 1):
             changed = self.step(MAIN)
-            for ruleset in self.book.rulesets:
+            for ruleset in self.rule_set.users_rules:
                 changed |= self.step_users(ruleset)
             if not changed or iteration % FOLD_EVERY == 0:
                 changed |= self.fold()
@@ -70,17 +70,17 @@ class Runner:
     def step(self, ruleset: str, place: str = "") -> bool:
         changed, matches = self.egraph.step(ruleset, place)
         for number, count in matches.items():
-            self.record.matches[self.book.rules[number]] += count
+            self.record.matches[self.rule_set.rules[number]] += count
         self.spent[ruleset] += matches.total()
         return changed
 
     def step_users(self, ruleset: str) -> bool:
         """A rule that grows without end rests, so that the others can finish."""
-        rule = self.book.rulesets[ruleset]
+        rule = self.rule_set.users_rules[ruleset]
         return self.spent[ruleset] <= self.allowance and self.step(ruleset, f"{rule.file}:{rule.line}")
 
     def wake(self) -> bool:
-        resting = [rule for ruleset, rule in self.book.rulesets.items() if self.spent[ruleset] > self.allowance]
+        resting = [rule for ruleset, rule in self.rule_set.users_rules.items() if self.spent[ruleset] > self.allowance]
         if resting and self.wakings < WAKINGS:
             self.wakings, self.allowance = self.wakings + 1, 2 * self.allowance
             return True

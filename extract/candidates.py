@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from eggfold.dialects.neura.operands import OPERAND, OPERANDS
 from eggfold.engine.classes import Classes, Node, describe
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.extract.cost import CostModel
 from eggfold.extract.emit.build import Builder
+from eggfold.extract.score import loop_depths
 from eggfold.extract.solvers import graph
 from eggfold.extract.solvers.graph import Solution
 from eggfold.ir.model import Block, Op, Type, Value
@@ -39,14 +39,15 @@ def undecided(classes: Classes, cost: CostModel) -> set[Op | None]:
         number = classes.of_handle[encoding.pure[op]]
         nodes = classes.nodes.get(number, [own])
         if nodes != [own] and op.block not in found and not classes.is_fixed(number):
-            ties = cost.is_flat and not classes.is_worse(number, own)
+            ties = cost.is_flat and not classes.is_refined(number, own)
             if any(node != own and not (ties and set(node.children) == set(own.children)) for node in nodes):
                 found.add(op.block)
-    has_lists = any(nodes and nodes[0].signature.op == OPERAND for nodes in classes.nodes.values())
-    if not (found or has_lists):
+    helpers = (op for op in encoding.pure if op.traits.helper and op not in classes.own)
+    found.update(op.block for op in helpers if classes.nodes.get(classes.of_handle[encoding.pure[op]]))
+    if not found:
         return set()
-    functions = functions_of(cost.depths(encoding.program.root), encoding)
-    return {functions[block] for block in (functions if has_lists else found)}
+    functions = functions_of(loop_depths(encoding.program.root, cost), encoding)
+    return {functions[block] for block in found}
 
 
 def functions_of(blocks: Iterable[Block], encoding: Encoding) -> dict[Block | None, Op | None]:
@@ -64,7 +65,7 @@ def candidates(classes: Classes, cost: CostModel, only: Collection[Op | None] | 
 class Gatherer:
     def __init__(self, classes: Classes, cost: CostModel, only: Collection[Op | None] | None) -> None:
         self.classes, self.encoding, self.cost, self.builder = classes, classes.encoding, cost, Builder(classes)
-        depths = cost.depths(self.encoding.program.root)
+        depths = loop_depths(self.encoding.program.root, cost)
         self.functions = functions_of(depths, self.encoding)
         self.depths = {block: depth for block, depth in depths.items() if only is None or self.functions[block] in only}
         self.first: dict[Key, Value] = {}
@@ -128,11 +129,13 @@ class Gatherer:
             return
         if op and not own:
             children = [each for each in map(classes.of, op.operands) if each is not None]
-            price = NUDGE if op.name == OPERANDS else cost.of_op(op, depth) / len(op.results)
+            price = NUDGE if op.traits.helper and len(op.operands) > 1 else cost.of_op(op, depth) / len(op.results)
             self.add(index, op.name, children, price)
-        others = [node for node in classes.nodes.get(number, ()) if node != own and not classes.is_worse(number, node)]
+        others = [
+            node for node in classes.nodes.get(number, ()) if node != own and not classes.is_refined(number, node)
+        ]
         for node in (*filter(None, [own]), *filter(self.builder.can_build, others)):
             if all(map(self.types.__contains__, node.children)):
-                price = cost.of(node.signature.op, [self.types[each] for each in node.children], [node.type], depth)
-                price = (price + 1) * PENALTY if classes.is_worse(number, node) else price
+                price = cost.of_node(node, [self.types[each] for each in node.children], depth, classes)
+                price = (price + 1) * PENALTY if classes.is_refined(number, node) else price
                 self.add(index, node.signature.op, list(node.children), price, node)

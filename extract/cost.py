@@ -1,4 +1,4 @@
-"""Cost models, and what a whole program costs under one."""
+"""Cost models: what one op costs."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,20 +6,16 @@ from dataclasses import dataclass
 from functools import cache
 from numbers import Real
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from iree.compiler import ir
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from eggfold.dialects.neura.operands import OPERANDS, is_literal
-from eggfold.ir.analysis.cfg import Cfg
-from eggfold.ir.analysis.counts import signature_of
-from eggfold.ir.analysis.symbols import is_symbol, name_of
+from eggfold.engine.classes import Classes, Node
 from eggfold.ir.errors import InputError
 from eggfold.ir.files import Entry, read_toml, suggestion
 from eggfold.ir.io.text import new_context
-from eggfold.ir.model import Block, Op, Program, Type
-from eggfold.ir.schema import Call, For, Global, While
+from eggfold.ir.model import Op, Type
 from eggfold.ir.tables import HELPER_PREFIX
 from eggfold.ir.working import MAX_NESTING
 
@@ -86,15 +82,6 @@ class OpFacts:
     multiplies: int
 
 
-class Score(NamedTuple):
-    """Smaller is better. The rest break ties of cost."""
-
-    cost: float
-    ops: int
-    values: int
-    uses: int
-
-
 def sizes(type_: Type) -> list[int]:
     return [DYNAMIC_SIZE if size < 0 else size for size in type_.shape]
 
@@ -130,49 +117,13 @@ class CostModel:
             raise InputError(f"error: the cost function gave {cost!r} for '{name}'; costs are finite and not negative")
         return float(min(cost, MAX_COST))
 
+    def of_node(self, node: Node, operands: Sequence[Type], depth: int, classes: Classes) -> float:
+        return self.of(node.signature.op, operands, [node.type], depth)
+
     def of_op(self, op: Op, depth: int) -> float:
         if self.is_flat:
             return self.of(op.name, (), (), depth)
         return self.of(op.name, [each.type for each in op.operands], [each.type for each in op.results], depth)
-
-    def depths(self, root: Op) -> dict[Block, int]:
-        """The number of loops around each block, outer blocks first."""
-        depths: dict[Block, int] = {}
-        pending = [(root, 0)]
-        for op, depth in pending:
-            depth += isinstance(op.traits.role, For | While)
-            for region in op.regions:
-                inner = Cfg(region).loop_depths() if self.counts_loops and len(region) > 1 else {}
-                for block in region:
-                    depths[block] = depth + inner.get(block, 0)
-                    pending += [(each, depths[block]) for each in block.ops if each.regions]
-        return depths
-
-    def score(self, program: Program) -> Score:
-        """An argument or result of a private function is paid for there, and again at each call."""
-        file, costs = self.file, []
-        ops = values = uses = 0
-        signatures: dict[str, float] = {}
-        called = []
-        for block, depth in self.depths(program.root).items():
-            values += len(block.args) + sum([len(op.results) for op in block.ops])
-            uses += sum([len(op.operands) for op in block.ops])
-            written = [op for op in block.ops if not op.traits.helper]
-            if len(written) < len(block.ops):  # an embedded operand is no use
-                uses -= sum(is_literal(value) for op in block.ops if op.name == OPERANDS for value in op.operands)
-            ops += len(written)
-            costs += [file.default] * len(written) if self.is_flat else [self.of_op(op, depth) for op in written]
-            for op in written:
-                role = op.traits.role
-                if op.regions and any(signature := signature_of(op)) and is_symbol(op):
-                    costs.append(file.argument * signature[0] + file.result * signature[1])
-                    signatures[name_of(op)] = costs[-1]
-                elif type(role) is Call:
-                    called.append(getattr(op.attributes.get(role.callee), "value", None))
-                elif type(role) is Global or (op.traits.definition and not op.traits.definition.executable):
-                    costs.append(file.global_)
-        costs += [signatures.get(name, 0) for name in called if isinstance(name, str)]
-        return Score(math.fsum(costs), ops, values, uses)
 
 
 def built_in_names() -> list[str]:

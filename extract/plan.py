@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from eggfold.dialects.neura.grants import move_grants
-from eggfold.dialects.neura.operands import gather_operands
 from eggfold.engine.classes import Classes, Node
 from eggfold.extract.candidates import Key, candidates, undecided
 from eggfold.extract.cost import CostModel
 from eggfold.extract.emit.conclusions import conclude
 from eggfold.extract.emit.placement import Placer
 from eggfold.extract.solvers.choose import Extractor, choose
+from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Op
 from eggfold.passes.hoist import hoist
 from eggfold.passes.liveness import sweep
@@ -41,11 +40,11 @@ def emit(plan: Plan, classes: Classes, *, hoists: bool) -> dict[Op, int]:
     jumps = conclude(classes)
     placer = Placer(classes, plan.choices)
     placer.run()
-    move_grants(classes)
+    for dialect in hooks("finish").values():
+        dialect.finish(classes)
     sweep(encoding.analysis, encoding.rings)
     hoist(placer, constants_only=not hoists)
     straighten(encoding.program, jumps)
-    gather_operands(encoding.program)
     for op, others in placer.merged.items():
         op.origins += tuple(origin for other in others for origin in other.origins)
     return {op: placer.placed[op] for op in placer.built if op in placer.placed}

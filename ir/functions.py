@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from iree.compiler import ir
 
+from eggfold.ir.hooks import hooks
 from eggfold.ir.model import TIED, Op, Type, Value, ties
 from eggfold.ir.schema import Call, Function, Return
 
@@ -45,7 +46,8 @@ def is_return(op: Op) -> bool:
 
 def is_variadic(function: Op) -> bool:
     assert isinstance(role := function.traits.role, Function)
-    return role.type_syntax == "llvm" and str(function.attributes.get(role.type)).endswith("...)>")
+    syntax = hooks("signatures").get(role.type_syntax)
+    return bool(syntax and syntax.is_variadic(function.attributes.get(role.type)))
 
 
 def attribute_names(op: Op, key: str) -> Iterator[set[str]]:
@@ -59,9 +61,8 @@ def resign(function: Op, calls: list[Op], arguments: list[int], results: list[in
     assert isinstance(role := function.traits.role, Function)
     inputs = [value.type.handle for value in function.regions[0][0].args]
     outputs = [value.type.handle for value in returns_of(function)[0].operands]
-    if role.type_syntax == "llvm":
-        listed = ", ".join([*map(str, inputs), *["..."] * is_variadic(function)])
-        signature = ir.Type.parse(f"!llvm.func<{outputs[0] if outputs else 'void'} ({listed})>")
+    if syntax := hooks("signatures").get(role.type_syntax):
+        signature = syntax.function_type(inputs, outputs, variadic=is_variadic(function))
     else:
         signature = ir.FunctionType.get(inputs, outputs)
     function.set(role.type, ir.TypeAttr.get(signature))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 FOLDER = Path(import_module("eggfold.dialects").__path__[0])
-Hook = Literal["syntax", "signatures", "helpers", "facts", "conclude", "check"]
+Hook = Literal["syntax", "signatures", "helpers", "facts", "conclude", "finish", "check"]
 
 
 @cache

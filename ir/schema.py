@@ -1,13 +1,21 @@
 """The format of a dialect table. docs/dialect-tables.md explains each key."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt
+from pydantic import AfterValidator, Field, NonNegativeInt
 
+from eggfold.ir.fields import Fields
 from eggfold.ir.files import Entry
+from eggfold.ir.hooks import hooks
 
 # Attribute name -> the texts that it may have. An absent attribute has the text "".
 Condition = dict[str, list[str]]
+
+
+def known_syntax(name: str) -> str:
+    if name not in (known := ["builtin", *hooks("signatures")]):
+        raise ValueError(f"it must be one of {', '.join(known)}")
+    return name
 
 
 class Symbol(Entry):
@@ -17,7 +25,7 @@ class Symbol(Entry):
 
 class Function(Symbol):
     type: str = "function_type"
-    type_syntax: Literal["builtin", "llvm"] = "builtin"
+    type_syntax: Annotated[str, AfterValidator(known_syntax)] = "builtin"
     initializer: bool = False
     reentrant: bool = False
     copied_arguments: list[str] = []
@@ -114,14 +122,6 @@ class Definition(Symbol):
     when: Condition = {}
     value: str = "initial_value"
     executable: bool = False
-
-
-class Fields(Entry):
-    operands: NonNegativeInt | None = None
-    attributes: list[str] = []
-    defaults: dict[str, str] = {}
-    names: dict[str, list[str]] = {}
-    model: str | None = None
 
 
 class Embeds(Entry):

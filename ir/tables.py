@@ -9,9 +9,10 @@ from functools import cache
 from pathlib import Path
 
 from eggfold.ir import schema
+from eggfold.ir.fields import Fields
 from eggfold.ir.files import read_toml
 from eggfold.ir.hooks import FOLDER
-from eggfold.ir.schema import Access, Call, Constant, Dataflow, Definition, Embeds, Fields, Function, Role, Table
+from eggfold.ir.schema import Access, Call, Constant, Dataflow, Definition, Embeds, Function, Role, Table
 
 HELPER_DIALECT = "eggfold"  # ops that stand for part of another op's operands, and are never written
 HELPER_PREFIX = f"{HELPER_DIALECT}."

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from eggfold.dialects.neura.dataflow import Rings
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis, is_initializer
 from eggfold.ir.analysis.flows import (
@@ -14,6 +13,7 @@ from eggfold.ir.analysis.flows import (
     is_structured,
     structured_flows,
 )
+from eggfold.ir.analysis.rings import Rings
 from eggfold.ir.functions import resign
 from eggfold.ir.model import Block, Op, Value, ties, walk
 from eggfold.ir.tables import Effect

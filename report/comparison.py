@@ -9,6 +9,7 @@ from typing import NamedTuple
 from eggfold.engine.classes import Classes
 from eggfold.engine.runner import Stop
 from eggfold.extract.cost import CostModel
+from eggfold.extract.score import score
 from eggfold.extract.solvers.choose import Extractor
 from eggfold.ir.analysis.counts import count
 from eggfold.ir.model import Program
@@ -111,7 +112,7 @@ class Comparer:
 
     def measure(self) -> Row:
         counts = count(self.program)
-        costs = {cost.name: cost.score(self.program).cost for cost in self.costs}
+        costs = {cost.name: score(self.program, cost).cost for cost in self.costs}
         return Row(costs=costs, counts={name: counts[name] for name in COUNTS})
 
     def optimize(self, setup: Setup, ways: Sequence[tuple[CostModel, Extractor]]) -> list[tuple[Row, Result]]:

@@ -53,7 +53,7 @@ class Obstacles:
     def of_global(self, symbol: Op) -> Iterator[str]:
         if load := next((op for op, each in self.symbols.accessed.items() if each is symbol and op.results), None):
             yield f"it is read by {self.at(load)}"
-        if symbol in self.encoding.held:
+        if symbol in self.encoding.kept:
             yield "its attributes, or its size, forbid inlining it"
         elif stores := list(self.stores[symbol].values()):
             initial = self.encoding.initials.get(symbol)

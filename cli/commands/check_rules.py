@@ -19,14 +19,14 @@ def check_rules(paths: tuple[Path, ...], dialects: tuple[Path, ...]) -> None:
     from eggfold.engine.egraph import EGraph
     from eggfold.ir.tables import load_tables
     from eggfold.rules.language.loader import default_files, optional_files, read_rules
-    from eggfold.rules.language.rule_set import compile_book
+    from eggfold.rules.language.rule_set import compile_rules
     from eggfold.rules.language.vocabulary import Vocabulary
     from eggfold.verify.prove.verdicts import judge_rule
 
     files = [read_rules(path) for path in paths] or [*default_files(), *optional_files()]
     vocabulary = Vocabulary(load_tables(dialects), {})
-    book = compile_book(files, [rule for file in files for rule in file.rules], vocabulary, (), traced=False)
-    EGraph(book).compile(book.dormant)
+    rule_set = compile_rules(files, [rule for file in files for rule in file.rules], vocabulary, (), traced=False)
+    EGraph(rule_set).compile(rule_set.dormant)
     kinds: Counter[str] = Counter()
     for file in files:
         for rule in file.rules:

@@ -1,7 +1,7 @@
 """Facts about functions whose ops embed operands, or that run in sweeps.
 
 In a dataflow graph the term of a value stands for its clock and its payload together. The payload alone is a second
-term, in which gates do not show, and in which phis and reserves are merges like those of any loop.
+term, in which gates do not show, and in which phis and reserves are phis like those of any loop.
 """
 
 from collections import defaultdict
@@ -22,7 +22,7 @@ from eggfold.dialects.neura.operands import (
     sole_trigger,
 )
 from eggfold.engine.encode.encoding import Encoding
-from eggfold.engine.encode.phis import Merges
+from eggfold.engine.encode.phis import Phis
 from eggfold.engine.encode.pure import PureOps
 from eggfold.ir.model import Op, Value
 from eggfold.ir.tables import Effect
@@ -31,14 +31,14 @@ MAX_OPERANDS = 16  # the lists on offer for one op grow with the square of this
 NO_USER = 0  # of a list that is only part of an op's operands
 
 
-def describe_kernels(encoding: Encoding, merges: Merges, pure: PureOps) -> None:
+def describe(encoding: Encoding, phis: Phis, pure: PureOps) -> None:
     for function in kernels(encoding.program):
         ops = body_of(function)
         for literal in (op for op in ops if op.name == LITERAL):
             encoding.terms.fact("Literal", encoding.handle(literal.results[0]))
             for argument in literal.operands:
                 encoding.terms.fact("Carries", encoding.handle(argument), encoding.handle(literal.results[0]))
-        clocks = Sweeps(encoding, merges, pure, ops).describe() if is_dataflow(function) else None
+        clocks = Sweeps(encoding, phis, pure, ops).describe() if is_dataflow(function) else None
         if (OPERAND, 2) in pure.signatures:
             lists = Lists(encoding, pure, clocks)
             guards = guards_of_stores(ops)
@@ -61,8 +61,8 @@ def guards_of_stores(ops: list[Op]) -> set[Op]:
 
 
 class Sweeps:
-    def __init__(self, encoding: Encoding, merges: Merges, pure: PureOps, ops: list[Op]) -> None:
-        self.encoding, self.terms, self.merges, self.pure, self.ops = encoding, encoding.terms, merges, pure, ops
+    def __init__(self, encoding: Encoding, phis: Phis, pure: PureOps, ops: list[Op]) -> None:
+        self.encoding, self.terms, self.phis, self.pure, self.ops = encoding, encoding.terms, phis, pure, ops
         self.edges: dict[Value, list[Op]] = {each: [] for op in ops if kind_of(op) == "reserve" for each in op.results}
         for op in ops:
             if kind_of(op) == "back_edge" and len(op.operands) == 2 and op.operands[1] in self.edges:
@@ -115,11 +115,11 @@ class Sweeps:
                 self.payloads[result] = self.terms.generic(form, [self.payload(each) for each in operands])
 
     def meet(self, kind: str, value: Value, sources: list[Value]) -> None:
-        """Two merges are at one point if each of their sources is valid in the same sweeps."""
+        """Two phis are at one point if each of their sources is valid in the same sweeps."""
         if sources:
             point = self.clocks, value.type, *map(self.clocks.of, sources)
             supplies = [(self.payload(source), ()) for source in sources]
-            self.merges.add(kind, self.payloads[value], point, supplies, loops=kind != "Phi")
+            self.phis.add(kind, self.payloads[value], point, supplies, loops=kind != "Phi")
 
 
 class Lists:

@@ -35,7 +35,7 @@ NEWER_FIELDS = ", errnoMem = none, targetMem0 = none, targetMem1 = none"
 MEMORY_EFFECTS = r"(#llvm\.memory_effects<other = \w+, argMem = \w+, inaccessibleMem = \w+)"
 
 
-def is_neura(text: str) -> bool:
+def suits(text: str) -> bool:
     return "neura." in text and OP.search(text) is not None
 
 

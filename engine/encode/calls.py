@@ -1,4 +1,4 @@
-"""Arguments and results as merges. What holds in a callee holds at each of its calls."""
+"""Arguments and results as phis. What holds in a callee holds at each of its calls."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -6,7 +6,7 @@ from collections.abc import Collection
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.globals import Globals
 from eggfold.engine.encode.memory import Memory
-from eggfold.engine.encode.phis import Merges
+from eggfold.engine.encode.phis import Phis
 from eggfold.ir.analysis.flows import can_change_signature
 from eggfold.ir.analysis.handovers import loaded_arguments, stored_results
 from eggfold.ir.functions import attribute_names, returns_of
@@ -27,8 +27,8 @@ def attributes_at(function: Op, key: str, position: int) -> object:
 
 
 class Calls:
-    def __init__(self, encoding: Encoding, merges: Merges, globals_: Globals, general: Collection[Op]) -> None:
-        self.encoding, self.terms, self.merges, self.globals = encoding, encoding.terms, merges, globals_
+    def __init__(self, encoding: Encoding, phis: Phis, globals_: Globals, general: Collection[Op]) -> None:
+        self.encoding, self.terms, self.phis, self.globals = encoding, encoding.terms, phis, globals_
         self.analysis, self.general = encoding.analysis, general
         self.closed = {
             f: loaded_arguments(f, self.analysis) for f in self.analysis.calls if can_change_signature(f, self.analysis)
@@ -58,14 +58,14 @@ class Calls:
         for (function, position), stores in stored_results(self.analysis).items():
             if function in self.closed and position not in ties(function):
                 self.encoding.stores_to_move[function, position] = stores
-                self.terms.fact("Keeps", self.encoding.number(function), position)
+                self.terms.fact("StoresResult", self.encoding.number(function), position)
 
     def define_results(self, function: Op, symbols: list[int]) -> None:
         returns = returns_of(function)
         for position, symbol in enumerate(symbols if returns else ()):
             point = (function, returns[0].operands[position].type, attributes_at(function, "res_attrs", position))
             supplies = [(self.encoding.handle(op.operands[position]), ()) for op in returns]
-            self.merges.add("Result", symbol, point, supplies, loops=function in self.analysis.recursive)
+            self.phis.add("Result", symbol, point, supplies, loops=function in self.analysis.recursive)
 
     def define_arguments(self, function: Op) -> None:
         encoding, terms = self.encoding, self.terms
@@ -80,9 +80,9 @@ class Calls:
             if function not in self.closed or function in self.general:
                 continue
             point = (function, argument.type, attributes_at(function, "arg_attrs", position))
-            self.merges.add("Argument", symbol, point, [(operand, ()) for operand in operands])
+            self.phis.add("Argument", symbol, point, [(operand, ()) for operand in operands])
             if load := self.closed[function].get(position):
                 held = [self.held[function, position][call] for call in calls]
                 columns = (terms.column([terms.node("One", each) for each in values]) for values in (operands, held))
                 encoding.loads_to_move[function, position] = load
-                terms.fact("Offers", encoding.number(function), position, *columns)
+                terms.fact("PassesGlobal", encoding.number(function), position, *columns)

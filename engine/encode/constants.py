@@ -23,7 +23,7 @@ from eggfold.rules.language.literals import (
     is_plain_tensor,
     rounding_bound,
 )
-from eggfold.rules.language.rule_set import Book
+from eggfold.rules.language.rule_set import RuleSet
 
 CONTENTS = (ir.DenseElementsAttr, ir.DenseResourceElementsAttr, ir.IntegerAttr, ir.FloatAttr)
 
@@ -37,9 +37,9 @@ class Literal:
 
 
 class Constants:
-    def __init__(self, program: Program, book: Book, terms: Terms) -> None:
-        self.program, self.terms, self.spelt = program, terms, book.literals
-        self.literals = Literals(book.literals.texts)
+    def __init__(self, program: Program, rule_set: RuleSet, terms: Terms) -> None:
+        self.program, self.terms, self.spelt = program, terms, rule_set.literals
+        self.literals = Literals(rule_set.literals.texts)
         self.type_handles: dict[Type, int] = {}
         self.types: dict[int, Type] = {}  # by handle
         self.attributes: dict[int, ir.Attribute] = {}  # by number
@@ -50,7 +50,7 @@ class Constants:
             for name, role in program.tables.roles.items()
             if isinstance(role, Constant) and role.stands_for
         }
-        for text in book.literals.types:
+        for text in rule_set.literals.types:
             self.type(program.types.parse(text))
 
     def type(self, type_: Type) -> int:
@@ -144,10 +144,7 @@ class Constants:
         if len(attributes) == 1 and (handle := self._of_attribute(op.attributes.get(role.value), type_)):
             self.spellings.setdefault(type_, {}).setdefault(op.dialect, op.name)
             return handle
-        handle = self._other(Literal(type_, op), (op.name, attributes))
-        if role.stands_for:
-            self.terms.fact("Immediate", handle)
-        return handle
+        return self._other(Literal(type_, op), (op.name, attributes))
 
     def initial(self, symbol: Op, type_: Type) -> int:
         """Two globals that start as the same device, or the same empty list, still hold two of them."""

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from eggfold.dialects.neura.dataflow import Rings
 from eggfold.engine.encode.constants import Constants
-from eggfold.engine.encode.phis import Merge
+from eggfold.engine.encode.phis import Phi
 from eggfold.engine.terms import Row, Terms
 from eggfold.ir.analysis.effects import Analysis
+from eggfold.ir.analysis.rings import Rings
 from eggfold.ir.model import Op, Program, Value
 from eggfold.rules.language.vocabulary import Signature
 
@@ -24,7 +24,7 @@ class Encoding:
     named: dict[Op, Signature] = field(default_factory=dict)
     globals: dict[Op, int] = field(default_factory=dict)
     points: dict[Op, int] = field(default_factory=dict)  # globals of one point may fuse
-    held: set[Op] = field(default_factory=set)  # the globals that are never inlined
+    kept: set[Op] = field(default_factory=set)  # the globals that are never inlined
     initials: dict[Op, int] = field(default_factory=dict)  # those that a load may see
     loads: dict[Op, Op] = field(default_factory=dict)  # a global -> one load of it, to copy
     runs: dict[Op, int] = field(default_factory=dict)  # of each store
@@ -32,7 +32,7 @@ class Encoding:
     loads_to_move: dict[tuple[Op, int], Op] = field(default_factory=dict)
     stores_to_move: dict[tuple[Op, int], list[Op]] = field(default_factory=dict)
     rings: Rings = field(default_factory=Rings)
-    guesses: dict[Merge, int] = field(default_factory=dict)
+    guesses: dict[Phi, int] = field(default_factory=dict)
     passes: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter
 
     def handle(self, value: Value) -> int:

@@ -1,4 +1,4 @@
-"""Globals as merges. A site is the initial value, or a run of code in which nothing else can look at a global."""
+"""Globals as phis. A site is the initial value, or a run of code in which nothing else can look at a global."""
 
 from collections import defaultdict
 
@@ -6,7 +6,7 @@ from iree.compiler import ir
 
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.memory import Content, Memory
-from eggfold.engine.encode.phis import Merges
+from eggfold.engine.encode.phis import Phis
 from eggfold.ir.analysis.handovers import stored_value
 from eggfold.ir.analysis.structure import attributes_of
 from eggfold.ir.analysis.symbols import is_mutable, type_of_global
@@ -17,8 +17,8 @@ MAX_COPIED_ELEMENTS = 256  # a larger constant stays in its global rather than b
 
 
 class Globals:
-    def __init__(self, encoding: Encoding, merges: Merges) -> None:
-        self.encoding, self.terms, self.merges, self.analysis = encoding, encoding.terms, merges, encoding.analysis
+    def __init__(self, encoding: Encoding, phis: Phis) -> None:
+        self.encoding, self.terms, self.phis, self.analysis = encoding, encoding.terms, phis, encoding.analysis
         self.still_written = self.analysis.still_written()
         self.stores: dict[Op, dict[int, int]] = defaultdict(dict)  # a global -> run -> the last value stored
         self.store_ops: dict[Op, list[Op]] = defaultdict(list)
@@ -78,16 +78,16 @@ class Globals:
             initial = [encoding.constants.initial(symbol, type_)] if seen >> place & 1 or not stores else []
             others = attributes_of(symbol, ("sym_name", role.initial, *role.private))
             point = (symbol.block if private else symbol, bool(initial), *stores, others)
-            kind = "Global" if may_inline else "Held"
-            if kind == "Held" and not stores:
+            kind = "Global" if may_inline else "KeptGlobal"
+            if kind == "KeptGlobal" and not stores:
                 self.terms.fact("Unstored", encoding.globals[symbol], *initial)
-            if kind == "Held":
-                encoding.held.add(symbol)
+            if kind == "KeptGlobal":
+                encoding.kept.add(symbol)
             if initial:
                 encoding.initials[symbol] = initial[0]
             supplies = [(value, ()) for value in (*initial, *stores.values())]
-            self.merges.add(kind, encoding.globals[symbol], point, supplies)
-            encoding.points[symbol] = self.merges.all[encoding.globals[symbol]].point
+            self.phis.add(kind, encoding.globals[symbol], point, supplies)
+            encoding.points[symbol] = self.phis.all[encoding.globals[symbol]].point
 
     def may_inline(self, symbol: Op, role: Global, type_: Type) -> bool:
         """Any attribute that the table does not explain, `#util.inline.never` among them, keeps it a global."""

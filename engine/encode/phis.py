@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from eggfold.engine.terms import UNION, Terms
 from eggfold.ir.graphs import components
-from eggfold.rules.language.rule_set import Book
+from eggfold.rules.language.rule_set import RuleSet
 
 Gate = tuple[int, int]  # a value, and the number that it must be
 Supply = tuple[int, tuple[Gate, ...]]
 
 
 @dataclass(slots=True, eq=False)
-class Merge:
+class Phi:
     kind: str
     symbol: int  # a leaf, until it is joined to its definition or assumed to be something
     point: int
@@ -21,13 +21,15 @@ class Merge:
     loops: bool  # it is known to feed itself
 
 
-class Merges:
-    def __init__(self, terms: Terms, book: Book) -> None:
+class Phis:
+    def __init__(self, terms: Terms, rule_set: RuleSet) -> None:
         self.terms = terms
-        self.all: dict[int, Merge] = {}
+        self.all: dict[int, Phi] = {}
         self.child_fields = {
             name: [position for position, sort in enumerate(fields) if sort in ("Value", "Column")]
-            for name, (_, _, fields, *_) in ((name, each) for name, each in book.declarations.items() if len(each) > 2)
+            for name, (_, _, fields, *_) in (
+                (name, each) for name, each in rule_set.declarations.items() if len(each) > 2
+            )
             if isinstance(fields, tuple)
         }
 
@@ -41,15 +43,15 @@ class Merges:
                 for gate in gates:
                     entries[position] = terms.node("Gate", *gate, entries[position])
             terms.fact(UNION, definition, terms.node(kind, symbol, number, terms.column(entries)))
-        self.all[symbol] = Merge(kind, symbol, number, [value for value, _ in supplies], definition, loops)
+        self.all[symbol] = Phi(kind, symbol, number, [value for value, _ in supplies], definition, loops)
 
     def children(self, handle: int) -> Iterable[int]:
         if key := self.terms.keys[handle]:
             return [key[1][position] for position in self.child_fields[key[0]]]
         return self.all[handle].supplied if handle in self.all else ()
 
-    def withhold_cycles(self) -> dict[Merge, int]:
-        """Define every merge but those on a cycle. For each of those, give the term that it would be at best."""
+    def withhold_cycles(self) -> dict[Phi, int]:
+        """Define every phi but those on a cycle. For each of those, give the term that it would be at best."""
         doubtful = [m.symbol for m in self.all.values() if m.kind != "Phi" and (m.loops or len(m.supplied) > 1)]
         cycle_of = {}
         for index, component in enumerate(components(doubtful, self.children)):
@@ -57,22 +59,22 @@ class Merges:
                 cycle_of.update(dict.fromkeys(component, index))
         on_cycles = cycle_of.keys() & set(doubtful)
         guesses = {}
-        for merge in self.all.values():
-            if merge.symbol in on_cycles or (merge.kind == "Phi" and merge.loops):
-                first = merge.supplied[0] if merge.kind == "Phi" else self._entry(merge, cycle_of)
-                guesses[merge] = self.terms.node(merge.kind, merge.symbol, merge.point, self.terms.node("One", first))
+        for phi in self.all.values():
+            if phi.symbol in on_cycles or (phi.kind == "Phi" and phi.loops):
+                first = phi.supplied[0] if phi.kind == "Phi" else self._entry(phi, cycle_of)
+                guesses[phi] = self.terms.node(phi.kind, phi.symbol, phi.point, self.terms.node("One", first))
             else:
-                self.terms.fact(UNION, merge.symbol, merge.definition)
+                self.terms.fact(UNION, phi.symbol, phi.definition)
         return guesses
 
-    def _entry(self, merge: Merge, cycle_of: dict[int, int]) -> int:
+    def _entry(self, phi: Phi, cycle_of: dict[int, int]) -> int:
         """The first value to reach it from outside its cycle, through branches only."""
-        seen = dict.fromkeys(merge.supplied)
+        seen = dict.fromkeys(phi.supplied)
         pending = list(seen)
         for handle in pending:
-            if cycle_of.get(handle) != cycle_of[merge.symbol]:
+            if cycle_of.get(handle) != cycle_of[phi.symbol]:
                 return handle
             if (inner := self.all.get(handle)) and inner.kind == "Phi":
                 pending += [each for each in inner.supplied if each not in seen]
                 seen.update(dict.fromkeys(inner.supplied))
-        return merge.supplied[0]
+        return phi.supplied[0]

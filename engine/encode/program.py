@@ -3,24 +3,24 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from eggfold.dialects.neura.facts import describe_kernels
 from eggfold.engine.encode.calls import Calls
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.globals import Globals
 from eggfold.engine.encode.memory import EVERYTHING, Memory
-from eggfold.engine.encode.phis import Gate, Merges, Supply
+from eggfold.engine.encode.phis import Gate, Phis, Supply
 from eggfold.engine.encode.pure import PureOps
 from eggfold.engine.terms import Terms
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import MEMORY, Analysis, combine
 from eggfold.ir.analysis.flows import Flow, Span, block_flow, is_structured, structured_flows
 from eggfold.ir.analysis.loops import constant_bounds
+from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.model import Block, Edge, Op
 from eggfold.ir.schema import Branch, Choice, Constant, For, Function, While
 from eggfold.ir.tables import Effect
-from eggfold.rules.language.rule_set import Book
+from eggfold.rules.language.rule_set import RuleSet
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,28 +29,29 @@ class Frame:
     scope: int  # the nearest region that is not plain control flow
 
 
-def encode(analysis: Analysis, book: Book, general: Collection[Op] = ()) -> Encoding:
+def encode(analysis: Analysis, rule_set: RuleSet, general: Collection[Op] = ()) -> Encoding:
     """The functions in `general` learn nothing from their callers."""
     program, terms = analysis.symbols.program, Terms()
-    encoding = Encoding(program, analysis, terms, Constants(program, book, terms))
-    encoder = Encoder(encoding, book, general)
+    encoding = Encoding(program, analysis, terms, Constants(program, rule_set, terms))
+    encoder = Encoder(encoding, rule_set, general)
     encoder.foreign_regions(program.root, Frame(None, 0))
-    describe_kernels(encoding, encoder.merges, encoder.pure)
     encoder.calls.define()
     encoder.globals.define()
-    encoding.guesses = encoder.merges.withhold_cycles()
+    for dialect in hooks("facts").values():
+        dialect.describe(encoding, encoder.phis, encoder.pure)
+    encoding.guesses = encoder.phis.withhold_cycles()
     return encoding
 
 
 class Encoder:
-    def __init__(self, encoding: Encoding, book: Book, general: Collection[Op]) -> None:
+    def __init__(self, encoding: Encoding, rule_set: RuleSet, general: Collection[Op]) -> None:
         self.encoding, self.terms, self.analysis = encoding, encoding.terms, encoding.analysis
         self.handle = encoding.handle
         self.has_affine = any(op.traits.affine for op in encoding.program.examples.values())
-        self.merges = Merges(self.terms, book)
-        self.pure = PureOps(encoding, book)
-        self.globals = Globals(encoding, self.merges)
-        self.calls = Calls(encoding, self.merges, self.globals, general)
+        self.phis = Phis(self.terms, rule_set)
+        self.pure = PureOps(encoding, rule_set)
+        self.globals = Globals(encoding, self.phis)
+        self.calls = Calls(encoding, self.phis, self.globals, general)
 
     def after(self, memory: Memory | None, clobbered: int) -> Memory:
         return Memory(memory, clobbered, self.terms.leaf())
@@ -92,14 +93,6 @@ class Encoder:
             self.test(op)
         for result in op.results:
             self.handle(result)
-        if op.traits.waits and op.results:
-            self.waits(op)
-
-    def waits(self, op: Op) -> None:
-        for position, operand in enumerate(op.operands):
-            if operand.type is op.results[-1].type:
-                self.terms.fact("Waits", self.encoding.number(op), position, self.handle(operand))
-                self.terms.fact("After", self.handle(op.results[-1]), self.handle(operand))
 
     def test(self, op: Op) -> None:
         number = self.encoding.number(op)
@@ -184,7 +177,7 @@ class Encoder:
                 # An affine op accepts an index for how it was computed, so what a region gives may not stand in.
                 shielded = self.has_affine and not loops and value.type.text == "index" and is_structured(target.op)
                 kind = "Result" if shielded else "Phi"
-                self.merges.add(kind, self.handle(value), (point, value.type), supplies, loops=loops)
+                self.phis.add(kind, self.handle(value), (point, value.type), supplies, loops=loops)
 
     def cfg(self, cfg: Cfg, entry: Memory, frame: Frame) -> None:
         clobbered = self.clobbered_at_joins(cfg)

@@ -4,24 +4,19 @@ from collections.abc import Hashable
 
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.terms import UNION
-from eggfold.ir.analysis.structure import Shapes, attributes_of
-from eggfold.ir.model import SEGMENT_SPELLINGS, Op
-from eggfold.ir.schema import Await, Constant, Indexing, Join
-from eggfold.rules.language.rule_set import Book
+from eggfold.ir.analysis.structure import StructuralHash, attributes_of
+from eggfold.ir.model import Op
+from eggfold.ir.schema import Constant
+from eggfold.rules.language.rule_set import RuleSet
 from eggfold.rules.language.vocabulary import Vocabulary
 
 
-def index_list(op: Op) -> list[int]:
-    assert isinstance(role := op.traits.role, Indexing)
-    return list(op.attributes[role.indices])
-
-
 class PureOps:
-    def __init__(self, encoding: Encoding, book: Book) -> None:
+    def __init__(self, encoding: Encoding, rule_set: RuleSet) -> None:
         self.encoding, self.terms, self.constants = encoding, encoding.terms, encoding.constants
-        self.signatures = {(each.op, each.operands): (each, each.constructor) for each in book.signatures}
+        self.signatures = {(each.op, each.operands): (each, each.constructor) for each in rule_set.signatures}
         self.vocabulary = Vocabulary(encoding.program.tables, encoding.program.examples)
-        self.shapes = Shapes()
+        self.hashes = StructuralHash()
         self.typed: set[int] = set()
 
     def add(self, op: Op, scope: int) -> None:
@@ -46,14 +41,12 @@ class PureOps:
         else:
             # With no operand, an op can only be asking about where it is: a lane, a loop index.
             self.define(op, self.terms.generic((self.form(op), None if operands else scope), operands))
-        if role:
-            self.add_facts(op, operands)
 
     def form(self, op: Op) -> Hashable:
         return op.name, attributes_of(op, op.traits.flags), *[result.type for result in op.results]
 
     def with_regions(self, op: Op, scope: int) -> int:
-        shape, inputs = self.shapes.of(op)
+        shape, inputs = self.hashes.of(op)
         return self.terms.generic((shape, scope), [self.encoding.handle(value) for value in inputs])
 
     def define(self, op: Op, whole: int) -> None:
@@ -69,33 +62,3 @@ class PureOps:
                 del encoding.pure[op]
                 encoding.named.pop(op, None)
                 return
-
-    def add_facts(self, op: Op, operands: list[int]) -> None:
-        encoding, fact, role = self.encoding, self.terms.fact, op.traits.role
-        results = [encoding.handle(result) for result in op.results]
-        if isinstance(role, Await):
-            for result, resource in zip(results, operands, strict=False):
-                fact("Awaited", result, resource, operands[-1])
-            self.split_await(op, operands, results)
-        elif isinstance(role, Join):
-            number = encoding.number(op)
-            for position, time in enumerate(operands):
-                fact("Joins", number, position, time)
-                fact("After", results[0], time)
-        elif isinstance(role, Indexing):
-            number = encoding.number(op)
-            for position, index in enumerate(operands[1:], 1):
-                if not op.operands[position].type.element:
-                    fact("Indexes", number, position, index, 1 << role.bits - 1)
-            if not any(index_list(op)) and op.results[0].type is op.operands[0].type:
-                fact("Unmoved", results[0], operands[0])
-
-    def split_await(self, op: Op, operands: list[int], results: list[int]) -> None:
-        """Each result is also a wait for its own resource alone, which is the form that rules match."""
-        _, constructor = self.signatures.get((op.name, 3), (None, ""))
-        if constructor and len(results) > 1 and op.attributes.keys() <= set(SEGMENT_SPELLINGS):
-            for position, result in enumerate(op.results):
-                fields = operands[position], operands[len(results) + position], operands[-1]
-                self.terms.fact(
-                    UNION, results[position], self.terms.node(constructor, self.constants.type(result.type), *fields)
-                )

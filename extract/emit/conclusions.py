@@ -2,16 +2,14 @@
 
 from collections import defaultdict
 
-from iree.compiler import ir
-
 from eggfold.engine.classes import Classes
 from eggfold.engine.encode.constants import attribute_for
-from eggfold.engine.encode.pure import index_list
 from eggfold.ir.analysis.handovers import stored_value
 from eggfold.ir.edits import Edits, copy_access, drop_unreachable_blocks, jump_along
+from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.model import Op
-from eggfold.ir.schema import Branch, Choice, Global, Indexing, Join
+from eggfold.ir.schema import Branch, Choice, Global
 
 MAX_SELECTS = 3  # as many ops as the choice and its two yields
 
@@ -30,25 +28,13 @@ def conclude(classes: Classes) -> set[Op]:
         edits.instead[op] = []
     for op, _ in found["Presets"]:
         preset(op, classes, edits)
-    for op, positions in by_op(found["NeedlessOperand"]).items():
-        drop_waits(op, frozenset(positions))
-    for op in classes.encoding.pure:
-        if isinstance(op.traits.role, Join) and len(op.operands) == 1:
-            edits.replace(op, [], op.operands)
-    for op, indices in by_op(found["Embeds"]).items():
-        embed(op, {position: number for position, (number,) in indices.items()})
+    for dialect in hooks("conclude").values():
+        dialect.conclude(classes, edits)
     fuse_globals(classes, edits)
     edits.apply(program.root)
     if found["Takes"]:
         drop_unreachable_blocks(program.root)
     return straighten
-
-
-def by_op(rows: list[tuple[Op, tuple[int, ...]]]) -> dict[Op, dict[int, list[int]]]:
-    grouped: dict[Op, dict[int, list[int]]] = defaultdict(dict)
-    for op, (position, *rest) in rows:
-        grouped[op][position] = rest
-    return grouped
 
 
 def take(op: Op, number: int, classes: Classes, edits: Edits) -> None:
@@ -85,19 +71,6 @@ def preset(store: Op, classes: Classes, edits: Edits) -> None:
     assert isinstance(symbol.traits.role, Global) and number is not None
     symbol.set(symbol.traits.role.initial, attribute_for(classes.constants[number]))
     edits.instead[store] = []
-
-
-def drop_waits(op: Op, positions: frozenset[int]) -> None:
-    keeps_one = isinstance(op.traits.role, Join) and len(positions) == len(op.operands)
-    op.drop_operands(positions - {0} if keeps_one else positions)
-
-
-def embed(op: Op, numbers: dict[int, int]) -> None:
-    assert isinstance(role := op.traits.role, Indexing)
-    positions = iter(range(1, len(op.operands)))
-    indices = [numbers.get(next(positions), index) if index == role.dynamic else index for index in index_list(op)]
-    op.set(role.indices, ir.DenseI32ArrayAttr.get(indices))
-    op.drop_operands(frozenset(numbers))
 
 
 def fuse_globals(classes: Classes, edits: Edits) -> None:

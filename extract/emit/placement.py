@@ -123,7 +123,7 @@ class Placer:
             return
         ops.append(op)
         is_poison = op.traits.shifts and not is_total(op) and integer(op.operands[-1]) is not None
-        if not (is_poison or (own and self.classes.is_worse(number, own))):
+        if not (is_poison or (own and self.classes.is_refined(number, own))):
             scope.values[number], self.placed[op] = result, number
 
     def is_chosen(self, op: Op, own: Node | None, number: int, scope: Scope) -> bool:
@@ -152,7 +152,7 @@ class Placer:
                 if not (value := self.build(child, replaced, block, ops, scope, depth + 1)):
                     return None
                 operands.append(value)
-            if self.classes.is_worse(number, node) or not self.builder.can_build(node):
+            if self.classes.is_refined(number, node) or not self.builder.can_build(node):
                 return None
             made = [self.builder.node(node, operands)]
             if not is_total(made[0]) and all(

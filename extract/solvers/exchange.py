@@ -60,8 +60,8 @@ def read_graph(path: str | Path) -> NamedGraph:
 
 def _parse(path: Path) -> _File:
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as stream:
-            text = stream.read(MOST_CHARACTERS + 1)
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
     except (OSError, EOFError, zlib.error, UnicodeDecodeError) as error:
         raise InputError(f"{path}: cannot read: {getattr(error, 'strerror', None) or error}") from None
     if len(text) > MOST_CHARACTERS:

@@ -23,7 +23,7 @@ def attributes_of(op: Op, without: Collection[str] = ()) -> tuple[tuple[str, ir.
     return tuple(sorted(items))
 
 
-class Shapes:
+class StructuralHash:
     def __init__(self) -> None:
         self.numbers: dict[Hashable, int] = {}
 
@@ -41,8 +41,8 @@ class Shapes:
 class _Outline:
     """Ops that can run anywhere are terms, so that neither their order nor their place counts. The rest are steps."""
 
-    def __init__(self, shapes: Shapes, describe: Describe) -> None:
-        self.number, self.describe = shapes.number, describe
+    def __init__(self, hashes: StructuralHash, describe: Describe) -> None:
+        self.number, self.describe = hashes.number, describe
         self.steps: list[Hashable] = []
         self.terms: dict[Value, int] = {}
         self.inputs: dict[Value, int] = {}

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from iree.compiler import ir
 
 from eggfold.ir.analysis.effects import Analysis, is_initializer
-from eggfold.ir.analysis.structure import Shapes, attributes_of
+from eggfold.ir.analysis.structure import StructuralHash, attributes_of
 from eggfold.ir.analysis.symbols import is_symbol, name_of, paths_in
 from eggfold.ir.functions import has_body
 from eggfold.ir.model import Op, Program, walk
@@ -19,12 +19,12 @@ def inner_symbols(definition: Op) -> list[Op]:
 
 
 def definition_bodies(definitions: Iterable[Op], program: Program) -> dict[Op, int]:
-    shapes = Shapes()
+    hashes = StructuralHash()
     mergeable = [op for op in definitions if op.traits.definition and op.meets(op.traits.definition.when)]
-    return {op: _definition_body(op, program, shapes) for op in mergeable} if len(mergeable) > 1 else {}
+    return {op: _definition_body(op, program, hashes) for op in mergeable} if len(mergeable) > 1 else {}
 
 
-def _definition_body(definition: Op, program: Program, shapes: Shapes) -> int:
+def _definition_body(definition: Op, program: Program, hashes: StructuralHash) -> int:
     assert (role := definition.traits.definition)
     inner = inner_symbols(definition)
     positions: dict[str, tuple[int, ...]] = {}
@@ -44,19 +44,19 @@ def _definition_body(definition: Op, program: Program, shapes: Shapes) -> int:
 
     # A declaration stands for whatever is linked under its name.
     has_contents = has_body(definition) or not isinstance(definition.attributes.get(role.value), ir.UnitAttr | None)
-    return shapes.number((definition.block, shapes.of(definition, describe)[0] if has_contents else definition))
+    return hashes.number((definition.block, hashes.of(definition, describe)[0] if has_contents else definition))
 
 
 def function_bodies(analysis: Analysis) -> dict[Op, int]:
     """Callees come first, so that twin call trees meet in one pass."""
-    shapes, bodies = Shapes(), {}
+    hashes, bodies = StructuralHash(), {}
     for group in analysis.bottom_up:
         if len(group) > MAX_RECURSIVE_GROUP:
-            bodies.update({function: shapes.number(function) for function in group})
+            bodies.update({function: hashes.number(function) for function in group})
             continue
-        outlines = {function: _outline(function, bodies, group, analysis, shapes) for function in group}
-        colours = _colour(outlines, shapes)
-        bodies.update({function: shapes.number(_unfold(function, outlines, colours)) for function in group})
+        outlines = {function: _outline(function, bodies, group, analysis, hashes) for function in group}
+        colours = _colour(outlines, hashes)
+        bodies.update({function: hashes.number(_unfold(function, outlines, colours)) for function in group})
     return bodies
 
 
@@ -64,11 +64,11 @@ Outlines = dict[Op, tuple[int, list[Op]]]  # a function's shape, and its calls w
 
 
 def _outline(
-    function: Op, bodies: dict[Op, int], group: list[Op], analysis: Analysis, shapes: Shapes
+    function: Op, bodies: dict[Op, int], group: list[Op], analysis: Analysis, hashes: StructuralHash
 ) -> tuple[int, list[Op]]:
     assert isinstance(role := function.traits.role, Function)
     if is_initializer(function) or analysis.symbols.pinned.get(function) is function:
-        return shapes.number(function), []
+        return hashes.number(function), []
     recursive_calls = []
 
     def describe(op: Op) -> Hashable:
@@ -80,14 +80,14 @@ def _outline(
             return bodies.get(callee), attributes_of(op, (op.traits.role.callee,))
         return attributes_of(op)
 
-    return shapes.of(function, describe)[0], recursive_calls
+    return hashes.of(function, describe)[0], recursive_calls
 
 
-def _colour(outlines: Outlines, shapes: Shapes) -> dict[Op, int]:
+def _colour(outlines: Outlines, hashes: StructuralHash) -> dict[Op, int]:
     """Assume like-shaped members equal, and split them until their callees agree."""
     colours = {function: shape for function, (shape, _) in outlines.items()}
     while True:
-        refined = {f: shapes.number((colours[f], *map(colours.get, calls))) for f, (_, calls) in outlines.items()}
+        refined = {f: hashes.number((colours[f], *map(colours.get, calls))) for f, (_, calls) in outlines.items()}
         if len(set(refined.values())) == len(set(colours.values())):
             return colours
         colours = refined

@@ -6,9 +6,9 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from eggfold.dialects.neura import syntax as neura
 from eggfold.ir.errors import InputError
 from eggfold.ir.files import decode, read_bytes
+from eggfold.ir.hooks import hooks
 from eggfold.ir.io.aliases import protect_aliases
 from eggfold.ir.io.blobs import abridged, sample_blobs
 from eggfold.ir.io.lift import lift
@@ -48,8 +48,8 @@ def parse_program(
     spell: Callable[[str], str] = str
     if outline and foreign:
         source, spell = protect_aliases(decode(source, name))
-    elif neura.is_neura(outline):
-        source, spell, allow_unregistered = neura.to_generic(decode(source, name), name), neura.spell, True
+    elif dialect := next((each for each in hooks("syntax").values() if each.suits(outline)), None):
+        source, spell, allow_unregistered = dialect.to_generic(decode(source, name), name), dialect.spell, True
     context = new_context(allow_unregistered=allow_unregistered, foreign=foreign)
     program = lift(parse(source, name, context), tables, name)
     program.spell, program.blob_samples = spell, sample_blobs(outline)

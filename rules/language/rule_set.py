@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import count
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.tables import HELPER_DIALECT, Tables
 from eggfold.rules.language.literals import Literals
-from eggfold.rules.language.loader import Rule, RuleFile, core
+from eggfold.rules.language.loader import Rule, RuleFile, core, default_files
 from eggfold.rules.language.syntax import Expr, Form, Text, form, show, subforms
 from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, is_op
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
@@ -33,7 +33,7 @@ class Dormant:
 
 
 @dataclass(frozen=True, eq=False)
-class Book:
+class RuleSet:
     rules: tuple[Rule, ...]
     declarations: dict[str, Form]  # of ours, the ops too
     commands: list[Command]
@@ -41,7 +41,13 @@ class Book:
     signatures: list[Signature]
     literals: Literals
     evaluated: dict[str, Rule]  # by constructor
-    rulesets: dict[str, Rule]  # each user's rule has its own, so that it can be rested
+    users_rules: dict[str, Rule]  # by egglog's ruleset: each has its own, so that it can be rested
+
+    @cached_property
+    def conclusions(self) -> list[str]:
+        """The relations that tell of an op and hold no terms, and so can be read back as they are."""
+        declarations = (each for file in default_files() for each in file.declarations if each.head == "relation")
+        return [str(name) for _, name, fields in declarations if isinstance(fields, Form) and set(fields) == {"i64"}]
 
 
 def instances(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator[Rule]:
@@ -85,10 +91,10 @@ def users_declarations(files: Sequence[RuleFile], ours: dict[str, Form]) -> Iter
                 yield declaration, place
 
 
-def compile_book(
+def compile_rules(
     files: Sequence[RuleFile], rules: Sequence[Rule], vocabulary: Vocabulary, dialects: Collection[str], traced: bool
-) -> Book:
-    ours = {str(each[1]): each for each in core().declarations}
+) -> RuleSet:
+    ours = {str(each[1]): each for file in (core(), *default_files()) for each in file.declarations}
     theirs = {str(each[1]): (each, place) for each, place in users_declarations(files, ours)}
     translator = Translator(vocabulary, ours | {name: each for name, (each, _) in theirs.items()})
     rules = (*core().rules, *rules)
@@ -127,4 +133,6 @@ def compile_book(
         dormant.append(Dormant(MAIN, frozenset([signature.constructor]), partial(str, typing)))
     opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in (MAIN, FOLD)]
     signatures = list(translator.signatures)
-    return Book(tuple(rules), ours, opening + commands, dormant, signatures, translator.literals, evaluated, rulesets)
+    return RuleSet(
+        tuple(rules), ours, opening + commands, dormant, signatures, translator.literals, evaluated, rulesets
+    )

@@ -155,7 +155,7 @@ class Translator:
             self.query += [form("Number", child, *parts) for child, parts in zip(children, numbers, strict=True)]
             type_, attribute = self.name(form("TypeNumber", fields[0])), fields[-1] if signature.attributes else 0
             return [form("Ask", self.signatures[signature], type_, attribute, *numbers[0], *numbers[-1])]
-        marks = [form("Worse", self.signatures[signature], root, children[0], children[-1])] if worse else []
+        marks = [form("Refined", self.signatures[signature], root, children[0], children[-1])] if worse else []
         return [
             *marks,
             form("subsume", form(signature.constructor, *fields)),

@@ -14,7 +14,7 @@ from eggfold.engine.egraph import EGraph
 from eggfold.ir.tables import load_tables
 from eggfold.report.explanation import BOOKKEEPING
 from eggfold.rules.language.loader import default_files
-from eggfold.rules.language.rule_set import MAIN, compile_book
+from eggfold.rules.language.rule_set import MAIN, compile_rules
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.testing import assert_equivalent
 
@@ -324,10 +324,12 @@ def test_every_built_in_rule_compiles():
     """A run compiles only those that its program could match."""
     tables, files = load_tables(), default_files()
     dialects = {name.partition(".")[0] for name in tables.names()}
-    book = compile_book((), [rule for file in files for rule in file.rules], Vocabulary(tables, {}), dialects, True)
-    egraph = EGraph(book)
-    egraph.compile(book.dormant)
-    assert len(book.dormant) > len(book.rules)
+    rule_set = compile_rules(
+        (), [rule for file in files for rule in file.rules], Vocabulary(tables, {}), dialects, True
+    )
+    egraph = EGraph(rule_set)
+    egraph.compile(rule_set.dormant)
+    assert len(rule_set.dormant) > len(rule_set.rules)
     assert egraph.step(MAIN) == (False, {})
 
 

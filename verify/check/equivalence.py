@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import hypothesis
 
-from eggfold.dialects.neura import check as kernels
 from eggfold.ir import schema
+from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Program
 from eggfold.verify.check import runtime
 from eggfold.verify.check.inputs import Inputs, Scenario
@@ -25,8 +25,10 @@ QUICK_STEPS = 5_000
 def check(before: Program, after: Program, *, examples: int = EXAMPLES, seed: int = 0) -> Verdict:
     if change := interface_change(before, after):
         return different(change)
-    if kernels.suits(before):
-        return kernels.check(before, after, examples=examples, seed=seed)
+    for dialect in hooks("check").values():
+        if dialect.suits(before):
+            verdict: Verdict = dialect.check(before, after, examples=examples, seed=seed)
+            return verdict
     try:
         search = Search(Interpreter(before), Interpreter(after), STEPS)
     except Unsupported as error:

@@ -5,6 +5,7 @@ rewrite like any other. The capture list is then rebuilt from the ranges that ar
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate
 
 from eggfold.ir.model import Op, Program, Value, blocks_of, is_inside, walk
@@ -23,10 +24,13 @@ def ranges_of(command: Op) -> Iterator[tuple[int, ...]]:
             yield from zip(*(range(starts[each], starts[each + 1]) for each in segments), strict=True)
 
 
-def open_captures(program: Program) -> None:
+@contextmanager
+def opened(program: Program) -> Iterator[None]:
     for block in blocks_of(program.root):
         if any(isinstance(op.traits.role, Captures) for op in block.ops):
             block.set_ops([each for op in block.ops for each in (*_open(op, program), op)])
+    yield
+    close_captures(program)
 
 
 def _open(op: Op, program: Program) -> list[Op]:

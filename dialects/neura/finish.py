@@ -1,16 +1,21 @@
-"""Moves a grant from an op's result to its constant operand, where a rule allows it and nothing else uses the op."""
+"""What is left to do once the chosen nodes are in place."""
 
 from collections import Counter
 
 from eggfold.dialects.neura.dataflow import kind_of
-from eggfold.dialects.neura.operands import operands_of, sole_trigger
+from eggfold.dialects.neura.operands import gather_operands, operands_of, sole_trigger
 from eggfold.engine.classes import Classes
 from eggfold.ir.edits import Edits
 from eggfold.ir.model import walk
 
 
+def finish(classes: Classes) -> None:
+    move_grants(classes)
+    gather_operands(classes.encoding.program)
+
+
 def move_grants(classes: Classes) -> None:
-    """After placement, as the op then fires less often than its class says."""
+    """From an op's result to its constant operand, if nothing else uses the op, which then fires less often."""
     if not (allowed := {op for op, _ in classes.conclusions["GrantMoves"]}):
         return
     program, edits = classes.encoding.program, Edits()

@@ -1,12 +1,17 @@
 """An op may name its block, so that others can take the block's address. The name must outlive the block's code."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from eggfold.ir.model import Block, Op, Program, walk
 
 
-def find_labels(program: Program) -> dict[Op, Op]:
-    """Each with the function that it is in."""
+@contextmanager
+def opened(program: Program) -> Iterator[None]:
     names = program.tables.labels.keys() & program.examples.keys()
-    return {op: op.parent for op in (walk(program.root) if names else ()) if op.name in names and op.parent}
+    labels = {op: op.parent for op in (walk(program.root) if names else ()) if op.name in names and op.parent}
+    yield
+    restore_labels(labels, program)
 
 
 def restore_labels(labels: dict[Op, Op], program: Program) -> None:
