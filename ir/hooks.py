@@ -6,14 +6,13 @@ dialects/README.md lists them.
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 FOLDER = Path(import_module("eggfold.dialects").__path__[0])
-Hook = Literal["syntax", "signatures", "helpers", "facts", "conclude", "finish", "check"]
 
 
 @cache
-def hooks(name: Hook) -> dict[str, Any]:
+def hooks(name: str) -> dict[str, Any]:
     """The module of this name, for each dialect that has one."""
     dialects = sorted(path.parent.name for path in FOLDER.glob(f"*/{name}.py"))
     return {dialect: import_module(f"eggfold.dialects.{dialect}.{name}") for dialect in dialects}
