@@ -24,6 +24,8 @@ DYNAMIC_SIZE = 16  # what a `?` counts as
 MAX_COST = 1e15  # of one op, so that sums stay finite
 
 Amount = Annotated[float, Field(ge=0, le=MAX_COST, allow_inf_nan=False, strict=True)]
+Fraction = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False, strict=True)]
+Switch = Annotated[bool, Field(strict=True)]
 
 
 def as_printed(text: str) -> str:
@@ -66,6 +68,10 @@ class CostFile(Entry):
     result: Amount = 1
     global_: Amount = Field(default=0, alias="global")
     loop_factor: Amount = 1
+    trip_counts: Switch = False
+    inline: Switch = False
+    fixed_factor: Fraction = 1
+    min_gain: Fraction = 0
     dialects: dict[str, Priced] = Field(default_factory=dict)
     ops: dict[OpName, Priced] = Field(default_factory=dict)
 
