@@ -1,0 +1,1 @@
+"""Programs on a real back end: how long they take, and how far their results are apart."""
