@@ -1,0 +1,103 @@
+"""What each module became: kept in memory, and in JAX's persistent cache where that is on."""
+
+import json
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jax._src import compilation_cache
+from jax.extend.backend import get_backend
+from jax.interpreters.mlir import ir
+
+import eggfold
+from eggfold.setup import Setup
+from eggfold.verify.measure.backends import describe
+
+LIBRARIES = ("jax", "jaxlib", "egglog", "iree-base-compiler")
+SOURCES = (".py", ".egg", ".toml")
+SEAL_BYTES = sha256().digest_size
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    bytecode: bytes = b""  # none if the module stays as it is
+    warnings: tuple[str, ...] = ()
+    measured: str = ""  # how it was chosen, if by its time
+
+    def applied_to(self, module: Any) -> Any:
+        return ir.Module.parse(self.bytecode, module.context) if self.bytecode else module
+
+
+class Cache:
+    def __init__(self, setup: Setup) -> None:
+        self.memory: dict[str, Kept] = {}
+        self.persists = not callable(setup.options.cost)  # nothing tells whether a function is still the same
+        self.settings = settings_of(setup) if self.persists else ""
+
+    def keys(self, module: Any) -> tuple[str, str]:
+        """For the cheapest program, and for the fastest on this machine. Locations do not count."""
+        digest = sha256(self.settings.encode())
+        digest.update(module.operation.get_asm(binary=True, print_generic_op_form=True))
+        plain = digest.hexdigest()
+        digest.update(describe("xla").encode())
+        return plain, digest.hexdigest()
+
+    def get(self, key: str) -> Kept | None:
+        if key not in self.memory and (store := self.store()):
+            name = name_of(key)
+            with suppress(OSError):
+                if (entry := store.get(name)) is None:
+                    return None
+                if entry[:SEAL_BYTES] == seal(name, entry[SEAL_BYTES:]):
+                    head, _, bytecode = zlib.decompress(entry[SEAL_BYTES:]).partition(b"\n")
+                    warnings, measured = json.loads(head)
+                    self.memory[key] = Kept(bytecode, tuple(warnings), measured)
+                else:
+                    (store.path / f"{name}-cache").unlink()  # JAX never writes over an entry
+        return self.memory.get(key)
+
+    def put(self, key: str, kept: Kept) -> Kept:
+        self.memory[key] = kept
+        if store := self.store():
+            name, head = name_of(key), json.dumps([kept.warnings, kept.measured]).encode()
+            body = zlib.compress(head + b"\n" + kept.bytecode, level=1)
+            with suppress(OSError):  # JAX itself warns of a cache that cannot be written
+                store.put(name, seal(name, body) + body)
+        return kept
+
+    def store(self) -> Any:
+        if self.persists and compilation_cache.is_persistent_cache_enabled():
+            with suppress(OSError):
+                return compilation_cache._get_cache(get_backend())
+        return None
+
+
+def settings_of(setup: Setup) -> str:
+    """Files count by what they held when they were read."""
+    options = setup.options.model_dump_json(exclude={"rules", "cost", "dialects"})
+    rules = [(file.declarations, file.rules) for file in setup.files if not all(rule.built_in for rule in file.rules)]
+    tables = setup.tables.tables if setup.options.dialects else ()
+    return repr((options, rules, setup.cost.file.model_dump_json(), [table.model_dump_json() for table in tables]))
+
+
+@cache
+def build() -> str:
+    """A version number would not tell two commits apart."""
+    digest, folder = sha256(repr([version(name) for name in LIBRARIES]).encode()), Path(eggfold.__file__).parent
+    for path in sorted(path for top in folder.iterdir() for path in (top, *top.glob("**/*"))):
+        if path.suffix in SOURCES:
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def name_of(key: str) -> str:
+    return f"eggfold-{sha256(f'{build()}{key}'.encode()).hexdigest()}"
+
+
+def seal(name: str, body: bytes) -> bytes:
+    return sha256(name.encode() + body).digest()

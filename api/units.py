@@ -1,0 +1,19 @@
+"""Figures as people read them."""
+
+
+def scaled(number: float, units: list[str], first: float = 1) -> str:
+    """In three digits, with the largest unit that leaves at least 1. Each is a thousand of the one before."""
+    number /= first
+    for unit in units:
+        if float(f"{number:.3g}") < 1000 or unit == units[-1]:
+            break
+        number /= 1000
+    return f"{number:.3g} {unit}" if number < 999.5 else f"{number:,.0f} {unit}"
+
+
+def duration(seconds: float) -> str:
+    return scaled(seconds, ["ns", "µs", "ms", "s"], 1e-9)
+
+
+def work(flops: float) -> str:
+    return scaled(flops, ["flop", "kflop", "Mflop", "Gflop", "Tflop", "Pflop"])
