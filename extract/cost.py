@@ -1,8 +1,8 @@
 """Cost models: what one op costs."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from numbers import Real
 from pathlib import Path
@@ -12,15 +12,16 @@ from iree.compiler import ir
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from eggfold.engine.classes import Classes, Node
+from eggfold.extract.emit.build import Builder
 from eggfold.ir.errors import InputError
 from eggfold.ir.files import Entry, read_toml, suggestion
 from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Op, Type
 from eggfold.ir.tables import HELPER_PREFIX
+from eggfold.ir.work import Work, elements_of, sizes, work_of
 from eggfold.ir.working import MAX_NESTING
 
 FOLDER = Path(__file__).with_name("costs")
-DYNAMIC_SIZE = 16  # what a `?` counts as
 MAX_COST = 1e15  # of one op, so that sums stay finite
 
 Amount = Annotated[float, Field(ge=0, le=MAX_COST, allow_inf_nan=False, strict=True)]
@@ -61,6 +62,24 @@ Priced = Annotated[Price, BeforeValidator(number_as_price)]
 OpName = Annotated[str, AfterValidator(with_dialect)]
 
 
+class Machine(Entry):
+    """Nanoseconds for each unit of an op's work."""
+
+    launch: Amount = 0
+    flop: Amount = 0
+    byte: Amount = 0
+    strided_byte: Amount = 0
+    fused: Fraction = 1  # the share of its launch and its bytes that an op pays if it fuses
+
+    def time(self, work: Work) -> float:
+        overhead = self.launch * work.launches + self.byte * work.bytes
+        return (
+            self.flop * work.flops
+            + self.strided_byte * work.strided_bytes
+            + overhead * (self.fused if work.fuses else 1)
+        )
+
+
 class CostFile(Entry):
     format: Literal[1] = 1
     default: Amount = 1
@@ -72,6 +91,7 @@ class CostFile(Entry):
     inline: Switch = False
     fixed_factor: Fraction = 1
     min_gain: Fraction = 0
+    machine: Machine | None = None
     dialects: dict[str, Priced] = Field(default_factory=dict)
     ops: dict[OpName, Priced] = Field(default_factory=dict)
 
@@ -86,17 +106,15 @@ class OpFacts:
     loop_depth: int
     elements: int
     multiplies: int
-
-
-def sizes(type_: Type) -> list[int]:
-    return [DYNAMIC_SIZE if size < 0 else size for size in type_.shape]
+    attributes: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    work: Work = field(default=Work(), compare=False)
 
 
 class CostModel:
     def __init__(self, name: str, file: CostFile, function: Callable[[OpFacts], float] | None = None) -> None:
         self.name, self.file, self.function = name, file, function or self.from_file
         self.counts_loops = function is not None or file.loop_factor != 1
-        self.is_flat = not (self.counts_loops or file.ops or file.dialects)
+        self.is_flat = not (self.counts_loops or file.ops or file.dialects or file.machine)
 
     def from_file(self, op: OpFacts) -> float:
         file = self.file
@@ -104,17 +122,27 @@ class CostModel:
         typed = (price.types[text] for text in (*op.result_types, *op.operand_types) if text in price.types)
         base = next(typed, file.default if price.base is None else price.base)
         cost = base + price.per_element * op.elements + price.per_multiply * op.multiplies
+        cost += file.machine.time(op.work) if file.machine else 0
         return cost * math.prod([file.loop_factor] * min(op.loop_depth, 16))
 
-    def of(self, name: str, operands: Sequence[Type], results: Sequence[Type], depth: int) -> float:
+    def of(
+        self,
+        name: str,
+        operands: Sequence[Type],
+        results: Sequence[Type],
+        depth: int,
+        attributes: Mapping[str, Any] = {},
+    ) -> float:
         if name.startswith(HELPER_PREFIX):
             return 0
         if self.is_flat:
             return self.file.default
-        elements = min(math.prod(sizes((results or operands)[0])), 1 << 62) if results or operands else 1
+        elements = elements_of((results or operands)[0]) if results or operands else 1
         reduced = sizes(operands[0])[-1:] if operands else []
         texts = [tuple(type_.text for type_ in types) for types in (operands, results)]
-        cost = self.function(OpFacts(name, texts[0], texts[1], depth, elements, elements * math.prod(reduced)))
+        work = work_of(name, operands, results, attributes)
+        multiplies = elements * math.prod(reduced) if work.multiplies is None else work.multiplies
+        cost = self.function(OpFacts(name, texts[0], texts[1], depth, elements, multiplies, attributes, work))
         if (
             not isinstance(cost, float | Real)
             or not cost >= 0
@@ -124,12 +152,16 @@ class CostModel:
         return float(min(cost, MAX_COST))
 
     def of_node(self, node: Node, operands: Sequence[Type], depth: int, classes: Classes) -> float:
-        return self.of(node.signature.op, operands, [node.type], depth)
+        named = () if self.is_flat else zip(node.signature.attributes, node.attributes, strict=True)
+        attributes = {name: Builder(classes).attribute(number, None) for name, number in named}
+        return self.of(node.signature.op, operands, [node.type], depth, attributes)
 
     def of_op(self, op: Op, depth: int) -> float:
         if self.is_flat:
             return self.of(op.name, (), (), depth)
-        return self.of(op.name, [each.type for each in op.operands], [each.type for each in op.results], depth)
+        return self.of(
+            op.name, [each.type for each in op.operands], [each.type for each in op.results], depth, op.attributes
+        )
 
 
 def built_in_names() -> list[str]:

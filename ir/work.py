@@ -1,0 +1,45 @@
+"""What running an op takes. A dialect's `work` hook knows it for that dialect's ops."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from iree.compiler import ir
+
+from eggfold.ir.hooks import hooks
+from eggfold.ir.model import Type
+
+DYNAMIC_SIZE = 16  # what a `?` counts as
+MOST_ELEMENTS = 1 << 62
+
+
+class Work(NamedTuple):
+    flops: int = 0
+    bytes: int = 0  # read and written
+    strided_bytes: int = 0  # moved against their order in memory, as by a transpose
+    launches: int = 1
+    fuses: bool = False  # a compiler makes one loop of it and its neighbours
+    multiplies: int | None = None  # of a product or a convolution
+
+
+def sizes(type_: Type) -> list[int]:
+    return [DYNAMIC_SIZE if size < 0 else size for size in type_.shape]
+
+
+def elements_of(type_: Type) -> int:
+    return min(math.prod(sizes(type_)), MOST_ELEMENTS)
+
+
+def bytes_of(*types: Type) -> int:
+    return sum(elements_of(each) * -(-(each.scalar.width or 32) // 8) for each in types)
+
+
+def work_of(
+    name: str, operands: Sequence[Type], results: Sequence[Type], attributes: Mapping[str, ir.Attribute]
+) -> Work:
+    """An op that no hook knows does a flop for each element of its results, and moves all its tensors once."""
+    for dialect in hooks("work").values():
+        if work := dialect.work(name, operands, results, attributes):
+            return work
+    shaped = [each for each in (*operands, *results) if each.element]
+    return Work(sum(map(elements_of, results)), bytes_of(*shaped), fuses=not shaped)

@@ -1,0 +1,77 @@
+"""What an op's work is taken to be, and the estimate of time that follows from it."""
+
+import pytest
+from case_files import read
+
+import eggfold
+from eggfold.extract.cost import load_cost
+from eggfold.extract.score import score
+
+
+def single(op, result, *operands):
+    arguments = ", ".join(f"%x{n}: tensor<{shape}xf32>" for n, shape in enumerate(operands))
+    types = ", ".join(f"tensor<{shape}xf32>" for shape in operands)
+    return f"""func.func @main({arguments}) -> tensor<{result}xf32> {{
+      %0 = stablehlo.{op} : ({types}) -> tensor<{result}xf32>
+      return %0 : tensor<{result}xf32>
+    }}"""
+
+
+def facts(text):
+    told = []
+    score(read(text), load_cost(lambda op: told.append(op) or 1))
+    return next(op for op in told if op.name.startswith("stablehlo"))
+
+
+def estimate(text):
+    return score(read(text), load_cost("tensor")).cost
+
+
+CONVOLUTION = "convolution(%x0, %x1) dim_numbers = {}, window = {{}} {{batch_group_count = 1 : i64, feature_group_count = {} : i64}}"
+
+
+@pytest.mark.parametrize(
+    ("op", "result", "operands", "multiplies"),
+    [
+        ("dot_general %x0, %x1, contracting_dims = [1] x [0]", "2x5", ("2x3", "3x5"), 30),
+        ("dot_general %x0, %x1, contracting_dims = [0] x [0]", "2x5", ("7x2", "7x5"), 70),
+        ("dot_general %x0, %x1, contracting_dims = [0, 2] x [2, 1]", "3x5", ("2x3x7", "5x7x2"), 210),
+        (
+            "dot_general %x0, %x1, batching_dims = [2] x [0], contracting_dims = [0] x [2]",
+            "4x2x5",
+            ("3x2x4", "4x5x3"),
+            120,
+        ),
+        ("dot_general %x0, %x1, contracting_dims = [] x []", "2x5", ("2", "5"), 10),
+        ("dot %x0, %x1", "2", ("2x3", "3"), 6),
+        (CONVOLUTION.format("[b, 0, f]x[0, i, o]->[b, 0, f]", 1), "2x6x5", ("2x8x4", "3x4x5"), 60 * 12),
+        (CONVOLUTION.format("[b, f, 0]x[o, i, 0]->[b, f, 0]", 2), "2x6x6", ("2x4x8", "6x2x3"), 72 * 6),
+    ],
+)
+def test_multiplies(op, result, operands, multiplies):
+    told = facts(single(op, result, *operands))
+    assert (told.multiplies, told.work.flops) == (multiplies, 2 * multiplies)
+
+
+def test_a_function_sees_attributes():
+    assert list(facts(single("transpose %x0, dims = [1, 0]", "3x2", "2x3")).attributes["permutation"]) == [1, 0]
+
+
+def test_facts_are_built_and_hashed_from_six_fields():
+    told = facts(single("transpose %x0, dims = [1, 0]", "3x2", "2x3"))
+    assert {told} == {eggfold.OpFacts("stablehlo.transpose", ("tensor<2x3xf32>",), ("tensor<3x2xf32>",), 0, 6, 18)}
+
+
+def test_layout_is_priced():
+    product = "dot_general %x0, %x1, contracting_dims = [{}] x [0]"
+    straight, turned = (estimate(single(product.format(n), "512x8", "512x512", "512x8")) for n in (1, 0))
+    assert turned > 3 * straight
+    rows, columns = (
+        estimate(single(f"transpose %x0, dims = {order}", "64x64x64", "64x64x64")) for order in ([1, 0, 2], [0, 2, 1])
+    )
+    assert columns > 3 * rows
+
+
+def test_an_op_that_fuses_pays_for_a_share_of_its_bytes():
+    fused = estimate(single("add %x0, %x1", "512x512", "512x512", "512x512"))
+    assert 3 * fused < estimate(single("concatenate %x0, %x1, dim = 0", "1024x512", "512x512", "512x512"))
