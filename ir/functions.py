@@ -1,9 +1,8 @@
 """The signature of a function, and of its calls."""
 
-from collections.abc import Iterator
-
 from iree.compiler import ir
 
+from eggfold.ir.attributes import drop_summaries, set_positional
 from eggfold.ir.hooks import hooks
 from eggfold.ir.model import TIED, Op, Type, Value, ties
 from eggfold.ir.schema import Call, Function, Return
@@ -50,12 +49,6 @@ def is_variadic(function: Op) -> bool:
     return bool(syntax and syntax.is_variadic(function.attributes.get(role.type)))
 
 
-def attribute_names(op: Op, key: str) -> Iterator[set[str]]:
-    """For each argument or result, the names of its attributes."""
-    for entry in op.attributes.get(key, ()):
-        yield {named.name for named in entry}
-
-
 def resign(function: Op, calls: list[Op], arguments: list[int], results: list[int], old_count: int) -> None:
     """Bring the attributes in line once only these of `old_count` arguments, and these results, are left."""
     assert isinstance(role := function.traits.role, Function)
@@ -67,17 +60,13 @@ def resign(function: Op, calls: list[Op], arguments: list[int], results: list[in
         signature = ir.FunctionType.get(inputs, outputs)
     function.set(role.type, ir.TypeAttr.get(signature))
     for op in (function, *calls):
-        op.drop(role.promises)
+        drop_summaries(op)
         if isinstance(call := op.traits.role, Call) and call.type and call.type in op.attributes:
             op.set(call.type, function.attributes[role.type])
         extra = range(old_count, len(op.attributes.get("arg_attrs", ())))
         for key, kept in (("arg_attrs", [*arguments, *extra]), ("res_attrs", results)):
             entries = list(op.attributes.get(key, ()))
-            entries = [entries[position] for position in kept if position < len(entries)]
-            if any(len(entry) for entry in entries):
-                op.set(key, ir.ArrayAttr.get(entries))
-            else:
-                op.drop([key])
+            set_positional(op, key, [entries[position] for position in kept if position < len(entries)])
         if TIED in op.attributes:
             tied = {result: arguments.index(operand) for result, operand in ties(op).items() if result in results}
             entries = [ir.IntegerAttr.get(ir.IndexType.get(), tied.get(result, -1)) for result in results]

@@ -21,6 +21,11 @@ def known_syntax(name: str) -> str:
 class Symbol(Entry):
     private: Condition = {"sym_visibility": ['"private"']}
     final: Condition = {}  # the linker cannot swap it for another definition
+    stands_in: list[Condition] = [{}]  # if it meets one, a reference to it cannot end up at another definition
+
+    def visibility(self) -> list[str]:
+        """The attributes in which a private symbol and a public one may differ, and be equal."""
+        return [name for name, texts in self.private.items() if texts != [""]]
 
 
 class Function(Symbol):
@@ -136,6 +141,22 @@ class Embeds(Entry):
         return self.attributes[position] if listed else self.others.replace("{}", str(position))
 
 
+class Attributes(Entry):
+    """What attributes mean on some ops, on their arguments and on their results."""
+
+    on: list[str]
+    prefix: str = ""  # that each name may also have
+    harmless: list[str] = []
+    promises: list[str] = []
+    summaries: list[str] = []
+    context: list[str] = []
+    never_inlined: list[str] = []
+    copies: list[str] = []
+    fixes_signature: list[str] = []
+    per_result: list[str] = []
+    lists: list[str] = []
+
+
 DataflowKind = Literal["ordinary", "constant", "negation", "once", "gate", "phi", "reserve", "back_edge", "when_idle"]
 
 
@@ -169,8 +190,13 @@ class Table(Entry):
     hoist_from: list[str] = []
     isolated: list[str] = []
     implied_body: list[str] = []
+    code_regions: list[str] = []
+    self_contained: list[str] = []
+    stays_in_function: list[str] = []
 
     plain_dialects: list[str] = []
+    attributes: list[Attributes] = []
+    inlined_when: dict[str, Condition] = {}
     flags: dict[str, list[str]] = {}
     ignored: dict[str, list[str]] = {}
     references: dict[str, list[str]] = {}

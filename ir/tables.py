@@ -1,10 +1,8 @@
 """What the dialect tables say about an op, looked up by its name."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
@@ -12,11 +10,11 @@ from eggfold.ir import schema
 from eggfold.ir.fields import Fields
 from eggfold.ir.files import read_toml
 from eggfold.ir.hooks import FOLDER
-from eggfold.ir.schema import Access, Call, Constant, Dataflow, Definition, Embeds, Function, Role, Table
+from eggfold.ir.meanings import Meaning, Meanings, is_literal, matches, of_role, of_section
+from eggfold.ir.schema import Access, Call, Condition, Constant, Dataflow, Definition, Embeds, Function, Role, Table
 
 HELPER_DIALECT = "eggfold"  # ops that stand for part of another op's operands, and are never written
 HELPER_PREFIX = f"{HELPER_DIALECT}."
-STEM = re.compile(r"[*?]")
 
 
 class Effect(IntEnum):
@@ -51,6 +49,8 @@ class Traits:
     flags: frozenset[str]
     ignored: frozenset[str]
     references: frozenset[str]
+    attributes: Meanings
+    inlined_when: Condition
     hoistable: bool
     divides: bool
     shifts: bool
@@ -62,10 +62,16 @@ class Traits:
     implied_body: bool
     plain: bool
     helper: bool
+    described: bool  # a table says that its regions are code. Any other region may be data
+    self_contained: bool  # its regions may use no outer value but a constant
+    stays_in_function: bool
+    obstacle: str | None = None  # an attribute of this op that no table explains
+    fixed_by: str | None = None  # one that fixes its signature
 
-
-def is_literal(pattern: str) -> bool:
-    return "*" not in pattern and "?" not in pattern
+    def left_alone(self, obstacle: str) -> "Traits":
+        """Whatever the attribute means, the code of a function is still code."""
+        function = isinstance(self.role, Function)
+        return replace(self, obstacle=obstacle, hoistable=False, open=function)
 
 
 @cache
@@ -73,12 +79,6 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Compiling a pattern is slow, and most are plain names."""
     names, wild = frozenset(patterns), [pattern for pattern in patterns if not is_literal(pattern)]
     return lambda name: name in names or any(matches(name, pattern) for pattern in wild)
-
-
-def matches(name: str, pattern: str) -> bool:
-    return name == pattern or (
-        not is_literal(pattern) and name.startswith(STEM.split(pattern)[0]) and fnmatchcase(name, pattern)
-    )
 
 
 class Tables:
@@ -120,6 +120,9 @@ class Tables:
         constant, function = isinstance(role, Constant), isinstance(role, Function)
         effect, fields = self._effect(name), self.fields.get(name)
         meaning = (fields and fields.model) or name
+        is_open = function or listed("hoist_from")
+        has_code = isinstance(role, schema.Control | schema.Captures) or name in self.definitions or is_open
+        conditions = [entry for table in self.tables for entry in table.inlined_when.items() if matches(name, entry[0])]
         return Traits(
             effect=EFFECT_OF_ROLE.get(type(role)) if effect is None else effect,
             role=role,
@@ -132,18 +135,29 @@ class Tables:
             flags=attributes("flags"),
             ignored=attributes("ignored"),
             references=attributes("references"),
+            attributes=self._meanings(name, attributes("flags"), attributes("ignored")),
+            inlined_when={key: texts for _, condition in conditions for key, texts in condition.items()},
             hoistable=constant or listed("hoistable"),
             divides=listed("divisions", meaning),
             shifts=listed("shifts", meaning),
             commutative=listed("commutative"),
             waits=listed("waits"),
             affine=listed("affine"),
-            open=function or listed("hoist_from"),
+            open=is_open,
             isolated=function or listed("isolated"),
             implied_body=listed("implied_body"),
             plain=any(name.partition(".")[0] in table.plain_dialects for table in self.tables),
             helper=name.startswith(HELPER_PREFIX),
+            described=has_code or listed("code_regions") or listed("self_contained") or listed("isolated"),
+            self_contained=listed("self_contained"),
+            stays_in_function=listed("stays_in_function") or listed("affine") or name in self.labels,
         )
+
+    def _meanings(self, name: str, flags: frozenset[str], ignored: frozenset[str]) -> Meanings:
+        sections = [each for table in self.tables for each in table.attributes if matcher(tuple(each.on))(name)]
+        entries = [(each, Meaning.PROMISE) for each in flags] + [(each, Meaning.HARMLESS) for each in ignored]
+        entries += [*of_role(self.definitions.get(name)), *of_role(self.roles.get(name))]
+        return Meanings(entries + [entry for section in sections for entry in of_section(section)])
 
     def _effect(self, name: str) -> Effect | None:
         """The longest pattern wins, then the latest table."""

@@ -6,7 +6,7 @@ from iree.compiler import ir
 
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols, name_of, paths_in
-from eggfold.ir.analysis.twins import inner_symbols
+from eggfold.ir.analysis.twins import can_stand_in, inner_symbols
 from eggfold.ir.model import Op
 from eggfold.ir.schema import Call, Function
 
@@ -43,6 +43,9 @@ def merge_twins(groups: list[list[Op]], symbols: Symbols) -> dict[Op, Op]:
     position = {op: index for members in symbols.members.values() for index, op in enumerate(members.values())}
     for group in groups:
         group.sort(key=lambda symbol: position[symbol])
+        group[:] = [symbol for symbol in group if can_go(symbol) or can_stand_in(symbol)]
+        if not group:
+            continue
         survivor = next((symbol for symbol in group if not can_go(symbol)), group[0])
         gone = [symbol for symbol in group if symbol is not survivor and can_go(symbol)]
         survivors.update(dict.fromkeys(gone, survivor))

@@ -9,16 +9,9 @@ from eggfold.engine.encode.memory import Memory
 from eggfold.engine.encode.phis import Phis
 from eggfold.ir.analysis.flows import can_change_signature
 from eggfold.ir.analysis.handovers import loaded_arguments, stored_results
-from eggfold.ir.functions import attribute_names, returns_of
+from eggfold.ir.attributes import copied_arguments
+from eggfold.ir.functions import returns_of
 from eggfold.ir.model import Op, ties
-from eggfold.ir.schema import Function
-
-
-def copied_arguments(function: Op) -> set[int]:
-    """Those that the callee does not receive as they were passed."""
-    assert isinstance(role := function.traits.role, Function)
-    names = enumerate(attribute_names(function, "arg_attrs")) if role.copied_arguments else ()
-    return {position for position, each in names if each.intersection(role.copied_arguments)}
 
 
 def attributes_at(function: Op, key: str, position: int) -> object:
@@ -70,7 +63,7 @@ class Calls:
     def define_arguments(self, function: Op) -> None:
         encoding, terms = self.encoding, self.terms
         calls = [call for call in self.analysis.calls[function] if call in self.sites]
-        apart = copied_arguments(function).union(ties(function).values(), *(ties(call).values() for call in calls))
+        apart = {position for op in (function, *calls) for position in (*copied_arguments(op), *ties(op).values())}
         for position, argument in enumerate(function.regions[0][0].args):
             if position in apart:
                 continue

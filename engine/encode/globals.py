@@ -76,7 +76,7 @@ class Globals:
                 continue
             stores = self.stores[symbol]
             initial = [encoding.constants.initial(symbol, type_)] if seen >> place & 1 or not stores else []
-            others = attributes_of(symbol, ("sym_name", role.initial, *role.private))
+            others = attributes_of(symbol, ("sym_name", role.initial, *role.visibility()))
             point = (symbol.block if private else symbol, bool(initial), *stores, others)
             kind = "Global" if may_inline else "KeptGlobal"
             if kind == "KeptGlobal" and not stores:
@@ -90,7 +90,7 @@ class Globals:
             encoding.points[symbol] = self.phis.all[encoding.globals[symbol]].point
 
     def may_inline(self, symbol: Op, role: Global, type_: Type) -> bool:
-        """Any attribute that the table does not explain, `#util.inline.never` among them, keeps it a global."""
+        """Any attribute that its role does not call harmless, `#util.inline.never` among them, keeps it a global."""
         known = {"sym_name", role.type, role.initial, *role.private, *role.mutable, *role.harmless}
         known.update(() if type_.element else role.harmless_on_scalars, symbol.traits.ignored)
         initial = symbol.attributes.get(role.initial)

@@ -99,7 +99,7 @@ class Analysis:
             if function := self.callee.get(op):
                 effects = self.summary.get(function, HANGS)
                 return effects._replace(unique=True) if ties(op) else effects
-            if type(op.traits.role) is While and not counts_to_a_bound(op):
+            if type(op.traits.role) is While and op.effect is Effect.PURE and not counts_to_a_bound(op):
                 return HANGS
         if op.regions and any(len(region) > 1 and has_cycle(region) for region in op.regions):
             return self._own[op.effect]._replace(may_hang=True)

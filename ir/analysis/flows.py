@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis
-from eggfold.ir.functions import attribute_names, returns_of
+from eggfold.ir.attributes import keep_results
+from eggfold.ir.functions import returns_of
 from eggfold.ir.model import Block, Op, Value
-from eggfold.ir.schema import Call, Choice, For, Function, While
+from eggfold.ir.schema import Call, Choice, For, While
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,6 +33,8 @@ class Flow:
     def keep(self, kept: list[int]) -> None:
         dropped = set(range(self.width)).difference(kept)
         for span in self.sources + self.targets:
+            if span.values is span.op.results:
+                keep_results(span.op, kept)
             if span.values is span.op.operands:
                 span.op.drop_operands(frozenset(span.start + position for position in dropped))
             else:
@@ -40,9 +43,9 @@ class Flow:
 
 def is_structured(op: Op) -> bool:
     """A choice or a loop in the plain form that its role describes."""
-    return isinstance(op.traits.role, Choice | For | While) and all(
-        len(region) == 1 and region[0].ops for region in op.regions if region
-    )
+    if not isinstance(op.traits.role, Choice | For | While) or op.traits.obstacle:
+        return False
+    return all(len(region) == 1 and region[0].ops for region in op.regions if region)
 
 
 def structured_flows(op: Op) -> list[Flow]:
@@ -75,11 +78,9 @@ def function_flows(function: Op, calls: list[Op]) -> tuple[Flow, Flow]:
 
 
 def can_change_signature(function: Op, analysis: Analysis) -> bool:
-    assert isinstance(role := function.traits.role, Function)
     if not analysis.symbols.is_closed(function) or not analysis.calls[function] or not returns_of(function):
         return False
-    for op in (function, *analysis.calls[function]) if role.fixed_by else ():
-        if set(op.attributes).union(*attribute_names(op, "arg_attrs")).intersection(role.fixed_by):
-            return False
+    if any(op.traits.fixed_by for op in (function, *analysis.calls[function])):
+        return False
     calls = (op for op in analysis.symbols.inside[function] if isinstance(op.traits.role, Call))
     return all(op.meets(op.traits.role.when) for op in calls if isinstance(op.traits.role, Call))

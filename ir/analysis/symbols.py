@@ -82,7 +82,7 @@ def naming(op: Op, program: Program) -> Naming:
     for key, attribute in attributes.items():
         if key == slot:
             mentions.append(key)
-            if type(attribute) is ir.FlatSymbolRefAttr and op.meets(role.when):  # type: ignore[union-attr]
+            if type(attribute) is ir.FlatSymbolRefAttr and op.meets(role.when) and not op.traits.obstacle:  # type: ignore[union-attr]
                 target = attribute.value
         elif type(attribute) not in NAMELESS and paths_in(attribute, program):
             mentions.append(key)
@@ -154,6 +154,9 @@ class Symbols:
                     self.globals.append(op)
                     if role.final and not op.meets(role.final):
                         self.pinned[op] = op
+                if name is not None and op.traits.obstacle:
+                    self.pinned[op] = op
+                    self.needs[outer].append(op)
             inside.append(op)
             if function and op.traits.embeds:  # it may name an argument by its position
                 self.pinned[function] = function
@@ -165,7 +168,7 @@ class Symbols:
             function = op
             self.functions.append(op)
             self.inside[op] = []
-            if not (op.meets(role.final) and returns_plainly(op)):
+            if op.traits.obstacle or not (op.meets(role.final) and returns_plainly(op)):
                 self.pinned[op] = op
         if op in self.members or op.name == MODULE:
             scopes = (*scopes, op)

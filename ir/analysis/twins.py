@@ -9,7 +9,7 @@ from eggfold.ir.analysis.structure import StructuralHash, attributes_of
 from eggfold.ir.analysis.symbols import is_symbol, name_of, paths_in
 from eggfold.ir.functions import has_body
 from eggfold.ir.model import Op, Program, walk
-from eggfold.ir.schema import Call, Function
+from eggfold.ir.schema import Call, Function, Symbol
 
 MAX_RECURSIVE_GROUP = 100  # comparing a group of mutually recursive functions is quadratic
 
@@ -18,9 +18,17 @@ def inner_symbols(definition: Op) -> list[Op]:
     return [op for op in walk(definition)[1:] if "sym_name" in op.attributes and is_symbol(op)]
 
 
+def can_stand_in(symbol: Op) -> bool:
+    """Neither the linker nor the loader can put another definition in its place."""
+    role = symbol.traits.definition or symbol.traits.role
+    assert isinstance(role, Symbol)
+    return symbol.meets(role.private) or (symbol.meets(role.final) and any(map(symbol.meets, role.stands_in)))
+
+
 def definition_bodies(definitions: Iterable[Op], program: Program) -> dict[Op, int]:
     hashes = StructuralHash()
-    mergeable = [op for op in definitions if op.traits.definition and op.meets(op.traits.definition.when)]
+    explained = [op for op in definitions if not op.traits.obstacle]
+    mergeable = [op for op in explained if op.traits.definition and op.meets(op.traits.definition.when)]
     return {op: _definition_body(op, program, hashes) for op in mergeable} if len(mergeable) > 1 else {}
 
 
@@ -39,7 +47,7 @@ def _definition_body(definition: Op, program: Program, hashes: StructuralHash) -
         return named if isinstance(attribute, ir.FlatSymbolRefAttr) and named[0] else (attribute, named)
 
     def describe(op: Op) -> Hashable:
-        without = ("sym_name", *role.private) if op is definition else () if op in external else ("sym_name",)
+        without = ("sym_name", *role.visibility()) if op is definition else () if op in external else ("sym_name",)
         return tuple((name, describe_attribute(value)) for name, value in attributes_of(op, without))
 
     # A declaration stands for whatever is linked under its name.
@@ -73,7 +81,7 @@ def _outline(
 
     def describe(op: Op) -> Hashable:
         if op is function:
-            return function.block, attributes_of(op, ("sym_name", *role.harmless, *role.private))
+            return function.block, attributes_of(op, ("sym_name", *role.harmless, *role.visibility()))
         if (callee := analysis.callee.get(op)) and isinstance(op.traits.role, Call):
             if callee in group:
                 recursive_calls.append(callee)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cache
 from sys import intern
 from typing import NamedTuple
 
 from iree.compiler import ir
 
+from eggfold.ir.attributes import RESHAPED, objections
 from eggfold.ir.errors import InputError
 from eggfold.ir.io.text import STRING, new_context, position
 from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
@@ -39,6 +41,7 @@ class Kind(NamedTuple):
     traits: Traits
     effect: Effect | None
     hides_properties: bool
+    needs_explaining: bool
 
 
 class Lifter:
@@ -52,6 +55,7 @@ class Lifter:
         self.kinds: dict[str, Kind] = {}
         self.registered: dict[str, bool] = {}
         self.effects: dict[Hashable, Effect] = {}
+        self.objections: dict[Hashable, tuple[str | None, str | None]] = {}
         self.property_names: dict[str, tuple[str, ...]] = {}
 
     def value(self, handle: ir.Value) -> Value:
@@ -69,7 +73,7 @@ class Lifter:
             attributes[intern(key)] = self.downcast(attribute) if type(attribute) is ir.Attribute else attribute
         if name not in self.kinds:
             self.kinds[name] = self.kind(name)
-        name, traits, effect, hides_properties = self.kinds[name]
+        name, traits, effect, hides_properties, needs_explaining = self.kinds[name]
         op = Op(name, traits, Effect.UNKNOWN, operands, attributes, NO_NAMES, [], (), (), block, False, (handle,))
         self.examples.setdefault(name, op)
         for result in handle.results:
@@ -79,6 +83,8 @@ class Lifter:
         if hides_properties:
             self.add_properties(op, handle)
         op.effect = self.effect(op, handle) if effect is None else effect
+        if needs_explaining:
+            self.explain(op)
         if len(handle.regions):
             self.add_regions(op, handle)
         return op
@@ -87,7 +93,20 @@ class Lifter:
         traits = self.tables[name]
         registered = self.registered[name] = self.context.is_registered_operation(name)
         varies = traits.effect is Effect.UNIQUE or (isinstance(traits.role, Access) and traits.role.when)
-        return Kind(name, traits, None if varies else traits.effect, not (traits.plain and registered))
+        reshaped = isinstance(traits.role, RESHAPED) or traits.definition is not None
+        return Kind(name, traits, None if varies else traits.effect, not (traits.plain and registered), reshaped)
+
+    def explain(self, op: Op) -> None:
+        """An attribute that no table explains may mean anything, so its op may do anything."""
+        for key, attribute in op.attributes.items():
+            if (entry := (op.name, key, attribute, len(op.results))) not in self.objections:
+                self.objections[entry] = objections(op, key)
+            obstacle, fixed_by = self.objections[entry]
+            if obstacle:
+                op.traits, op.effect = op.traits.left_alone(obstacle), Effect.UNKNOWN
+                return
+            if fixed_by:
+                op.traits = replace(op.traits, fixed_by=fixed_by)
 
     def downcast(self, attribute: ir.Attribute) -> ir.Attribute:
         """The bindings give every other built-in attribute its own class."""

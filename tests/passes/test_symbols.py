@@ -151,7 +151,7 @@ def test_the_first_of_fused_globals_survives_and_inline_never_is_obeyed():
 def test_dropping_an_argument_keeps_ties_and_attributes_in_step():
     text = """
     util.func private @touch(tensor<4xf32>)
-    util.func private @f(%unused: i32 {my.a}, %t: tensor<4xf32> {my.b}) -> (i32, %t) {
+    util.func private @f(%unused: i32 {stream.values = [1 : i32]}, %t: tensor<4xf32> {stream.alignment = 4 : index}) -> (i32, %t) {
       util.call @touch(%t) : (tensor<4xf32>) -> ()
       util.return %unused, %t : i32, tensor<4xf32>
     }
@@ -160,7 +160,7 @@ def test_dropping_an_argument_keeps_ties_and_attributes_in_step():
       util.return %0#1 : tensor<4xf32>
     }"""
     result = eggfold.optimize(text).text
-    assert "@f(%arg0: tensor<4xf32> {my.b}) -> %arg0" in result
+    assert "@f(%arg0: tensor<4xf32> {stream.alignment = 4 : index}) -> %arg0" in result
     assert "util.call @f(%arg1) : (tensor<4xf32>) -> %arg1" in result
 
 

@@ -1,0 +1,1 @@
+"""What JAX adds to StableHLO: XLA's attributes, and the `sdy` dialect."""

@@ -1,0 +1,43 @@
+"""Whether tables and attributes let a function's body stand in place of a call."""
+
+from eggfold.ir.analysis.symbols import Symbols, naming
+from eggfold.ir.attributes import meaning
+from eggfold.ir.functions import is_variadic
+from eggfold.ir.meanings import Meaning
+from eggfold.ir.model import Op, spelling, ties
+
+FORBIDDING = (Meaning.NEVER_INLINED, Meaning.COPY, Meaning.FIXES_SIGNATURE, Meaning.PER_RESULT)
+
+
+def can_inline_body(function: Op, symbols: Symbols) -> bool:
+    """The part of the answer that is the same for each call."""
+    if function not in symbols.inside or symbols.pinned.get(function) is function or is_variadic(function):
+        return False
+    if meaning(function, *FORBIDDING) or ties(function):
+        return False
+    return all(can_leave(op, function, symbols) for op in symbols.inside[function])
+
+
+def can_inline_call(call: Op, caller: Op, symbols: Symbols) -> bool:
+    """The rest of it. `caller` is the function that holds the call."""
+    if not (callee := symbols.callee.get(call)) or meaning(call, *FORBIDDING) or ties(call):
+        return False
+    if caller.traits.obstacle or caller.block is not callee.block:
+        return False
+    return context_of(caller) == context_of(callee) and context_of(call).items() <= context_of(caller).items()
+
+
+def context_of(op: Op) -> dict[str, str]:
+    return {name: spelling(value) for name, value in meaning(op, Meaning.CONTEXT).items()}
+
+
+def can_leave(op: Op, function: Op, symbols: Symbols) -> bool:
+    """A callee that no table explains may be like `setjmp`, which needs the frame that it was called from."""
+    traits, program = op.traits, symbols.program
+    if traits.stays_in_function or traits.obstacle or not op.meets(traits.inlined_when):
+        return False
+    if traits.effect is None and not program.module.context.is_registered_operation(op.name):
+        return False
+    target = naming(op, program).target if traits.slot else None
+    named = symbols.members[function.parent].get(target) if target and function.parent else None
+    return not (named and named.traits.obstacle)

@@ -1,0 +1,107 @@
+"""The attributes of an op, wherever they stand: on it, in a list, on an argument or on a result."""
+
+from collections.abc import Iterator
+
+from iree.compiler import ir
+
+from eggfold.ir.hooks import hooks
+from eggfold.ir.meanings import POSITIONAL, Meaning
+from eggfold.ir.model import Op
+from eggfold.ir.schema import Call, Choice, For, Function, Global, While
+
+PROMISES = (Meaning.PROMISE, Meaning.SUMMARY)
+RESHAPED = (Function, Call, Global, Choice, For, While)  # any other op merges only with one that has its attributes
+
+
+def entry_name(entry: ir.Attribute) -> str:
+    head = entry[0] if isinstance(entry, ir.ArrayAttr) and len(entry) else entry
+    return head.value if isinstance(head, ir.StringAttr) else str(head)
+
+
+def named(op: Op, key: str) -> Iterator[tuple[str, ir.Attribute]]:
+    """One attribute of the op or, if it holds others, those."""
+    attribute = op.attributes[key]
+    if not isinstance(attribute, ir.ArrayAttr):
+        yield key, attribute
+    elif key in POSITIONAL and all(isinstance(entry, ir.DictAttr) for entry in attribute):
+        yield from ((each.name, each.attr) for entry in attribute for each in entry)
+    elif op.traits.attributes[key] is Meaning.LIST:
+        yield from ((entry_name(entry), entry) for entry in attribute)
+    else:
+        yield key, attribute
+
+
+def meaning(op: Op, *wanted: Meaning) -> dict[str, ir.Attribute]:
+    """The attributes that have one of these meanings."""
+    meanings = op.traits.attributes
+    return {name: value for key in op.attributes for name, value in named(op, key) if meanings[name] in wanted}
+
+
+def copied_arguments(op: Op) -> set[int]:
+    """Those that the callee does not receive as they were passed."""
+    meanings, entries = op.traits.attributes, enumerate(op.attributes.get("arg_attrs", ()))
+    return {position for position, entry in entries if any(meanings[each.name] is Meaning.COPY for each in entry)}
+
+
+def objections(op: Op, key: str) -> tuple[str | None, str | None]:
+    """The first name, of this attribute or in it, that no table explains, and the first that fixes a signature."""
+    meanings = op.traits.attributes
+    if meanings[key] is Meaning.PER_RESULT:
+        return (key if for_results(op.attributes[key], [], len(op.results)) is None else None), None
+    names = [name for name, _ in named(op, key)]
+    unexplained = (name for name in names if meanings[name] in (None, Meaning.LIST))
+    return next(unexplained, None), next((name for name in names if meanings[name] is Meaning.FIXES_SIGNATURE), None)
+
+
+def at(op: Op, key: str, position: int) -> dict[str, ir.Attribute]:
+    """Those of one argument, with the key `arg_attrs`, or of one result, with `res_attrs`."""
+    entries = op.attributes.get(key, ())
+    return {each.name: each.attr for each in entries[position]} if position < len(entries) else {}
+
+
+def promises(op: Op) -> dict[str, ir.Attribute]:
+    """Those that the op itself makes, its flags among them."""
+    return {name: value for name, value in op.attributes.items() if op.traits.attributes[name] in PROMISES}
+
+
+def promises_at(op: Op, key: str, position: int) -> dict[str, ir.Attribute]:
+    return {name: value for name, value in at(op, key, position).items() if op.traits.attributes[name] in PROMISES}
+
+
+def drop_at(op: Op, key: str, position: int, names: set[str]) -> None:
+    if names & (found := at(op, key, position)).keys():
+        entries = list(op.attributes[key])
+        entries[position] = ir.DictAttr.get({name: value for name, value in found.items() if name not in names})
+        set_positional(op, key, entries)
+
+
+def set_positional(op: Op, key: str, entries: list[ir.Attribute]) -> None:
+    if any(len(entry) for entry in entries):
+        op.set(key, ir.ArrayAttr.get(entries))
+    else:
+        op.drop([key])
+
+
+def drop_summaries(op: Op) -> None:
+    meanings = op.traits.attributes
+    op.drop([key for key in op.attributes if meanings[key] is Meaning.SUMMARY])
+    for key in [key for key in op.attributes if meanings[key] is Meaning.LIST]:
+        kept = [entry for name, entry in named(op, key) if meanings[name] is not Meaning.SUMMARY]
+        op.set(key, ir.ArrayAttr.get(kept))
+
+
+def for_results(attribute: ir.Attribute, kept: list[int], count: int) -> ir.Attribute | None:
+    """An attribute with an entry for each of `count` results, cut down to these. None if it has no such form."""
+    if isinstance(attribute, ir.ArrayAttr):
+        return ir.ArrayAttr.get([attribute[position] for position in kept]) if len(attribute) == count else None
+    found = (dialect.for_results(attribute, kept, count) for dialect in hooks("results").values())
+    return next((each for each in found if each is not None), None)
+
+
+def keep_results(op: Op, kept: list[int]) -> None:
+    """Call this before the other results go."""
+    for key in [key for key in op.attributes if op.traits.attributes[key] is Meaning.PER_RESULT]:
+        if kept:
+            op.set(key, for_results(op.attributes[key], kept, len(op.results)))
+        else:
+            op.drop([key])

@@ -1,0 +1,80 @@
+"""What the tables say that an attribute's name means."""
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from fnmatch import fnmatchcase
+
+from eggfold.ir import schema
+
+STEM = re.compile(r"[*?]")
+COMMON = ("sym_name", "sym_visibility", "operandSegmentSizes", "operand_segment_sizes", "tied_operands")
+POSITIONAL = ("arg_attrs", "res_attrs")  # a dictionary for each argument, and for each result
+
+
+class Meaning(Enum):
+    """Each value is a key of `[[attributes]]`."""
+
+    HARMLESS = "harmless"
+    PROMISE = "promises"  # may always go, and must never spread
+    SUMMARY = "summaries"  # a promise about a whole body, which a new signature may break
+    CONTEXT = "context"  # how a body is compiled, so it moves only to a function that says the same
+    NEVER_INLINED = "never_inlined"
+    COPY = "copies"  # the callee does not receive this argument as it was passed
+    FIXES_SIGNATURE = "fixes_signature"
+    PER_RESULT = "per_result"
+    LIST = "lists"  # of more attributes: names, or pairs of a name and a value
+
+
+def is_literal(pattern: str) -> bool:
+    return "*" not in pattern and "?" not in pattern
+
+
+def matches(name: str, pattern: str) -> bool:
+    return name == pattern or (
+        not is_literal(pattern) and name.startswith(STEM.split(pattern)[0]) and fnmatchcase(name, pattern)
+    )
+
+
+class Meanings:
+    """For the ops of one name. An exact name wins over a pattern, and a later entry over an earlier."""
+
+    def __init__(self, entries: Iterable[tuple[str, Meaning]]) -> None:
+        self.known: dict[str, Meaning | None] = dict(entries)
+        self.patterns = [(name, meaning) for name, meaning in self.known.items() if not is_literal(name)][::-1]
+
+    def __getitem__(self, name: str) -> Meaning | None:
+        if name not in self.known:
+            self.known[name] = next((meaning for pattern, meaning in self.patterns if matches(name, pattern)), None)
+        return self.known[name]
+
+
+def of_section(section: schema.Attributes) -> Iterator[tuple[str, Meaning]]:
+    for meaning in Meaning:
+        for name in getattr(section, meaning.value):
+            yield from ((name, meaning), (section.prefix + name, meaning))
+
+
+def of_role(role: schema.Role | schema.Definition | None) -> Iterator[tuple[str, Meaning]]:
+    """A role explains each attribute that it names."""
+    names = [*COMMON, *POSITIONAL]
+    if isinstance(role, schema.Symbol):
+        names += [name for condition in (role.private, role.final, *role.stands_in) for name in condition]
+    match role:
+        case schema.Function():
+            names += [role.type, *role.harmless]
+        case schema.Global():
+            names += [role.type, role.initial, *role.mutable, *role.harmless, *role.harmless_on_scalars]
+        case schema.Definition():
+            names += [role.value, *role.when]
+        case schema.Call():
+            names += [role.callee, role.type or role.callee, *role.when]
+        case schema.Choice():
+            names += [role.cases]
+        case schema.For():
+            names += [*role.maps, role.unsigned, "step"]
+    yield from ((name, Meaning.HARMLESS) for name in names)
+    if isinstance(role, schema.Function):
+        yield from ((name, Meaning.COPY) for name in role.copied_arguments)
+        yield from ((name, Meaning.FIXES_SIGNATURE) for name in role.fixed_by)
+        yield from ((name, Meaning.SUMMARY) for name in role.promises)
