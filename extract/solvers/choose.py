@@ -22,10 +22,12 @@ def choose(
     extractor: Extractor,
     time_limit: float,
     start: Mapping[int, int] | None = None,
+    complete: bool = True,
 ) -> Solution:
     """Pick a node for each class that the roots need, with no cycle.
 
     `start` is a valid choice. Greedy and ilp never return a costlier one, and keep its nodes on a tie.
+    One that is not `complete` only breaks ties.
     """
     deadline = monotonic() + time_limit
     if extractor == "tree":
@@ -44,7 +46,7 @@ def choose(
     for choice in choices:
         chosen.update(_nodes(choice))
     solution = solution_of(graph, chosen)
-    if start is not None and solution.choices != start:  # Pruning adds up costs, and sums of floats round.
+    if complete and start is not None and solution.choices != start:  # Pruning adds up costs, and sums of floats round.
         solution = min(solution_of(graph, start), solution, key=lambda solution: solution.cost)
     if gap is not None:
         solution.optimal, solution.lower_bound = gap == 0, solution.cost - gap

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import time
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 
@@ -13,6 +14,7 @@ from eggfold.extract.solvers import ilp, solver
 from eggfold.extract.solvers.choose import choose
 from eggfold.extract.solvers.exchange import read_graph
 from eggfold.extract.solvers.graph import Graph, Node
+from eggfold.extract.solvers.ranked import ranked
 from eggfold.ir.errors import InputError
 
 SAMPLES = SHARED / "egraphs"
@@ -184,3 +186,17 @@ def test_small_samples_reach_the_known_optimum():
             solution = checked(read_graph(SAMPLES / name).graph, "ilp")
             assert solution.optimal, name
             assert solution.cost == pytest.approx(baseline["best_cost"], abs=1e-9), name
+
+
+@pytest.mark.parametrize("extractor", ["greedy", "ilp"])
+def test_ranking_gives_every_choice_once(extractor):
+    rng, most = random.Random(7), 0
+    for _ in range(60 * SCALE):
+        graph = random_graph(rng, COSTS["zero"])
+        if expected := {frozenset(choice.items()) for choice in every_choice(graph)}:
+            first = choose(graph, extractor, 60)
+            found = [first, *ranked(graph, first, extractor, time.monotonic() + 60)]
+            assert len(found) == len(expected) and {frozenset(each.choices.items()) for each in found} == expected
+            assert extractor == "greedy" or [each.cost for each in found] == sorted(each.cost for each in found)
+            most = max(most, len(found))
+    assert most > 10
