@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import click
 
+from eggfold.cli.commands.calibrate import calibrate
 from eggfold.cli.commands.check import check
 from eggfold.cli.commands.check_rules import check_rules
 from eggfold.cli.commands.compare import compare
@@ -21,7 +22,7 @@ BAD_INPUT, OWN_FAULT, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
 
 
 @click.group(
-    commands=[opt, check, check_rules, compare, encode, explain, extract, rules],
+    commands=[opt, calibrate, check, check_rules, compare, encode, explain, extract, rules],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="eggfold", message=f"eggfold %(version)s, with MLIR {MLIR_VERSION} (IREE 3.14)")

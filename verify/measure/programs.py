@@ -35,9 +35,7 @@ class Measurement:
 def measure(texts: Sequence[str], backend: Backend, seconds: float = math.inf) -> list[Measurement]:
     """Calls `@main`, or the only public function. Equal texts are run once. Raises `CannotRun`."""
     program = parse_program(texts[0], "<input>", allow_unregistered=True, foreign=False, tables=load_tables())
-    with program.inside():
-        function = entry_of(program)
-        name, types = name_of(function), [argument.type for argument in function.regions[0][0].args]
+    name, types = signature(program)
     check_inputs(types)
     compiled = {text: compile_for(backend, text, name) for text in dict.fromkeys(texts)}
     inputs = seeded_inputs(types)
@@ -46,6 +44,12 @@ def measure(texts: Sequence[str], backend: Backend, seconds: float = math.inf) -
     errors = [error(expected, call()) for call in calls]
     measured = dict(zip(compiled, map(Measurement, fastest_times(calls, seconds), errors), strict=True))
     return [measured[text] for text in texts]
+
+
+def signature(program: Program) -> tuple[str, list[Type]]:
+    with program.inside():
+        function = entry_of(program)
+        return name_of(function), [argument.type for argument in function.regions[0][0].args]
 
 
 def entry_of(program: Program) -> Op:
