@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from iree.compiler import ir
 
 from eggfold.engine.classes import Contradiction
+from eggfold.extract.cost import flop_count
 from eggfold.extract.score import score
 from eggfold.ir.analysis.counts import count
 from eggfold.ir.analysis.validity import first_fault
@@ -18,6 +19,7 @@ from eggfold.ir.io.lift import place
 from eggfold.ir.io.lower import lower
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program, walk
+from eggfold.ir.snapshot import Snapshot
 from eggfold.ir.working import working
 from eggfold.options import Options
 from eggfold.pipeline import Observer, Run
@@ -110,6 +112,14 @@ def verified_module(run: Run) -> ir.Module:
     raise InternalError(f"the optimized program is not valid: {fault}")
 
 
+def flops_of(run: Run) -> tuple[float, float]:
+    result = Snapshot(run.program.root)
+    run.input.restore()
+    before = score(run.program, flop_count()).cost
+    result.restore()
+    return before, score(run.program, flop_count()).cost
+
+
 def report_of(run: Run, before: Counts, after: Counts) -> Report:
     record, rules = run.record, [rule for rule in run.rule_set.rules if rule.file != "core.egg" or not rule.built_in]
     matches = {rule.full_name: 0 for rule in rules}
@@ -126,6 +136,8 @@ def report_of(run: Run, before: Counts, after: Counts) -> Report:
         before=before,
         after=after,
         cost_model=run.cost.name,
+        cost_unit=run.cost.unit,
+        flops=flops_of(run) if run.cost.unit else None,
         matches=matches,
         nodes=record.nodes,
         classes=record.classes,

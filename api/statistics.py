@@ -1,11 +1,12 @@
 """What a run did."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 from eggfold.engine.runner import Stop
+from eggfold.units import cost_text, work
 
 NEVER_MATCHED = "never matched"
 
@@ -29,11 +30,22 @@ class Counts(Model):
     cost: float = 0
 
 
+class Figure(NamedTuple):
+    name: str
+    before: float
+    after: float
+    spell: Callable[[float], str]
+
+
 class Report(Model):
     format: Literal[1] = 1
     before: Counts
     after: Counts
     cost_model: str
+    cost_unit: Literal["ns"] | None = None
+    """That of a cost model which estimates run time."""
+    flops: tuple[float, float] | None = None
+    """Before and after, under such a model."""
     matches: dict[str, int]
     """By `file/rule`, over all rounds."""
     nodes: int
@@ -50,17 +62,29 @@ class Report(Model):
     seconds: dict[str, float]
     warnings: list[str]
 
+    def figures(self) -> list[Figure]:
+        """Each count, and the cost."""
+        pairs = [(name, (old, getattr(self.after, name))) for name, old in self.before]
+        *counts, (_, costs) = pairs
+        figures = [Figure(name.replace("_", " "), *pair, "{:.0f}".format) for name, pair in counts]
+        figures += [Figure("flops", *self.flops, work)] if self.flops else []
+        return [*figures, Figure("cost (estimated time)" if self.cost_unit else "cost", *costs, self.spell_cost)]
+
+    def spell_cost(self, cost: float) -> str:
+        return cost_text(cost, self.cost_unit)
+
     def table(self) -> str:
-        after = dict(self.after)
-        gap = "not proven optimal" if self.extraction_gap is None else f"within {self.extraction_gap:g} of optimal"
-        gap = "optimal" if self.extraction_gap == 0 else gap
-        lines = [f"{'':24}{'before':>10}{'after':>10}"]
-        lines += [f"{name.replace('_', ' '):24}{value:10.10g}{after[name]:10.10g}" for name, value in self.before]
+        gap = self.extraction_gap
+        proof = "not proven optimal" if gap is None else f"within {self.spell_cost(gap)} of optimal"
+        proof = "optimal" if gap == 0 else proof
+        rows = [("", "before", "after"), *((name, spell(old), spell(new)) for name, old, new, spell in self.figures())]
+        width = max(10, 2 + max(len(cell) for row in rows for cell in row[1:]))
+        lines = [f"{name:24}{old:>{width}}{new:>{width}}" for name, old, new in rows]
         lines += ["", f"e-graph: {self.nodes} e-nodes in {self.classes} classes"]
         lines += [
             f"rounds: {self.rounds}, with {len(self.growth)} iterations and {self.optimistic_rounds} optimistic rounds"
         ]
-        lines += [f"stopped: {self.stop_reason}", f"extraction under '{self.cost_model}': {gap}", "", "matches"]
+        lines += [f"stopped: {self.stop_reason}", f"extraction under '{self.cost_model}': {proof}", "", "matches"]
         lines += [f"  {name:42}{count:10}" for name, count in self.matches.items() if count]
         lines += ["", "seconds", *(f"  {phase:42}{seconds:10.3f}" for phase, seconds in self.seconds.items())]
         return "\n".join(lines)
@@ -82,6 +106,7 @@ def combined(reports: list[Report]) -> Report:
     merged = {
         "before": Counts(**total(report.before for report in reports)),
         "after": Counts(**total(report.after for report in reports)),
+        "flops": largest.flops and tuple(map(sum, zip(*(each.flops or () for each in reports), strict=True))),
         "matches": total(report.matches.items() for report in reports),
         "seconds": total(report.seconds.items() for report in reports),
         "growth": [size for report in reports for size in report.growth],

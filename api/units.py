@@ -12,8 +12,12 @@ def scaled(number: float, units: list[str], first: float = 1) -> str:
 
 
 def duration(seconds: float) -> str:
-    return scaled(seconds, ["ns", "µs", "ms", "s"], 1e-9)
+    return scaled(seconds, ["ns", "µs", "ms", "s"], 1e-9) if seconds else "0"
 
 
 def work(flops: float) -> str:
     return scaled(flops, ["flop", "kflop", "Mflop", "Gflop", "Tflop", "Pflop"])
+
+
+def cost_text(cost: float, unit: str | None) -> str:
+    return duration(cost * 1e-9) if unit else f"{cost:.10g}"

@@ -79,6 +79,11 @@ cost_options = together(
     click.option("--cost", metavar="NAME|FILE.toml", default="size", show_default=True, help="What to minimize."),
     extractor_option,
 )
+backend_option = click.option(
+    "--backend",
+    type=click.Choice(["xla", "iree"], case_sensitive=False),
+    help="XLA, or IREE's llvm-cpu.  [default: the first that is installed]",
+)
 report_option = click.option("--report", "page", metavar="FILE.html", type=FILE, help="Write a page about the run.")
 
 

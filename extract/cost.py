@@ -115,6 +115,7 @@ class CostModel:
         self.name, self.file, self.function = name, file, function or self.from_file
         self.counts_loops = function is not None or file.loop_factor != 1
         self.is_flat = not (self.counts_loops or file.ops or file.dialects or file.machine)
+        self.unit: Literal["ns"] | None = "ns" if file.machine else None
 
     def from_file(self, op: OpFacts) -> float:
         file = self.file
@@ -171,6 +172,14 @@ def built_in_names() -> list[str]:
 @cache
 def built_in(name: str) -> CostModel:
     return CostModel(name, read_toml(FOLDER / f"{name}.toml", CostFile))
+
+
+@cache
+def flop_count() -> CostModel:
+    """Of one run, so not those on fixed weights alone."""
+    return CostModel(
+        "flops", built_in("tensor").file.model_copy(update={"machine": Machine(flop=1), "fixed_factor": 0})
+    )
 
 
 def load_cost(source: str | Path | Callable[[OpFacts], float]) -> CostModel:

@@ -1,10 +1,13 @@
 """One program under several cost models, extractors and sets of rules."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import Field, PlainSerializer
 
 from eggfold.engine.classes import Classes
 from eggfold.engine.runner import Stop
@@ -12,11 +15,13 @@ from eggfold.extract.cost import CostModel
 from eggfold.extract.score import score
 from eggfold.extract.solvers.choose import Extractor
 from eggfold.ir.analysis.counts import count
+from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program
 from eggfold.optimizer import Result, blaming_rules, check_input, counts_of, report_of, verified_module
 from eggfold.pipeline import Observer, Run
 from eggfold.setup import Setup
 from eggfold.statistics import Counts, Model
+from eggfold.verify.measure.backends import Backend
 
 COUNTS = [name for name in Counts.model_fields if name != "cost"]
 
@@ -36,6 +41,12 @@ class Row(Model):
     gap: float | None = None
     """How much cheaper a choice of nodes could at most have been: 0 is optimal, and None is unknown."""
     stop_reason: Stop | None = None
+    cost_units: dict[str, str] = Field(default_factory=dict)
+    """Of the models that have one."""
+    measured_seconds: float | None = None
+    """Of one call, on a real back end."""
+    error: Annotated[float, PlainSerializer(lambda error: min(error, sys.float_info.max))] | None = None
+    """The largest difference from the input's results, relative to their size. JSON has no infinity."""
 
     @property
     def label(self) -> str:
@@ -45,7 +56,7 @@ class Row(Model):
 
 class Comparison(NamedTuple):
     rows: list[Row]
-    first: Result  # under the first cost model and extractor, with every rule
+    results: list[Result]  # of each row but the input's
     warnings: list[str]
 
 
@@ -67,12 +78,25 @@ def compare_program(
         given = comparer.measure()
         outcomes = comparer.optimize(setup, list(product(costs, dict.fromkeys([*extractors, "tree"]))))
         rows = [given, *with_known_bounds([row for row, _ in outcomes])]
+        results = [result for _, result in outcomes]
         for file in dict.fromkeys(rule.file for rule in setup.rules if ablate):
             fewer = replace(setup, rules=tuple(rule for rule in setup.rules if rule.file != file))
-            ((row, _),) = comparer.optimize(fewer, [(costs[0], extractors[0])])
+            ((row, result),) = comparer.optimize(fewer, [(costs[0], extractors[0])])
             rows.append(row.model_copy(update={"without": file}))
+            results.append(result)
     warnings = dict.fromkeys(warning for _, result in outcomes for warning in result.report.warnings)
-    return Comparison(rows, outcomes[0][1], list(warnings))
+    return Comparison(rows, results, list(warnings))
+
+
+def with_measurements(comparison: Comparison, program: Program, backend: Backend) -> list[Row]:
+    """Raises `CannotRun`."""
+    from eggfold.verify.measure.programs import measure  # NumPy is slow to import
+
+    texts = [program.spell(print_module(program.module)), *(result.text for result in comparison.results)]
+    return [
+        row.model_copy(update={"measured_seconds": each.seconds, "error": each.error})
+        for row, each in zip(comparison.rows, measure(texts, backend), strict=True)
+    ]
 
 
 def with_known_bounds(rows: list[Row]) -> Iterator[Row]:
@@ -113,7 +137,8 @@ class Comparer:
     def measure(self) -> Row:
         counts = count(self.program)
         costs = {cost.name: score(self.program, cost).cost for cost in self.costs}
-        return Row(costs=costs, counts={name: counts[name] for name in COUNTS})
+        units: dict[str, str] = {cost.name: cost.unit for cost in self.costs if cost.unit}
+        return Row(costs=costs, counts={name: counts[name] for name in COUNTS}, cost_units=units)
 
     def optimize(self, setup: Setup, ways: Sequence[tuple[CostModel, Extractor]]) -> list[tuple[Row, Result]]:
         """Leaves the program as it found it."""
@@ -139,6 +164,7 @@ class Comparer:
         row = Row(
             costs=measured.costs,
             counts=measured.counts,
+            cost_units=measured.cost_units,
             cost_model=cost.name,
             extractor=extractor,
             seconds=sum(run.seconds.values()) - spent,

@@ -9,10 +9,12 @@ import jinja2
 from eggfold.cli.watching import Watcher
 from eggfold.optimizer import Result
 from eggfold.report.comparison import Row
-from eggfold.report.comparison_formats import cells
+from eggfold.report.comparison_formats import cells, speller
 from eggfold.report.page_egraph import Drawing, draw
 from eggfold.report.page_listings import Listings, listings_of
+from eggfold.report.page_plot import Plot, plots
 from eggfold.statistics import Report
+from eggfold.units import duration
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +41,14 @@ def opt_page(name: str, results: Sequence[Result], report: Report, watcher: Watc
 
 
 def compare_page(sections: Sequence[Section]) -> str:
-    return render("compare", sections)
+    return render("compare", sections, plots({section.name: section.rows for section in sections}))
 
 
 def figure(number: float) -> str:
     return f"{number:,.10g}"
 
 
-def render(command: str, sections: Sequence[Section]) -> str:
+def render(command: str, sections: Sequence[Section], plots: Sequence[Plot] = ()) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -55,4 +57,5 @@ def render(command: str, sections: Sequence[Section]) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"figure": figure, "cells": cells}
-    return templates.get_template("page.html").render(command=command, sections=sections)
+    templates.globals |= {"duration": duration, "speller": speller}
+    return templates.get_template("page.html").render(command=command, sections=sections, plots=plots)

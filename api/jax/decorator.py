@@ -26,7 +26,7 @@ def jit(fun: Callable[..., Any] | None = None, /, *, measure: bool = False, **se
         return partial(jit, measure=measure, **settings)
     jit_options = {name: settings.pop(name) for name in JIT_OPTIONS & settings.keys()}
     jax.jit(fun, **jit_options)  # so that JAX's complaints name the user's function
-    setup = Setup.of(validated({"cost": "size", **settings}, Options, "options"))
+    setup = Setup.of(validated({"cost": "tensor", **settings}, Options, "options"))
     rewriter = Rewriter(fun, jit_options, setup)
     jitted = rewriter.new_jit()
     if not measure:

@@ -17,9 +17,7 @@ from eggfold.cli import shared
     "cost_names",
     metavar="NAME|FILE.toml",
     multiple=True,
-    default=["size"],
-    show_default=True,
-    help="A cost to minimize, and to measure every result by. Repeatable.",
+    help="A cost to minimize, and to measure every result by. Repeatable.  [default: size, or tensor with --run]",
 )
 @click.option(
     "--extractor",
@@ -32,6 +30,8 @@ from eggfold.cli import shared
 )
 @shared.limit_options
 @click.option("--ablate", is_flag=True, help="Add a row for each rule file left out.")
+@click.option("--run", is_flag=True, help="Compile and run each row, and add its time and its error.")
+@shared.backend_option
 @click.option("--json", "wants_json", is_flag=True, help="Print JSON instead of a table.")
 @click.option("--csv", "wants_csv", is_flag=True, help="Print CSV instead of a table.")
 @shared.report_option
@@ -40,6 +40,8 @@ def compare(
     cost_names: tuple[str, ...],
     extractors: tuple[Literal["greedy", "ilp"], ...],
     ablate: bool,
+    run: bool,
+    backend: Literal["xla", "iree"] | None,
     wants_json: bool,
     wants_csv: bool,
     page: Path | None,
@@ -48,28 +50,41 @@ def compare(
     """Compare cost models, extractors and rule files.
 
     Saturates each input once, then extracts under each cost model with each extractor. The rows of --ablate, and the
-    program that --report shows, use the first cost model and the first extractor.
+    program that --report shows, use the first cost model and the first extractor. With --run, an input that cannot be
+    run keeps its other columns, and the exit status is 2.
     """
     from eggfold.cli.watching import Watcher
     from eggfold.extract.cost import load_cost
+    from eggfold.ir.errors import InputError
     from eggfold.ir.io.reading import read_source
     from eggfold.options import Options
-    from eggfold.report.comparison import compare_program
+    from eggfold.report.comparison import compare_program, with_measurements
     from eggfold.report.comparison_formats import as_csv, as_json, as_table
     from eggfold.report.page import compare_page, section_of
     from eggfold.setup import Setup
+    from eggfold.verify.measure.backends import CannotRun, pick_backend
 
     if wants_json and wants_csv:
         raise click.UsageError("Give --json or --csv, not both.")
+    if backend and not run:
+        raise click.UsageError("--backend needs --run.")
+    backend, cost_names = pick_backend(backend) if run else None, cost_names or ("tensor" if run else "size",)
     setup = Setup.of(Options(**settings, cost=cost_names[0], extractor=extractors[0]))
     costs = list({cost.name: cost for cost in map(load_cost, cost_names)}.values())
-    inputs, sections = {}, []
+    inputs, sections, failures = {}, [], []
     with Watcher(setup, keeps_graph=False) as watcher:
         for path in dict.fromkeys(paths):
             source, name = read_source(path)
             watcher.subject, watcher.keeps_graph = f"{name}, ", bool(page)
             program = setup.parse(source, name)
-            rows, first, warnings = compare_program(program, setup, costs, extractors, watcher, ablate=ablate)
+            comparison = compare_program(program, setup, costs, extractors, watcher, ablate=ablate)
+            rows, (first, *_), warnings = comparison
+            if backend:
+                watcher.phase("run", 0)
+                try:
+                    rows = with_measurements(comparison, program, backend)
+                except CannotRun as cause:
+                    failures.append(f"{name}: error: not run: {cause}")
             if page:
                 sections.append(section_of(name, [first], first.report, watcher, rows))
             inputs[name] = rows
@@ -79,3 +94,5 @@ def compare(
     if page:
         shared.write(page, compare_page(sections))
     shared.write(None, (as_json if wants_json else as_csv if wants_csv else as_table)(inputs))
+    if failures:
+        raise InputError("\n".join(failures))

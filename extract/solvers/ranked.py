@@ -1,7 +1,7 @@
 """Every choice of nodes, cheapest first (Lawler's method).
 
 The choices other than one fall into disjoint sets, by the first class in which they differ from it. Each set is an
-e-graph with fewer nodes, so an extractor finds its best. The order is exact if the extractor is, and all sets are tried.
+e-graph with fewer nodes, so an extractor finds its best. The order is exact if that is, and all sets are tried.
 """
 
 from collections import defaultdict

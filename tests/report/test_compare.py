@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -13,7 +14,10 @@ import eggfold
 from eggfold import pipeline
 from eggfold.cli import watching
 from eggfold.cli.main import run
+from eggfold.report.comparison import Row
+from eggfold.report.comparison_formats import agreement
 from eggfold.rules.language.loader import default_files
+from eggfold.statistics import Counts, combined
 
 EXAMPLE = Path(__file__).parents[2] / "examples/extraction"
 NORMALIZE = [str(EXAMPLE / "normalize.mlir"), "--rules", str(EXAMPLE / "reciprocal.egg"), "--cost", "latency"]
@@ -184,3 +188,51 @@ def test_a_use_above_its_definition_is_the_inputs_fault(compare):
       "func.return"(%a) : (i32) -> ()
     }) : () -> ()""")
     assert compare("early.mlir", "--foreign", status=2).err.startswith("early.mlir:2:")
+
+
+CHAIN = """
+func.func @chain(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>, %c: tensor<256x1xf32>) -> tensor<256x1xf32> {
+  %ab = stablehlo.dot %a, %b : (tensor<256x256xf32>, tensor<256x256xf32>) -> tensor<256x256xf32>
+  %abc = stablehlo.dot %ab, %c : (tensor<256x256xf32>, tensor<256x1xf32>) -> tensor<256x1xf32>
+  return %abc : tensor<256x1xf32>
+}
+"""
+SHORTCUT = '(rewrite (stablehlo.dot t (stablehlo.dot u a b) c) (stablehlo.dot t a c) :name "wrong")'
+
+
+@pytest.fixture
+def shortcut(compare):
+    Path("chain.mlir").write_text(CHAIN)
+    Path("wrong.egg").write_text(SHORTCUT)
+    return ["chain.mlir", "--no-default-rules", "--rules", "wrong.egg", "--extractor", "greedy"]
+
+
+def test_running_adds_times_and_errors(rows, shortcut):
+    given, greedy, tree = rows(*shortcut, "--run")
+    assert given["error"] == 0 and greedy["error"] > 0.1
+    assert greedy["measured_seconds"] == tree["measured_seconds"] != given["measured_seconds"]
+    assert "error" not in rows(*shortcut)[0]
+
+
+def test_the_report_plots_what_was_run_and_the_rest_is_named(compare, shortcut):
+    output = compare(*shortcut, "in.mlir", "--run", "--report", "page.html", status=2)
+    assert "in.mlir: error: not run: it takes a i32" in output.err
+    assert "measured" in output.out and "'tensor' orders" in output.out and "\nin.mlir\n" in output.out
+    assert Path("page.html").read_text().count("<title>chain.mlir, ") == 3
+
+
+def test_agreement_counts_clear_pairs_of_different_programs():
+    timed = [(1.0, 10), (1.0, 10), (1.1, 5), (2.0, 10), (4.0, 30)]
+    rows = [Row(costs={"mine": cost}, counts={}, measured_seconds=seconds) for seconds, cost in timed]
+    assert "orders 4 of 5 pairs" in agreement({"a": rows, "b": rows[:1]}, "mine")
+
+
+def test_statistics_give_flops_and_time_in_readable_units(shortcut):
+    report = eggfold.optimize(CHAIN, cost="tensor", default_rules=False, rules=[SHORTCUT]).report
+    assert report.flops == (2 * 256**3 + 2 * 256**2, 2 * 256**2)
+    assert re.search(r"flops +33.7 Mflop +131 kflop\ncost \(estimated time\) +[\d.]+ .s +[\d.]+ µs", report.table())
+    assert combined([report, report]).flops == (2 * report.flops[0], 2 * report.flops[1])
+    huge = report.model_copy(
+        update={"cost_unit": None, "before": Counts(cost=1e15 / 3), "after": Counts(cost=1e14 / 3)}
+    )
+    assert re.search(r"cost +3.333333333e\+14 +3.333333333e\+13", huge.table())

@@ -65,6 +65,7 @@ def on_xla(text: str, entry: str) -> Compiled:
 
     if "lapack_" in text:
         initialize_lapack()
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # waking another thread is no part of the program
     client = get_backend()
     try:
         with make_ir_context():
