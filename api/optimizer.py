@@ -125,13 +125,13 @@ def report_of(run: Run, before: Counts, after: Counts) -> Report:
     matches = {rule.full_name: 0 for rule in rules}
     for rule in rules:
         matches[rule.full_name] += record.matches[rule]
-    idle = [rule for rule in rules if not rule.built_in and not record.matches[rule]]
+    idle = [rule for rule in rules if not (rule.built_in or record.matches[rule] or rule in record.barred)]
     warnings = [f"{rule.file}:{rule.line}: warning: the rule '{rule.name}' {NEVER_MATCHED}" for rule in idle]
     warnings += [
         f"{r.file}:{r.line}: warning: the rule '{r.name}' kept growing, and was backed off" for r in record.backed_off
     ]
-    if record.stop != "saturated":
-        warnings.append(f"warning: stopped at the {record.stop}; the result is correct, but may be less optimized")
+    if record.reason != "saturated":
+        warnings.append(f"warning: stopped at the {record.reason}; the result is correct, but may be less optimized")
     return Report(
         before=before,
         after=after,
@@ -144,7 +144,7 @@ def report_of(run: Run, before: Counts, after: Counts) -> Report:
         growth=record.growth,
         rounds=run.rounds,
         optimistic_rounds=record.optimistic_rounds,
-        stop_reason=record.stop,
+        stop_reason=record.reason,
         backed_off=[rule.full_name for rule in record.backed_off],
         extraction_gap=run.gap,
         seconds=run.seconds,

@@ -1,46 +1,30 @@
 """egglog, behind the few operations that eggfold needs."""
 
-import importlib.machinery
-import importlib.util
 import re
-import sys
-import tempfile
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
-from pathlib import Path
-from types import ModuleType
-from typing import Any
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING, Any
 
+from eggfold.engine.native import bindings, fill, table_sizes
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.rules.language.rule_set import Dormant, RuleSet
 from eggfold.rules.language.syntax import Form, form, show
 from eggfold.rules.language.translate import SUBSUMED
 
+if TYPE_CHECKING:
+    from eggfold.engine.scout import Scout
+
 Class = Any  # egglog's opaque value
 SMALL = 2000  # terms; to load as many again costs less than a push
 LARGE = 50_000  # terms; to erase as many costs more than a new e-graph
 MAX_ERASURES = 120  # erased rows leave traces that slow every query
+MAX_IDLE = 16
 SORTS = ("Value", "Column", "Type", "Shape")
-
-
-def import_bindings() -> ModuleType:
-    """Without the `egglog` package around them, whose import takes longer than most runs."""
-    if "egglog.bindings" not in sys.modules:
-        package = importlib.util.find_spec("egglog")
-        assert package
-        spec = importlib.machinery.PathFinder.find_spec("egglog.bindings", package.submodule_search_locations)
-        assert spec and spec.loader
-        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[spec.name])
-    return sys.modules["egglog.bindings"]
-
-
-bindings = import_bindings()
 
 
 def loader(declaration: Form) -> str:
@@ -71,18 +55,23 @@ def eraser(declaration: Form, ruleset: str) -> Dormant:
     return Dormant(ruleset, frozenset([name]), partial(str, text))
 
 
+def as_lines(rows: list[Row]) -> str:
+    line = "\t".join(["%d"] * len(rows[0])) + "\n"
+    return line * len(rows) % tuple(chain.from_iterable(rows))
+
+
 class EGraph:
     """egglog's push copies every rule, which costs more than a small program does. That is erased and loaded again."""
 
-    def __init__(self, rule_set: RuleSet) -> None:
-        self.egraph = bindings.EGraph()
+    def __init__(self, rule_set: RuleSet, scout: "Scout | None" = None) -> None:
+        self.egraph, self.scout = bindings.EGraph(), scout
         self.declarations = {**rule_set.declarations, UNION: Form(("relation", UNION, Form(("Value", "Value"))))}
         self.parsed: dict[str, list[object]] = {}
         self.integers: dict[int, Class] = {}
         self.loaded: list[dict[str, list[Row]]] | None = None  # kept only while it can be erased
         self.kept, self.erasures = 0, 0
         for command in rule_set.commands:
-            self.execute(self.parse(command.text, command.place), command.place)
+            self.command(command.text, command.place, once=True)
         handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
         self.command("(ruleset load) (ruleset answered) (ruleset erase)" + "".join(map(show, handles)))
         tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
@@ -94,25 +83,20 @@ class EGraph:
 
     def compile(self, rules: Iterable[Dormant]) -> None:
         for rule in rules:
-            self.execute(self.parse(rule.text()))
+            self.command(rule.text(), once=True)
 
-    def run(self, ruleset: str, place: str = "") -> Any:
-        """One iteration."""
+    def prepare(self, ruleset: str) -> str:
+        """The command for one iteration, once the rules that can match in it are compiled."""
         filled = {table for table, size in self.sizes().items() if size}
         if filled != self.surveyed.get(ruleset):
             woken = dict.fromkeys(each for each in self.dormant if each.ruleset == ruleset and each.reads <= filled)
             self.dormant = [each for each in self.dormant if each not in woken]
             self.surveyed[ruleset] = filled
             self.compile(woken)
-        return self.command(f"(run {ruleset} 1)", place)[0].report
+        return f"(run {ruleset} 1)"
 
-    def parse(self, text: str, place: str = "") -> list[object]:
-        with self.guard(place):
-            return list(self.egraph.parse_program(text))
-
-    def execute(self, commands: list[object], place: str = "") -> list[Any]:
-        with self.guard(place):
-            return list(self.egraph.run_program(*commands))
+    def run(self, ruleset: str, place: str = "") -> Any:
+        return self.command(self.prepare(ruleset), place)[0].report
 
     @contextmanager
     def guard(self, place: str) -> Iterator[None]:
@@ -126,10 +110,14 @@ class EGraph:
             cause = re.sub(r"(?<=\w)/\d+\b|\?(?=\w)", "", cause)[:500]
             raise (InputError(f"{place}: error: {cause}") if place else InternalError(f"egglog: {cause}")) from None
 
-    def command(self, text: str, place: str = "") -> list[Any]:
-        if text not in self.parsed:
-            self.parsed[text] = self.parse(text)
-        return self.execute(self.parsed[text], place)
+    def command(self, text: str, place: str = "", *, once: bool = False) -> list[Any]:
+        if self.scout:
+            self.scout.journal.append(text)
+        with self.guard(place):
+            commands = self.parsed.get(text) or self.egraph.parse_program(text)
+            if not once:
+                self.parsed[text] = commands
+            return list(self.egraph.run_program(*commands))
 
     def mark(self) -> None:
         if self.loaded is None:
@@ -162,22 +150,19 @@ class EGraph:
             raise InternalError("egglog: the e-graph was not emptied")
 
     def load(self, rows: dict[str, list[Row]]) -> None:
-        """Takes the rows away. A file is by far egglog's fastest way in."""
+        """Takes the rows away."""
         if not rows:
             return
         if self.loaded is not None:
             self.loaded.append(dict(rows))
         for table in (table for table in rows if table not in self.loadable):
-            self.execute(self.parse(loader(self.declarations[table])))
+            self.command(loader(self.declarations[table]), once=True)
         self.loadable = self.loadable.union(rows)
-        with tempfile.TemporaryDirectory(prefix="eggfold-") as folder:
-            commands = []
-            for position, (table, each) in enumerate(rows.items()):
-                path = Path(folder, str(position))
-                line = "\t".join(["%d"] * len(each[0])) + "\n"
-                path.write_text(line * len(each) % tuple(chain.from_iterable(each)))
-                commands.append(bindings.Input(bindings.PanicSpan(), f"{table}.row", str(path)))
-            self.execute(commands)
+        relations = {f"{table}.row": as_lines(each) for table, each in rows.items()}
+        if self.scout:
+            self.scout.journal.append(relations)
+        with self.guard(""):
+            fill(self.egraph, relations)
         rows.clear()
         self.command("(run load 1)")
 
@@ -191,7 +176,7 @@ class EGraph:
         return report.updated, matches
 
     def sizes(self) -> dict[str, int]:
-        return dict(self.command("(print-size)")[0].sizes)
+        return table_sizes(self.egraph)
 
     def classes(self, handles: Iterable[int]) -> dict[int, Class]:
         found = {}
@@ -204,24 +189,46 @@ class EGraph:
 
     def numbers(self, relation: str, count: int) -> list[Row]:
         """The rows of a relation that holds only integers."""
-        printed = self.command(f"(print-function {relation} {count})")[0]
+        printed = self.command(f"(print-function {relation} {count})", once=True)[0]
         dag = printed.termdag
         return [tuple(dag.get(field).value.value for field in dag.get(row).args) for row, _ in printed.terms]
 
     def freeze(self) -> dict[str, Any]:
         return dict(self.egraph.freeze().functions)
 
+    def close(self) -> None:
+        """egglog's e-graph must end in the thread that made it, and the collector may run in any."""
+        del self.egraph
+        if self.scout:
+            self.scout.stop()
 
-IDLE: WeakKeyDictionary[RuleSet, EGraph] = WeakKeyDictionary()
+
+IDLE = threading.local()  # an e-graph serves only the thread that made it
+
+
+def new_egraph(rule_set: RuleSet) -> EGraph:
+    if not rule_set.users_rules:
+        return EGraph(rule_set)
+    from eggfold.engine.scout import Scout  # importing subprocess takes a while
+
+    return EGraph(rule_set, Scout())
 
 
 @contextmanager
 def empty_egraph(rule_set: RuleSet, size: int) -> Iterator[EGraph]:
     """For about this many terms. Compiling rules costs more than most programs do, so an e-graph is used again."""
-    egraph = IDLE.pop(rule_set, None) or EGraph(rule_set)
-    egraph.erase()
+    idle: dict[RuleSet, EGraph] = vars(IDLE).setdefault("egraphs", {})
+    egraph = idle.pop(rule_set, None) or new_egraph(rule_set)
     can_erase = not rule_set.users_rules  # users' rules may have tables of their own
-    egraph.loaded = [] if can_erase and size < SMALL else None
-    yield egraph
-    if can_erase and size < LARGE and egraph.erasures < MAX_ERASURES:
-        IDLE[rule_set] = egraph
+    keeps = can_erase and size < LARGE and not threading.current_thread().daemon  # another thread cleans up after it
+    try:
+        egraph.erase()
+        egraph.loaded = [] if can_erase and size < SMALL else None
+        yield egraph
+        if keeps and egraph.erasures < MAX_ERASURES:
+            idle[rule_set] = egraph
+    finally:
+        if rule_set not in idle:
+            egraph.close()
+        if len(idle) > MAX_IDLE:
+            idle.pop(next(iter(idle))).close()

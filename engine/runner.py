@@ -1,28 +1,21 @@
 """Runs rules until nothing changes or a limit is reached."""
 
-import time
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal
 
+from eggfold.engine.budget import Budget, Limits, Stop
 from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.folding import Folder
 from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.rule_set import FOLD, MAIN, RuleSet
+from eggfold.rules.language.rule_set import FOLD, LATE, MAIN, RuleSet
 
-Stop = Literal["saturated", "iteration limit", "node limit", "time limit"]
+__all__ = ["Limits", "Record", "Runner", "Stop"]
+
 FOLD_EVERY = 16  # iterations, if the other rules do not settle sooner
 LONG_RUN = 64  # iterations; from here on, at each power of two, we look for chains of constants
 LEAST_ALLOWANCE = 1000  # matches of a user's rule, before it rests
 WAKINGS = 2  # how often a rule that rests gets its allowance doubled
-
-
-@dataclass(frozen=True, slots=True)
-class Limits:
-    iterations: int
-    nodes: int
-    deadline: float
 
 
 @dataclass(slots=True)
@@ -33,16 +26,23 @@ class Record:
     growth: list[int] = field(default_factory=list)  # e-nodes after each iteration
     backed_off: dict[Rule, None] = field(default_factory=dict)
     stop: Stop = "saturated"
+    barred: set[Rule] = field(default_factory=set)  # one step of each would pass a limit
+    curbed: Stop = "saturated"  # the limit at which some rules stopped, while the others went on
     nodes: int = 0
     classes: int = 0
     optimistic_rounds: int = 0
+
+    @property
+    def reason(self) -> Stop:
+        return self.curbed if self.stop == "saturated" else self.stop
 
 
 class Runner:
     def __init__(self, egraph: EGraph, rule_set: RuleSet, constants: Constants, limits: Limits, record: Record) -> None:
         self.egraph, self.rule_set, self.limits, self.record = egraph, rule_set, limits, record
         self.terms, self.folder = constants.terms, Folder(rule_set, constants)
-        self.constructors = [name for name, each in rule_set.declarations.items() if each.head == "constructor"]
+        constructors = [name for name, each in rule_set.declarations.items() if each.head == "constructor"]
+        self.budget = Budget(limits, len(self.terms.keys), constructors)
         self.allowance = LEAST_ALLOWANCE + 2 * len(self.terms.keys)
         self.spent: Counter[str] = Counter()
         self.wakings = 0
@@ -50,22 +50,54 @@ class Runner:
     def run(self) -> None:
         self.egraph.load(self.terms.rows)
         for iteration in range(1, self.limits.iterations + 1):
+            if not self.is_safe(MAIN):
+                self.record.stop = self.record.curbed
+                return
             changed = self.step(MAIN)
             for ruleset in self.rule_set.users_rules:
                 changed |= self.step_users(ruleset)
             if not changed or iteration % FOLD_EVERY == 0:
                 changed |= self.fold()
+            changed = changed or (self.is_safe(LATE) and self.step(LATE))
             if changed and iteration >= LONG_RUN and iteration.bit_count() == 1:
                 self.record.matches += self.folder.answer_ahead(self.egraph)
                 self.egraph.load(self.terms.rows)
-            sizes = self.egraph.sizes()
-            self.record.growth.append(sum(sizes[name] for name in self.constructors))
-            if not changed and not self.wake():
+            self.budget.nodes = self.budget.count(self.egraph.sizes())
+            self.record.growth.append(self.budget.nodes)
+            if not changed and not self.wake() and not self.budget.is_late():
                 return
-            if self.record.growth[-1] > self.limits.nodes or time.monotonic() > self.limits.deadline:
-                self.record.stop = "node limit" if self.record.growth[-1] > self.limits.nodes else "time limit"
+            if stop := self.budget.reached():
+                self.record.stop = stop
                 return
         self.record.stop = "iteration limit"
+
+    def is_safe(self, ruleset: str) -> bool:
+        """Whether one step stays within the limits. Our own rules do, unless users' rules have fed them."""
+        scout, budget = self.egraph.scout, self.budget
+        if not scout:
+            return True
+        command, before = self.egraph.prepare(ruleset), self.egraph.sizes()
+        rows = sum(before.values())
+        try:
+            if budget.is_late():
+                raise TimeoutError
+            after = scout.attempt(command, self.limits.deadline, budget.memory(rows))
+        except (TimeoutError, MemoryError) as error:
+            self.record.curbed = "time limit" if isinstance(error, TimeoutError) else "node limit"
+            return False
+        added, is_users = sum(after.values()) - rows, ruleset in self.rule_set.users_rules
+        too_many = budget.count(after) > max(self.limits.nodes, budget.count(before))
+        if (is_users and too_many) or added > budget.rows_left + (0 if is_users else rows):
+            scout.stop()
+            self.record.curbed = "node limit"
+            return False
+        budget.rows_left -= added if is_users else 0
+        return True
+
+    def affords_request(self) -> bool:
+        if not (affords := self.budget.affords_request()):
+            self.record.curbed = "time limit" if self.budget.is_late() else "node limit"
+        return affords
 
     def step(self, ruleset: str, place: str = "") -> bool:
         changed, matches = self.egraph.step(ruleset, place)
@@ -77,7 +109,14 @@ class Runner:
     def step_users(self, ruleset: str) -> bool:
         """A rule that grows without end rests, so that the others can finish."""
         rule = self.rule_set.users_rules[ruleset]
-        return self.spent[ruleset] <= self.allowance and self.step(ruleset, f"{rule.file}:{rule.line}")
+        if rule in self.record.barred or self.spent[ruleset] > self.allowance:
+            return False
+        if not self.is_safe(ruleset):
+            if not self.budget.is_late():  # or it never had its turn
+                self.record.barred.add(rule)
+                self.record.backed_off[rule] = None
+            return False
+        return self.step(ruleset, f"{rule.file}:{rule.line}")
 
     def wake(self) -> bool:
         resting = [rule for ruleset, rule in self.rule_set.users_rules.items() if self.spent[ruleset] > self.allowance]
@@ -88,10 +127,11 @@ class Runner:
         return False
 
     def fold(self) -> bool:
-        if not self.step(FOLD):
+        if not (self.is_safe(FOLD) and self.step(FOLD)):
             return False
         for question in self.egraph.numbers("Ask", self.egraph.sizes()["Ask"]):
-            self.folder.answer(question)
+            if not self.budget.is_late():
+                self.folder.answer(question)
         answered = bool(self.terms.rows)
         self.egraph.load(self.terms.rows)
         self.egraph.run("answered")

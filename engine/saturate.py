@@ -8,6 +8,7 @@ until all that are left hold. That is an induction over the program's steps.
 from collections import defaultdict
 from collections.abc import Hashable
 
+from eggfold.engine.chains import shorten_chains
 from eggfold.engine.classes import Classes, read_classes
 from eggfold.engine.egraph import empty_egraph
 from eggfold.engine.encode.encoding import Encoding
@@ -24,6 +25,7 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
     terms = encoding.terms
     with empty_egraph(rule_set, len(terms.keys)) as egraph:
         runner = Runner(egraph, rule_set, encoding.constants, limits, record)
+        record.matches += shorten_chains(encoding, rule_set, runner.folder)
         withheld = {phi.symbol for phi in encoding.guesses}
         bind_parameters(encoding, encoding.passes.keys() - withheld)
         runner.run()

@@ -1,7 +1,7 @@
 """The rows that make up an e-graph, before egglog sees them. A term is known by its handle, an integer."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 Row = tuple[int, ...]
 UNION = "union"
@@ -35,6 +35,15 @@ class Terms:
         """The e-graph dropped these, so they must be loaded again if they come back."""
         for key in filter(None, self.keys[mark:]):
             del self.handles[key]
+
+    def withdraw(self, handles: Collection[int]) -> None:
+        """These are not yet loaded, and never will be: to the e-graph, each is a leaf."""
+        keys = [key for handle in handles if (key := self.keys[handle])]
+        for key in keys:
+            del self.handles[key]
+        for table in {table for table, _ in keys}:
+            if kept := [row for row in self.rows.pop(table) if row[0] not in handles]:
+                self.rows[table] = kept
 
     def fact(self, table: str, *fields: int) -> None:
         self.rows[table].append(fields)

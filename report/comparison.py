@@ -169,7 +169,7 @@ class Comparer:
             extractor=extractor,
             seconds=sum(run.seconds.values()) - spent,
             gap=run.gap,
-            stop_reason=run.record.stop,
+            stop_reason=run.record.reason,
         )
         report = report_of(run, before, Counts(**row.counts, cost=own_cost(row)))
         return row, Result(module, report, self.program)

@@ -28,6 +28,7 @@ class Rule:
     actions: tuple[Expr, ...]
     subsumes: bool = False
     built_in: bool = False
+    late: bool = False  # if built in, it runs only once all other rules have settled
 
     @property
     def topic(self) -> str:
@@ -119,7 +120,9 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
     name, conditions = options.get(":name", Text(rule.name)), options.get(":when", form())
     if not isinstance(name, Text):
         raise rule.error("a rule's name goes in double quotes")
-    rule = replace(rule, name=name.value or rule.name, subsumes=":subsume" in options)
+    rule = replace(
+        rule, name=name.value or rule.name, subsumes=":subsume" in options, late=options.get(":ruleset") == "late"
+    )
     lists = (conditions, left, right) if command.head == "rule" else (conditions,)
     if not all(isinstance(each, Form) and all(isinstance(item, Form) for item in each) for each in lists):
         raise rule.error("conditions and actions go in a list of their own, as in ((> n 0))")

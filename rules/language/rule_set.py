@@ -14,7 +14,8 @@ from eggfold.rules.language.syntax import Expr, Form, Text, form, show, subforms
 from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, is_op
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
-MAIN, FOLD = "main", "fold"
+MAIN, FOLD, LATE = "main", "fold", "late"
+OURS = (MAIN, FOLD, LATE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,8 +112,9 @@ def compile_rules(
     rulesets: dict[str, Rule] = {}
     evaluated: dict[str, Rule] = {}
     for number, rule in enumerate(rules):
-        ruleset = FOLD if EVALUATE in subforms(*rule.actions) else MAIN if rule.built_in else f"user{number}"
-        if ruleset not in (MAIN, FOLD):
+        own = f"user{number}" if not rule.built_in else LATE if rule.late else MAIN
+        ruleset = FOLD if EVALUATE in subforms(*rule.actions) else own
+        if ruleset not in OURS:
             rulesets[ruleset] = rule
             commands.append(Command(f"(ruleset {ruleset})"))
         for instance, each in enumerate(instances(rule, vocabulary.tables, dialects)):
@@ -131,7 +133,7 @@ def compile_rules(
         pattern = f"({signature.constructor} {' '.join(f'f{position}' for position in range(len(fields)))})"
         typing = f"(rule ((= e {pattern})) ((set (type-of e) f0)) :ruleset {MAIN})"
         dormant.append(Dormant(MAIN, frozenset([signature.constructor]), partial(str, typing)))
-    opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in (MAIN, FOLD)]
+    opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in OURS]
     signatures = list(translator.signatures)
     return RuleSet(
         tuple(rules), ours, opening + commands, dormant, signatures, translator.literals, evaluated, rulesets

@@ -148,19 +148,19 @@ class Translator:
         signature = self.signature(before)
         fields = [self.name(field) for field in self.lower_op(before, building=False)[1:]]
         children = fields[1 : 1 + signature.operands] or [root]
+        subsumed = [
+            form("subsume", form(signature.constructor, *fields)),
+            form(signature.constructor + SUBSUMED, *fields),
+        ]
         if after == EVALUATE:
             if signature.operands not in (1, 2) or len(signature.attributes) > 1:
                 raise self.rule.error(f"eggfold cannot evaluate '{before.head}'", before)
             numbers = [[next(self.fresh) for _ in range(3)] for _ in children]
             self.query += [form("Number", child, *parts) for child, parts in zip(children, numbers, strict=True)]
             type_, attribute = self.name(form("TypeNumber", fields[0])), fields[-1] if signature.attributes else 0
-            return [form("Ask", self.signatures[signature], type_, attribute, *numbers[0], *numbers[-1])]
+            return [form("Ask", self.signatures[signature], type_, attribute, *numbers[0], *numbers[-1]), *subsumed]
         marks = [form("Refined", self.signatures[signature], root, children[0], children[-1])] if worse else []
-        return [
-            *marks,
-            form("subsume", form(signature.constructor, *fields)),
-            form(signature.constructor + SUBSUMED, *fields),
-        ]
+        return [*marks, *subsumed]
 
     def name(self, expr: Expr) -> Expr:
         """Compute it in the query, where failure is just no match."""

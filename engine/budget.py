@@ -1,0 +1,52 @@
+"""How far one e-graph may grow, and for how long."""
+
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Stop = Literal["saturated", "iteration limit", "node limit", "time limit"]
+LEAST_ROOM = 30_000  # e-nodes
+ROOM_PER_TERM = 8
+NODES_PER_SECOND = 4000  # that are read back and extracted from, on a slow machine
+ROWS_PER_NODE = 4  # with its type, its handle and its marks
+BYTES_PER_ROW = 500
+LEAST_MEMORY = 200 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    iterations: int
+    nodes: int
+    deadline: float
+
+
+class Budget:
+    """Rules that may grow without end share room that is linear in the input. More would cost all their gains, as
+    extraction would run out of time."""
+
+    def __init__(self, limits: Limits, terms: int, constructors: Collection[str]) -> None:
+        self.limits, self.constructors = limits, constructors
+        readable = NODES_PER_SECOND * max(limits.deadline - time.monotonic(), 0)
+        self.room = int(min(LEAST_ROOM + ROOM_PER_TERM * terms, terms + readable, limits.nodes))
+        self.full = terms + self.room  # e-nodes
+        self.nodes, self.requests = terms, 0
+        self.rows_left = ROWS_PER_NODE * self.room  # for the steps that a scout tries
+
+    def count(self, sizes: Mapping[str, int]) -> int:
+        return sum(sizes[name] for name in self.constructors)
+
+    def is_late(self) -> bool:
+        return time.monotonic() > self.limits.deadline
+
+    def reached(self) -> Stop | None:
+        return "node limit" if self.nodes > self.limits.nodes else "time limit" if self.is_late() else None
+
+    def affords_request(self) -> bool:
+        """Each answer of a Python function is taken to make a node, until the nodes are next counted."""
+        self.nodes, self.requests = self.nodes + 1, self.requests + 1
+        return self.nodes <= self.full and self.requests <= ROWS_PER_NODE * self.room and not self.is_late()
+
+    def memory(self, rows: int) -> int:
+        """The bytes that a step may need, from an e-graph of this many rows."""
+        return LEAST_MEMORY + BYTES_PER_ROW * (rows + ROWS_PER_NODE * self.room)

@@ -1,0 +1,39 @@
+"""egglog's bindings, which this process and the scout both drive."""
+
+import importlib.machinery
+import importlib.util
+import sys
+import tempfile
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+
+def import_bindings() -> ModuleType:
+    """Without the `egglog` package around them, whose import takes longer than most runs."""
+    if "egglog.bindings" not in sys.modules:
+        package = importlib.util.find_spec("egglog")
+        assert package
+        spec = importlib.machinery.PathFinder.find_spec("egglog.bindings", package.submodule_search_locations)
+        assert spec and spec.loader
+        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[spec.name])
+    return sys.modules["egglog.bindings"]
+
+
+bindings = import_bindings()
+
+
+def fill(egraph: Any, relations: dict[str, str]) -> None:
+    """With lines of tab-separated integers. A file is by far egglog's fastest way in."""
+    with tempfile.TemporaryDirectory(prefix="eggfold-") as folder:
+        commands = []
+        for position, (relation, lines) in enumerate(relations.items()):
+            path = Path(folder, str(position))
+            path.write_text(lines)
+            commands.append(bindings.Input(bindings.PanicSpan(), relation, str(path)))
+        egraph.run_program(*commands)
+
+
+def table_sizes(egraph: Any) -> dict[str, int]:
+    return dict(egraph.run_program(bindings.PrintSize(bindings.PanicSpan(), None))[0].sizes)
