@@ -44,7 +44,7 @@ def main(path):
 
         setup = Setup.of(Options())
 
-    for method in ("parse", "execute", "freeze"):
+    for method in ("command", "load", "freeze"):
         setattr(EGraph, method, timed(in_egglog)(getattr(EGraph, method)))
     reading.parse = timed(parsing)(reading.parse)
     with timed("reading into records"):

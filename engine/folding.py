@@ -1,5 +1,6 @@
 """Answers the `(evaluate)` of fold rules, for what egglog's own integers cannot do."""
 
+import threading
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
@@ -12,6 +13,7 @@ from eggfold.rules.language.rule_set import RuleSet
 from eggfold.rules.language.vocabulary import Signature
 
 Number = tuple[Type, int]
+Z3_LOCK = threading.Lock()  # Z3 has one context, and lets other threads run during its calls
 
 
 class Folder:
@@ -30,7 +32,8 @@ class Folder:
         key = (signature.op, result, *operands, *attributes)
         if key not in self.answers:
             meaning = self.constants.program.tables[signature.op].meaning
-            self.answers[key] = evaluate(meaning, result, operands, attributes)
+            with Z3_LOCK:
+                self.answers[key] = evaluate(meaning, result, operands, attributes)
         return self.answers[key]
 
     def answer(self, question: Row) -> None:
