@@ -44,9 +44,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
-        with path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            data = b"" if size > limit else file.read(size + 1 if size else limit + 1)
+        size = path.stat().st_size  # of a pipe, nothing
+        data = b"" if size > limit else path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: error: cannot read it: {error.strerror}") from None
     if max(size, len(data)) > limit:

@@ -157,6 +157,13 @@ class Attributes(Entry):
     lists: list[str] = []
 
 
+class Impure(Entry):
+    """When an op may do anything, whatever MLIR says of it."""
+
+    when: list[Condition] = []
+    types: list[str] = []  # of any operand or result
+
+
 DataflowKind = Literal["ordinary", "constant", "negation", "once", "gate", "phi", "reserve", "back_edge", "when_idle"]
 
 
@@ -195,6 +202,7 @@ class Table(Entry):
     stays_in_function: list[str] = []
 
     plain_dialects: list[str] = []
+    impure: dict[str, Impure] = {}
     attributes: list[Attributes] = []
     inlined_when: dict[str, Condition] = {}
     flags: dict[str, list[str]] = {}

@@ -39,6 +39,7 @@ EFFECT_OF_ROLE: dict[type, Effect] = {
 @dataclass(frozen=True, slots=True)
 class Traits:
     effect: Effect | None
+    impure: schema.Impure | None
     role: Role | None
     meaning: str  # the `arith` op that it computes the same as, or its own name
     slot: str | None  # the attribute that names its callee or its global
@@ -125,6 +126,7 @@ class Tables:
         conditions = [entry for table in self.tables for entry in table.inlined_when.items() if matches(name, entry[0])]
         return Traits(
             effect=EFFECT_OF_ROLE.get(type(role)) if effect is None else effect,
+            impure=next((table.impure[name] for table in reversed(self.tables) if name in table.impure), None),
             role=role,
             meaning=meaning,
             slot=role.callee if isinstance(role, Call) else role.symbol if isinstance(role, Access) else None,

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import cache
 from sys import intern
 from typing import NamedTuple
 
@@ -11,10 +10,11 @@ from iree.compiler import ir
 
 from eggfold.ir.attributes import RESHAPED, objections
 from eggfold.ir.errors import InputError
-from eggfold.ir.io.text import STRING, new_context, position
+from eggfold.ir.io.classes import teach_bindings
+from eggfold.ir.io.text import STRING, position
 from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
 from eggfold.ir.schema import Access, Branch
-from eggfold.ir.tables import Effect, Tables, Traits
+from eggfold.ir.tables import Effect, Tables, Traits, matcher
 from eggfold.ir.working import MAX_NESTING
 
 PROPERTIES = re.compile(rf"{STRING}\([^)]*\)(?:\[[^\]]*\])? <(?=\{{)")
@@ -23,6 +23,7 @@ NO_NAMES = frozenset[str]()
 
 
 def lift(module: ir.Module, tables: Tables, name: str = "-") -> Program:
+    teach_bindings()
     with module.context, ir.Location.unknown():
         lifter = Lifter(tables, module.context, name)
         root = lifter.op(module.operation, None)
@@ -48,7 +49,6 @@ class Lifter:
     def __init__(self, tables: Tables, context: ir.Context, file: str) -> None:
         self.tables, self.context, self.file = tables, context, file
         self.types, self.depth = Types(), 0
-        self.blob = blob_kind()
         self.examples: dict[str, Op] = {}
         self.values: dict[ir.Value, Value] = {}
         self.blocks: dict[ir.Block, Block] = {}
@@ -68,9 +68,7 @@ class Lifter:
     def op(self, handle: ir.Operation, block: Block | None) -> Op:
         name, known = handle.name, self.values.get
         operands = [known(operand) or self.value(operand) for operand in handle.operands]
-        attributes = {}
-        for key, attribute in handle.attributes.items():
-            attributes[intern(key)] = self.downcast(attribute) if type(attribute) is ir.Attribute else attribute
+        attributes = {intern(key): attribute for key, attribute in handle.attributes.items()}
         if name not in self.kinds:
             self.kinds[name] = self.kind(name)
         name, traits, effect, hides_properties, needs_explaining = self.kinds[name]
@@ -92,7 +90,9 @@ class Lifter:
     def kind(self, name: str) -> Kind:
         traits = self.tables[name]
         registered = self.registered[name] = self.context.is_registered_operation(name)
-        varies = traits.effect is Effect.UNIQUE or (isinstance(traits.role, Access) and traits.role.when)
+        varies = (
+            traits.impure or traits.effect is Effect.UNIQUE or (isinstance(traits.role, Access) and traits.role.when)
+        )
         reshaped = isinstance(traits.role, RESHAPED) or traits.definition is not None
         return Kind(name, traits, None if varies else traits.effect, not (traits.plain and registered), reshaped)
 
@@ -107,11 +107,6 @@ class Lifter:
                 return
             if fixed_by:
                 op.traits = replace(op.traits, fixed_by=fixed_by)
-
-    def downcast(self, attribute: ir.Attribute) -> ir.Attribute:
-        """The bindings give every other built-in attribute its own class."""
-        is_blob = type(attribute) is ir.Attribute and attribute.typeid == self.blob
-        return ir.DenseResourceElementsAttr(attribute) if is_blob else attribute
 
     def add_regions(self, op: Op, handle: ir.Operation) -> None:
         unheard_of = not self.registered[op.name] and op.traits.effect is None and not op.traits.open
@@ -162,13 +157,13 @@ class Lifter:
         if hidden:
             op.properties = frozenset(names)
             source = ir.Attribute.parse(dictionary) if self.registered[op.name] else handle.attributes
-            op.attributes.update((name, self.downcast(source[name])) for name in hidden)
+            op.attributes.update((name, source[name]) for name in hidden)
 
     def effect(self, op: Op, handle: ir.Operation) -> Effect:
         stated, role = op.traits.effect, op.traits.role
         if isinstance(role, Access) and role.when and not op.meets(role.when):
             return Effect.UNKNOWN
-        if stated is Effect.UNIQUE and not op.results:
+        if is_impure(op) or (stated is Effect.UNIQUE and not op.results):
             return Effect.UNKNOWN
         if stated is not None and (stated is not Effect.UNIQUE or not self.registered[op.name]):
             return stated
@@ -181,9 +176,11 @@ class Lifter:
         return self.effects[key]
 
 
-@cache
-def blob_kind() -> ir.TypeID:
-    return ir.Attribute.parse("dense_resource<any> : tensor<1xi8>", new_context(foreign=True)).typeid
+def is_impure(op: Op) -> bool:
+    if not (impure := op.traits.impure):
+        return False
+    types = (value.type.text for value in op.operands + op.results)
+    return any(map(op.meets, impure.when)) or any(map(matcher(tuple(impure.types)), types))
 
 
 def declared_effect(handle: ir.Operation) -> Effect:

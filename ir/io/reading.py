@@ -11,6 +11,7 @@ from eggfold.ir.files import decode, read_bytes
 from eggfold.ir.hooks import hooks
 from eggfold.ir.io.aliases import protect_aliases
 from eggfold.ir.io.blobs import abridged, sample_blobs
+from eggfold.ir.io.containers import disguise, has_containers, reveal
 from eggfold.ir.io.lift import lift
 from eggfold.ir.io.nesting import check_nesting
 from eggfold.ir.io.text import BYTECODE_MAGIC, MAX_BYTES, new_context, parse, skip_dialect_classes
@@ -47,13 +48,21 @@ def parse_program(
     check_nesting(outline, name)
     spell: Callable[[str], str] = str
     if outline and foreign:
-        source, spell = protect_aliases(decode(source, name))
+        source, spell = for_no_dialects(decode(source, name))
     elif dialect := next((each for each in hooks("syntax").values() if each.suits(outline)), None):
         source, spell, allow_unregistered = dialect.to_generic(decode(source, name), name), dialect.spell, True
     context = new_context(allow_unregistered=allow_unregistered, foreign=foreign)
     program = lift(parse(source, name, context), tables, name)
     program.spell, program.blob_samples = spell, sample_blobs(outline)
     return program
+
+
+def for_no_dialects(text: str) -> tuple[str, Callable[[str], str]]:
+    """Text that parses with no dialect registered, and what undoes the change on the printed result."""
+    if not has_containers(text):
+        return protect_aliases(text)
+    text, restore = protect_aliases(disguise(text))
+    return text, lambda printed: reveal(restore(printed))
 
 
 def read_program(path: str, *, allow_unregistered: bool, foreign: bool, tables: Tables) -> Program:

@@ -4,7 +4,8 @@ from typing import BinaryIO
 
 from iree.compiler import ir
 
-from eggfold.ir.io.text import print_module
+from eggfold.ir.errors import InputError
+from eggfold.ir.io.text import has_dialect, print_module
 from eggfold.ir.model import Program
 
 
@@ -23,12 +24,24 @@ class Sink:
             self.error = error
 
 
+def check_bytecode(program: Program, module: ir.Module) -> None:
+    """Bytecode holds what was parsed, so no change that got the input past the parser can be undone in it."""
+    if not has_dialect("func", module.context):
+        cause = "with --foreign"
+    elif program.spell is not str and program.spell(text := print_module(module)) != text:
+        cause = "for this module, which has ops of a dialect that this MLIR lacks"
+    else:
+        return
+    raise InputError(f"{program.name}: error: cannot write bytecode {cause}; write text, and let their-opt convert it")
+
+
 def write_program(
     program: Program, module: ir.Module, file: BinaryIO, *, bytecode: bool, generic: bool, debuginfo: bool
 ) -> None:
     """Weights go out as they are printed, so that their text is never all in memory."""
     sink = Sink(file)
     if bytecode:
+        check_bytecode(program, module)
         module.operation.write_bytecode(sink)
     elif program.spell is str:
         flags = {"print_generic_op_form": generic, "enable_debug_info": debuginfo}
