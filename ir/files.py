@@ -42,14 +42,25 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"; did you mean '{nearest[0]}'?" if nearest else ""
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+@contextmanager
+def reading(path: Path) -> Iterator[BinaryIO]:
     try:
-        size = path.stat().st_size  # of a pipe, nothing
-        data = b"" if size > limit else path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise InputError(f"{path}: error: cannot read it: {error.strerror}") from None
-    if max(size, len(data)) > limit:
-        raise InputError(f"{path}: error: larger than the limit of {limit >> 20} MiB")
+
+
+def check_size(size: int, limit: int, name: object) -> None:
+    if size > limit:
+        raise InputError(f"{name}: error: larger than the limit of {limit >> 20} MiB")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    with reading(path) as file:
+        check_size(os.fstat(file.fileno()).st_size, limit, path)  # a pipe's is known only afterwards
+        data = file.read()
+    check_size(len(data), limit, path)
     return data
 
 
@@ -62,7 +73,10 @@ def decode(data: bytes, name: str) -> str:
 
 
 def read_text(path: Path) -> str:
-    return io.StringIO(decode(read_bytes(path, MAX_SETTINGS_BYTES), str(path)), newline=None).read()
+    with reading(path) as file:
+        data = file.read(MAX_SETTINGS_BYTES + 1)
+    check_size(len(data), MAX_SETTINGS_BYTES, path)
+    return io.StringIO(decode(data, str(path)), newline=None).read()
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:

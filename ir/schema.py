@@ -56,6 +56,7 @@ class Global(Symbol):
     zero_by_default: bool = True
     harmless: list[str] = []
     harmless_on_scalars: list[str] = []
+    pins: Condition | None = None  # the symbols that it names are needed under those very names
 
 
 class Access(Entry):

@@ -9,11 +9,17 @@ from eggfold.ir.analysis.flows import block_flow, can_change_signature, function
 from eggfold.ir.analysis.handovers import stored_value
 from eggfold.ir.analysis.structure import attributes_of
 from eggfold.ir.analysis.symbols import name_of, type_of_global
+from eggfold.ir.attributes import meaning
 from eggfold.ir.io.lift import place
+from eggfold.ir.meanings import Meaning
 from eggfold.ir.model import Op, Value, walk
-from eggfold.ir.schema import Global
+from eggfold.ir.schema import Condition, Global, Symbol
 
 MOST_RIVALS = 3
+
+
+def unmet(op: Op, condition: Condition) -> str | None:
+    return next((name for name, texts in condition.items() if not op.meets({name: texts})), None)
 
 
 class Obstacles:
@@ -42,19 +48,40 @@ class Obstacles:
             yield f"it is used by {self.at(users[0])}, and equals no symbol that could stand for it"
 
     def exposure(self, symbol: Op) -> Iterator[str]:
+        role, op = symbol.traits.role, self.symbols.pinned.get(symbol)
         if symbol not in self.symbols.private:
             yield "it is public"
-        if symbol in self.symbols.pinned:
-            op = self.symbols.pinned[symbol]
+        if symbol.traits.obstacle:
+            yield f"no table explains its attribute '{symbol.traits.obstacle}'"
+        elif isinstance(role, Symbol) and (name := unmet(symbol, role.final)):
+            yield f"its attribute '{name}' lets what eggfold cannot see replace it or change it"
+        elif op and op.traits.obstacle:
+            yield self.unexplained(op)
+        elif symbol in self.symbols.pinned:
             yield f"it is named where eggfold cannot follow, by {self.at(op) if op else 'a type'}"
         elif symbol in self.symbols.taken:
             yield f"its address is taken by {self.at(self.symbols.references[symbol][0])}"
+
+    def unexplained(self, op: Op) -> str:
+        return f"no table explains the attribute '{op.traits.obstacle}' of {self.at(op)}"
+
+    def fixing(self, function: Op) -> Iterator[str]:
+        yield from self.exposure(function)
+        for op in (function, *self.analysis.calls[function]):
+            if op.traits.fixed_by:
+                yield f"the attribute '{op.traits.fixed_by}' of {self.at(op)} fixes it"
+        yield "its kind of call fixes it"
 
     def of_global(self, symbol: Op) -> Iterator[str]:
         if load := next((op for op, each in self.symbols.accessed.items() if each is symbol and op.results), None):
             yield f"it is read by {self.at(load)}"
         if symbol in self.encoding.kept:
-            yield "its attributes, or its size, forbid inlining it"
+            name = next(iter(meaning(symbol, Meaning.NEVER_INLINED)), None)
+            yield (
+                f"its attribute '{name}' forbids inlining it"
+                if name
+                else "its attributes, or its size, forbid inlining it"
+            )
         elif stores := list(self.stores[symbol].values()):
             initial = self.encoding.initials.get(symbol)
             first = self.classes.of_handle[initial] if initial else self.classes.of(stored_value(stores[0]))
@@ -93,11 +120,14 @@ class Obstacles:
         flows = structured_flows(owner) if owner.regions and is_structured(owner) else []
         if owner in self.analysis.calls and value.block is owner.regions[0][0]:
             if not can_change_signature(owner, self.analysis):
-                cause = next(self.exposure(owner), "its kind of call fixes it")
-                yield f"@{name_of(owner)} keeps its signature: {cause}"
+                yield f"@{name_of(owner)} keeps its signature: {next(self.fixing(owner))}"
                 return
             flows = [function_flows(owner, self.analysis.calls[owner])[0]]
+        elif owner.traits.obstacle:
+            yield self.unexplained(owner)
         elif callee := self.analysis.callee.get(owner):
+            if callee.traits.fixed_by:
+                yield f"@{name_of(callee)} keeps its signature: {next(self.fixing(callee))}"
             flows = [function_flows(callee, [owner])[1]]
         elif not value.op and not flows:
             region = next(region for region in owner.regions if value.block in region)

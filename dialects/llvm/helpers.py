@@ -1,32 +1,41 @@
-"""What no table can say: that a label outlives its block's code, and that `strictfp` makes floats effects."""
+"""What no table can say: that a label outlives its block's code, and what `strictfp` and a module's flags change."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from eggfold.ir.analysis.twins import can_stand_in
 from eggfold.ir.attributes import named
-from eggfold.ir.model import Block, Op, Program, walk
+from eggfold.ir.model import MODULE, Block, Op, Program, walk
 from eggfold.ir.schema import Function
 from eggfold.ir.tables import Effect
+
+INTERPOSITION = "SemanticInterposition"  # the loader may replace any function that is not local
 
 
 @contextmanager
 def opened(program: Program) -> Iterator[None]:
     names = program.tables.labels.keys() & program.examples.keys()
     labels = {op: op.parent for op in (walk(program.root) if names else ()) if op.name in names and op.parent}
-    for function in strict_functions(program.root):
-        fix_floats(function)
+    open_module(program.root)
     yield
     restore_labels(labels, program)
 
 
-def strict_functions(module: Op) -> Iterator[Op]:
-    for op in (op for region in module.regions for block in region for op in block.ops if op.regions):
-        if not isinstance(op.traits.role, Function):
-            yield from strict_functions(op)
-        elif op.traits.obstacle and any(
-            name.endswith("strictfp") for key in op.attributes for name, _ in named(op, key)
-        ):
-            yield op
+def open_module(module: Op) -> None:
+    ops = [op for region in module.regions for block in region for op in block.ops]
+    flags = "".join(str(op.attributes.get("flags")) for op in ops if op.name == "llvm.module_flags")
+    for op in ops:
+        if op.name == MODULE:
+            open_module(op)
+        elif isinstance(op.traits.role, Function):
+            if op.traits.obstacle and is_strict(op):
+                fix_floats(op)
+            if f'"{INTERPOSITION}", 1' in flags and not can_stand_in(op):
+                op.traits = op.traits.left_alone(INTERPOSITION)
+
+
+def is_strict(function: Op) -> bool:
+    return any(name.endswith("strictfp") for key in function.attributes for name, _ in named(function, key))
 
 
 def fix_floats(function: Op) -> None:

@@ -203,7 +203,7 @@ class Symbols:
         named = self._resolved[key]
         self.needs[owner] += named
         for symbol in named:
-            if name not in op.traits.references or not is_reference(attribute):
+            if name not in op.traits.references or not is_reference(attribute) or is_in_pinning_global(op):
                 self.pinned.setdefault(symbol, op)
                 continue
             self.references[symbol].append(op)
@@ -251,6 +251,12 @@ class Symbols:
 
 def type_of_global(symbol: Op, program: Program) -> Type | None:
     return naming(symbol, program).type
+
+
+def is_in_pinning_global(op: Op) -> bool:
+    if not (holder := op.parent) or not isinstance(role := holder.traits.role, Global):
+        return False
+    return role.pins is not None and holder.meets(role.pins)
 
 
 def is_reference(attribute: ir.Attribute) -> bool:

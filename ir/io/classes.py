@@ -10,7 +10,7 @@ from eggfold.ir.io.text import new_context
 
 @cache
 def teach_bindings() -> None:
-    """This holds for the whole process, so each class is the one that the bindings gave, or a subclass of it."""
+    """This holds for the whole process, so whatever had a class keeps it."""
     context = new_context(foreign=True)
     for example, caster in (("dense<0>", dense), ("dense_resource<any>", ir.DenseResourceElementsAttr)):
         kind = ir.Attribute.parse(f"{example} : tensor<1xi8>", context).typeid

@@ -6,8 +6,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from eggfold.ir.errors import InputError
-from eggfold.ir.files import decode, read_bytes
+from eggfold.ir.files import check_size, decode, read_bytes
 from eggfold.ir.hooks import hooks
 from eggfold.ir.io.aliases import protect_aliases
 from eggfold.ir.io.blobs import abridged, sample_blobs
@@ -27,8 +26,7 @@ def read_source(path: str) -> tuple[bytes, str]:
     skip_dialect_classes()  # only commands read files, and they own their process
     name = "<stdin>" if path == "-" else path.encode(errors="replace").decode()
     data = sys.stdin.buffer.read() if path == "-" else read_bytes(Path(path), MAX_BYTES)
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{name}: error: larger than the limit of {MAX_BYTES >> 20} MiB")
+    check_size(len(data), MAX_BYTES, name)
     return data.removeprefix(BOM_UTF8), name
 
 
