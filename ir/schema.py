@@ -182,6 +182,7 @@ Role = Function | Call | Return | Global | Load | Store | Constant | Indexing | 
 class Table(Entry):
     format: Literal[1] = 1
 
+    speculatable: list[str] = []
     pure: list[str] = []
     reads: list[str] = []
     unique: list[str] = []

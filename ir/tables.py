@@ -105,7 +105,8 @@ class Tables:
 
     def names(self) -> set[str]:
         """Every op that a table spells out."""
-        keys = ("pure", "reads", "unique", "writes", "effects", "hoistable", "divisions", "shifts", "commutative")
+        effects = ("speculatable", "pure", "reads", "unique", "writes", "effects")
+        keys = (*effects, "hoistable", "divisions", "shifts", "commutative")
         listed = {name for table in self.tables for key in keys for name in getattr(table, key) if is_literal(name)}
         return listed | self.roles.keys() | self.fields.keys()
 
@@ -139,7 +140,7 @@ class Tables:
             references=attributes("references"),
             attributes=self._meanings(name, attributes("flags"), attributes("ignored")),
             inlined_when={key: texts for _, condition in conditions for key, texts in condition.items()},
-            hoistable=constant or listed("hoistable"),
+            hoistable=constant or listed("speculatable") or listed("hoistable"),
             divides=listed("divisions", meaning),
             shifts=listed("shifts", meaning),
             commutative=listed("commutative"),
@@ -167,7 +168,9 @@ class Tables:
             (pattern == name, len(pattern), position, effect)
             for position, table in enumerate(self.tables)
             for effect, patterns in zip(
-                Effect, (table.pure, table.reads, table.unique, table.writes, table.effects), strict=True
+                Effect,
+                (table.speculatable + table.pure, table.reads, table.unique, table.writes, table.effects),
+                strict=True,
             )
             if matcher(tuple(patterns))(name)
             for pattern in patterns

@@ -38,7 +38,7 @@ def _steers_safely(op: Op) -> bool:
     if isinstance(role := op.traits.role, For):
         steps_up = role.bounds == "operands" and (integer(op.operands[2]) or 0) > 0
         return steps_up and all(map(_is_never_poison, op.operands[:2]))
-    return all(len(region) == 1 for region in op.regions) and all(-1 not in each.type.shape for each in op.operands)
+    return all(len(region) == 1 for region in op.regions)
 
 
 def _is_never_poison(value: Value, depth: int = 4) -> bool:
@@ -55,6 +55,10 @@ def _is_never_poison(value: Value, depth: int = 4) -> bool:
 
 def is_safe_alone(op: Op) -> bool:
     traits = op.traits
-    if not traits.hoistable or op.effect is not Effect.PURE or any(-1 in result.type.shape for result in op.results):
+    if (
+        not traits.hoistable
+        or op.effect is not Effect.PURE
+        or any(-1 in each.type.shape for each in op.results + op.operands)
+    ):
         return False
     return not traits.divides or is_total(op)

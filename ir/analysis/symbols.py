@@ -61,7 +61,9 @@ def is_mutable(symbol: Op) -> bool:
 def runs_in_place(op: Op) -> bool:
     """An op with effects of its own may run its regions later, or many times at once."""
     while (parent := op.parent) and not isinstance(parent.traits.role, Function):
-        if parent.traits.implied_body or not (parent.traits.open or parent.effect is Effect.PURE):
+        if parent.traits.implied_body or not (
+            parent.traits.open or (parent.traits.described and parent.effect is Effect.PURE)
+        ):
             return False
         op = parent
     return True
