@@ -5,7 +5,7 @@ import re
 from eggfold.ir.errors import InputError
 from eggfold.ir.io.text import STRING
 
-NAMED = re.compile(r'#sdy[.<]|^[^"/\n]*"?\bsdy\.\w+"?[ (<\n]', re.MULTILINE)
+GENERIC = re.compile(r'#sdy[.<]|"sdy\.\w+"\(')
 OP = re.compile(r"^([ \t]*+(?:%[^=\n]++=[ \t]*+)?)sdy\.(\w+)[ \t]*(.*?)[ \t\r]*$", re.MULTILINE)
 BRACE = re.compile(rf"{STRING}|//.*|[{{}}]")
 
@@ -57,7 +57,7 @@ SPARE_REGION = r"\{\s*\}, (?=\{)"
 
 
 def suits(text: str) -> bool:
-    return "sdy" in text and NAMED.search(text) is not None
+    return "sdy" in text and bool(GENERIC.search(text) or OP.search(text))
 
 
 def to_generic(text: str, name: str) -> str:

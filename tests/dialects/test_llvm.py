@@ -126,3 +126,28 @@ def test_a_jax_training_step_shrinks_and_computes_the_same():
     assert result.report.after.functions < result.report.before.functions
     assert "%0:5 = stablehlo.while" in result.text  # from 9
     assert_equivalent(text, result.text, examples=3)
+
+
+@TOOLS
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_debug_information_survives(level, tmp_path):
+    source = """
+    int printf(const char *, ...);
+    struct node { struct node *next; int value; };
+    static int bias;
+    __attribute__((noinline)) static int square(int x, int unused) { int y = x * x; return y + x * x; }
+    __attribute__((noinline)) static int sum(struct node *n) { int k = 0; for (; n; n = n->next) k += n->value + bias; return k; }
+    int main(int count, char **words) {
+      struct node last = {0, count}, first = {&last, 2};
+      bias = count;
+      printf("%d", square(bias, count) + sum(&first));
+    }"""
+    clang = ["clang-22", "-g", level, "-Xclang", "-disable-O0-optnone", "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
+    importer = ["mlir-translate-22", "--import-llvm", GENERIC, "--mlir-print-debuginfo"]
+    module = pipe(source, clang, ["opt-22", "-S", "-passes=sroa"], importer)
+    result = eggfold.optimize(module, foreign=True).print(debuginfo=True)
+    assert output_of(result, tmp_path) == "7"
+    code = pipe(result, ["mlir-translate-22", "--mlir-to-llvmir"])
+    assert all(
+        text in code for text in ('DISubprogram(name: "square"', 'DILocalVariable(name: "k"', "DILocation(line: 10")
+    )
