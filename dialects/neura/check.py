@@ -13,10 +13,9 @@ from eggfold.ir.schema import Function
 from eggfold.verify.check.inputs import Inputs, show
 from eggfold.verify.check.verdict import Verdict, different, unknown
 from eggfold.verify.choices import Seeded
-from eggfold.verify.interpret.interpreter import symbols_of
 from eggfold.verify.interpret.machine import arbitrary, digest
-from eggfold.verify.interpret.opaque import is_private
 from eggfold.verify.interpret.scalars import is_scalar, literal
+from eggfold.verify.interpret.symbols import is_private, symbols_of
 from eggfold.verify.interpret.values import Datum, Undefined, Unsupported, mention, modelling, refines
 
 LIMITS = (1_000, 50_000, 1_000_000)  # sweeps in one run; the next is tried if most runs need more

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 
 import hypothesis
 
-from eggfold.ir import schema
 from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Program
 from eggfold.verify.check import runtime
-from eggfold.verify.check.inputs import Inputs, Scenario
+from eggfold.verify.check.inputs import Entry, Inputs, Scenario
+from eggfold.verify.check.interface import interface_change, unexplained_change
 from eggfold.verify.check.runs import STEPS, Judgement, entries_of, judge
 from eggfold.verify.check.verdict import Verdict, different, unknown
 from eggfold.verify.choices import Seeded, strategy
-from eggfold.verify.interpret.interpreter import Interpreter, is_global, symbols_of
-from eggfold.verify.interpret.opaque import is_private
+from eggfold.verify.interpret.interpreter import Interpreter
 from eggfold.verify.interpret.values import OutOfSteps, Unsupported
 from eggfold.verify.searching import smallest
 
 EXAMPLES = 200
 QUICK_STEPS = 5_000
+ATTEMPTS = 20  # more, for a function of which no call has been compared
 
 
 def check(before: Program, after: Program, *, examples: int = EXAMPLES, seed: int = 0) -> Verdict:
@@ -39,38 +39,24 @@ def check(before: Program, after: Program, *, examples: int = EXAMPLES, seed: in
         return unknown("BEFORE has no public function to call")
     # Hypothesis does not nest. Inside a user's own property, it is their program that shrinks.
     explore = search.at_random if hypothesis.currently_in_test_context() else search.with_shrinking
-    if report := explore(random.Random(seed), examples):
+    if report := explore(random.Random(seed), examples) or search.left_out(random.Random(seed)):
         return different(f"{report}\nrepeat with --seed {seed}")
     return search.verdict()
 
 
 def find_difference(before: Program, after: Program, rng: random.Random, sequences: int) -> str | None:
     """A quick search for fuzzing: no shrinking, and fewer steps. Raises `Unsupported` if it cannot run a module."""
-    change = interface_change(before, after)
-    return change or Search(Interpreter(before), Interpreter(after), QUICK_STEPS).at_random(rng, sequences)
+    verdict = quick_check(before, after, rng, sequences)
+    return verdict.message if verdict.outcome == "different" else None
 
 
-def interface(program: Program) -> dict[str, str]:
-    """The type of each public symbol that the module defines."""
-    types = {}
-    with program.inside():
-        for name, op in symbols_of(program).items():
-            role = op.traits.role
-            if isinstance(role, schema.Function) and any(op.regions) and not is_private(op):
-                types[name] = f"a function {op.attributes.get(role.type)}"
-            elif is_global(op) and not is_private(op):
-                role = role if isinstance(role, schema.Global) else schema.Global()
-                if op.dialect != "llvm" or role.initial in op.attributes or any(op.regions):
-                    types[name] = f"a global {op.attributes.get(role.type)}"
-    return types
-
-
-def interface_change(before: Program, after: Program) -> str | None:
-    new = interface(after)
-    for name, old in interface(before).items():
-        if new.get(name) != old:
-            return f"public @{name} is {old} in BEFORE, and {new.get(name, 'private or missing')} in AFTER"
-    return None
+def quick_check(before: Program, after: Program, rng: random.Random, sequences: int) -> Verdict:
+    """As `find_difference`, but it also says when it cannot tell."""
+    if change := interface_change(before, after):
+        return different(change)
+    search = Search(Interpreter(before), Interpreter(after), QUICK_STEPS)
+    report = search.at_random(rng, sequences)
+    return different(report) if report else search.verdict()
 
 
 @dataclass
@@ -84,7 +70,7 @@ class Search:
         self.inputs = Inputs(entries_of(self.before), self.before.constants + self.after.constants)
 
     def difference(self, scenario: Scenario) -> str | None:
-        self.judgements.append(judge(self.before, self.after, scenario, self.steps))
+        self.judgements.append(judge(self.before, self.after, scenario, self.inputs, self.steps))
         return self.judgements[-1].difference
 
     def at_random(self, rng: random.Random, sequences: int) -> str | None:
@@ -97,13 +83,30 @@ class Search:
         )
         return self.difference(scenario) if scenario else None
 
+    def unseen(self) -> list[Entry]:
+        seen = {name for each in self.judgements for name in each.compared}
+        return [entry for entry in self.inputs.entries if entry.name not in seen]
+
+    def left_out(self, rng: random.Random) -> str | None:
+        """Call each function that chance, or the faults of other calls, have kept from being compared."""
+        for entry in self.unseen():
+            for world in range(ATTEMPTS):
+                if report := self.difference(Scenario([self.inputs.call(Seeded(rng), entry)], world)):
+                    return report
+                if self.judgements[-1].compared:
+                    break
+        return None
+
     def verdict(self) -> Verdict:
-        if doubt := next((each.doubt for each in self.judgements if each.doubt), None):
+        doubts = (each.doubt for each in self.judgements if each.doubt)
+        if doubt := next(doubts, None) or unexplained_change(self.before.program, self.after.program):
             return unknown(doubt)
-        compared = sum(each.compared > 0 for each in self.judgements)
+        compared = sum(bool(each.compared) for each in self.judgements)
         if not compared:
             stop = self.judgements[0].stop
             cause = "ran out of steps" if isinstance(stop, OutOfSteps) else f"had undefined behaviour ({stop})"
             return unknown(f"nothing was compared: BEFORE never finished a call; at first it {cause}", vacuous=True)
+        if unseen := self.unseen():
+            return unknown(f"@{unseen[0].name} was not compared: BEFORE never finished a call of it", vacuous=True)
         shares = f"{self.before.coverage():.0%} of the ops of BEFORE and {self.after.coverage():.0%} of AFTER"
         return Verdict("same", f"no difference found in {compared} sequences of calls, which reached {shares}")

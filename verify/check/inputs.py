@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from eggfold.verify.choices import Choices
 from eggfold.verify.interpret.floats import FORMATS
+from eggfold.verify.interpret.layout import is_aggregate, is_pointer, layout
 from eggfold.verify.interpret.machine import FOREIGN_BYTES, FOREIGN_EXTENT, arbitrary, digest
-from eggfold.verify.interpret.values import POINTER, Buffer, Datum, Pointer, Token, integer_width, memref_parts, signed
+from eggfold.verify.interpret.values import NULL, Buffer, Datum, Pointer, Token, integer_width, memref_parts, signed
 
 MAX_CALLS = 8
 DRAWN_CELLS = 16  # of a buffer; the rest follow from a seed
@@ -19,7 +20,6 @@ class Entry:
 
     name: str
     parameters: tuple[str, ...]
-    may_alias: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +43,8 @@ class Scenario:
 
 
 def show(value: Datum, type_: str) -> str:
-    if isinstance(value, Pointer) and value.buffer:
-        return f"<bytes {bytes(value.buffer.cells).hex(' ', -4)}>"
+    if isinstance(value, Pointer):
+        return f"<bytes {bytes(value.buffer.cells).hex(' ', -4)}>" if value.buffer else "null"
     if isinstance(value, Buffer):
         return f"[{', '.join(show(cell, value.element or '') for cell in value.cells)}]"
     return repr(signed(value, integer_width(type_)) if integer_width(type_) > 1 else value)
@@ -91,12 +91,12 @@ class Inputs:
         world = choices.below(64)
         return Scenario(choices.repeat(lambda: self.call(choices), 75, MAX_CALLS, 1) if self.entries else [], world)
 
-    def call(self, choices: Choices) -> Call:
-        entry = choices.pick(self.entries)
+    def call(self, choices: Choices, entry: Entry | None = None) -> Call:
+        entry = entry or choices.pick(self.entries)
         arguments: list[Datum] = []
         for type_ in entry.parameters:
             alike = [value for value, other in zip(arguments, entry.parameters, strict=False) if other == type_]
-            repeats = alike and entry.may_alias and choices.chance(10)
+            repeats = alike and choices.chance(10)
             arguments.append(choices.pick(alike) if repeats else self.value(choices, type_))
         return Call(entry, tuple(arguments))
 
@@ -105,7 +105,11 @@ class Inputs:
             return draw_integer(choices, width, self.integers)
         if type_ in FORMATS:
             return draw_float(choices, type_, self.floats)
-        if type_ == POINTER:
+        if is_aggregate(type_):
+            return [self.value(choices, member) for _, member in layout(type_).members or ()]
+        if is_pointer(type_):
+            if choices.chance(12):
+                return NULL
             words = [self.value(choices, "i32").to_bytes(4, "little") for _ in range(FOREIGN_BYTES // 4)]
             return Pointer(Buffer(None, (), list(b"".join(words))))
         if parts := memref_parts(type_):

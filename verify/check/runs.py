@@ -1,20 +1,33 @@
 """Running one scenario on two modules, and judging what they did."""
 
 import copy
+import random
 import sys
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from eggfold.ir.model import Op
-from eggfold.verify.check.inputs import Entry, Scenario
+from eggfold.verify.check.inputs import Call, Entry, Inputs, Scenario
+from eggfold.verify.choices import Seeded
 from eggfold.verify.interpret.interpreter import Interpreter
-from eggfold.verify.interpret.machine import Callee, Machine, types_of
-from eggfold.verify.interpret.opaque import is_private
-from eggfold.verify.interpret.values import Aborted, Datum, OutOfSteps, Stop, Undefined, Unsupported, mention, refines
+from eggfold.verify.interpret.machine import Callee, Code, Machine, digest
+from eggfold.verify.interpret.symbols import is_weak, linkage
+from eggfold.verify.interpret.values import (
+    Aborted,
+    Address,
+    Datum,
+    OutOfSteps,
+    Stop,
+    Undefined,
+    Unsupported,
+    mention,
+    refines,
+)
 
 STEPS = 100_000  # for one call
 DEPTH = 100
 HEADROOM = 10  # AFTER gets at least this many times the steps that BEFORE took, so that running out means something
+CALLBACKS = 2  # calls of each function that a sequence hands out
 PYTHON_FRAMES = 100_000
 SHOWN = 400  # characters of one value
 
@@ -28,43 +41,39 @@ class Outcome:
     memory: dict[str, Datum] = field(default_factory=dict)
     stop: Stop | None = None
     steps: int = 0
-    choices: dict[Datum, Op] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    compared: int  # calls that were really compared
+    compared: list[str]  # the function of each call that was really compared
     difference: str | None = None
     doubt: str | None = None  # why the two may differ, though no difference is certain
     stop: Stop | None = None  # what ended BEFORE's run
 
 
 def entries_of(interpreter: Interpreter) -> list[Entry]:
-    entries = []
-    for name, code in interpreter.functions.items():
-        op = interpreter.symbols[name]
-        if code.call and not is_private(op):
-            may_alias = not any(word in str(op.attributes.get("arg_attrs")) for word in ("noalias", "restrict"))
-            entries.append(Entry(name, tuple(types_of(op.regions[0][0].args)), may_alias))
-    return entries
+    return [
+        Entry(name, code.parameters)
+        for name, code in interpreter.functions.items()
+        if code.call and not code.is_private
+    ]
 
 
 def run(interpreter: Interpreter, scenario: Scenario, steps: int = STEPS) -> Iterator[Outcome]:
     """The outcome of the initializers, then of each call, up to the first that does not return."""
     machine = interpreter.start(scenario.world)
-    for callee, arguments in agenda(interpreter, scenario):
+    calls = [(callee_of(interpreter, call), call.arguments) for call in scenario.calls]
+    for callee, arguments in [(interpreter.initialize, ()), *calls]:
         outcome = invoke(machine, callee, arguments, steps, DEPTH)
         yield outcome
         if outcome.stop:
             return
 
 
-def agenda(interpreter: Interpreter, scenario: Scenario) -> Iterator[tuple[Callee, Sequence[Datum]]]:
-    yield interpreter.initialize, ()
-    for call in scenario.calls:
-        callee = interpreter.functions[call.entry.name].call
-        assert callee
-        yield callee, call.arguments
+def callee_of(interpreter: Interpreter, call: Call) -> Callee:
+    callee = interpreter.functions[call.entry.name].call
+    assert callee
+    return callee
 
 
 def invoke(machine: Machine, callee: Callee, arguments: Sequence[Datum], steps: int, depth: int) -> Outcome:
@@ -73,7 +82,7 @@ def invoke(machine: Machine, callee: Callee, arguments: Sequence[Datum], steps: 
         arguments = copy.deepcopy(arguments)  # the other module gets these buffers too
         for argument in arguments:
             machine.view(argument, escapes=True)
-    outcome, start, limit = Outcome(choices=machine.choices), len(machine.trace), sys.getrecursionlimit()
+    outcome, start, limit = Outcome(), len(machine.trace), sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, PYTHON_FRAMES))
     try:
         outcome.results = [machine.view(result, escapes=True) for result in callee(machine, arguments)]
@@ -88,27 +97,73 @@ def invoke(machine: Machine, callee: Callee, arguments: Sequence[Datum], steps: 
     return outcome
 
 
-def judge(before: Interpreter, after: Interpreter, scenario: Scenario, steps: int = STEPS) -> Judgement:
-    machine, pending = after.start(scenario.world), agenda(after, scenario)
-    compared = 0
-    for position, old in enumerate(run(before, scenario, steps)):
+def judge(before: Interpreter, after: Interpreter, scenario: Scenario, inputs: Inputs, steps: int = STEPS) -> Judgement:
+    machines = before.start(scenario.world), after.start(scenario.world)
+    pending: deque[tuple[Call | None, Callee, Callee]] = deque([(None, before.initialize, after.initialize)])
+    pending += [(call, callee_of(before, call), callee_of(after, call)) for call in scenario.calls]
+    compared: list[str] = []
+    lines: list[str] = []
+    handed_out: set[tuple[Code, Code]] = set()
+    while pending:
+        call, old_callee, new_callee = pending.popleft()
+        arguments = call.arguments if call else ()
+        if call:
+            lines.append(f"  {call}")
+            for machine in machines:
+                machine.overwrite(digest(scenario.world, len(lines)))
+        old = invoke(machines[0], old_callee, arguments, steps, DEPTH)
         if isinstance(old.stop, Undefined | OutOfSteps):
             return Judgement(compared, stop=old.stop)
-        new = invoke(machine, *next(pending), max(steps, HEADROOM * old.steps), HEADROOM * DEPTH)
+        new = invoke(machines[1], new_callee, arguments, max(steps, HEADROOM * old.steps), HEADROOM * DEPTH)
         for stop, interpreter in ((old.stop, before), (new.stop, after)):
             if isinstance(stop, Unsupported):
                 stop.file = interpreter.program.name
                 return Judgement(compared, doubt=str(stop))
         if contrast := contrast_of(old, new):
-            lines = [f"  {call}" for call in scenario.calls[:position]] or ["  (the initializers alone)"]
-            report = "\n".join(("calls:", *lines, f"BEFORE {contrast[0]}", f"AFTER  {contrast[1]}"))
+            listed = lines or ["  (the initializers alone)"]
+            if note := outside_note(before, machines[0]):
+                listed = [*listed, note]
+            report = "\n".join(("calls:", *listed, f"BEFORE {contrast[0]}", f"AFTER  {contrast[1]}"))
             # Where only BEFORE chose among right results, AFTER may have been built on another choice.
-            if op := next((op for key, op in old.choices.items() if key not in new.choices), None):
+            if op := next((op for key, op in machines[0].choices.items() if key not in machines[1].choices), None):
                 where = mention(op, before.program.name)
                 return Judgement(compared, doubt=f"{where} has several right results, which may explain:\n{report}")
             return Judgement(compared, difference=report)
-        compared += bool(position or not scenario.calls)
+        if remark := next((key for key in machines[1].remarks if key not in machines[0].remarks), None):
+            where = mention(machines[1].remarks[remark], after.program.name)
+            return Judgement(compared, doubt=f"no model of {brief(remark[0])}, which only AFTER has, in {where}")
+        # The outside can call each function whose address it has seen.
+        for one, other in functions_in([old.results, old.trace, old.memory], [new.results, new.trace, new.memory]):
+            if one.call and (one, other) not in handed_out and (one.is_private or one.name != other.name):
+                handed_out.add((one, other))
+                if not other.call or one.parameters != other.parameters:
+                    return Judgement(compared, doubt=f"@{other.name}, of another kind, is handed out for @{one.name}")
+                rng, entry = random.Random(digest(lines)), Entry(f"<handed out as @{one.name}>", one.parameters)
+                pending += [(inputs.call(Seeded(rng), entry), one.call, other.call) for _ in range(CALLBACKS)]
+        compared += [call.entry.name] if call else [] if scenario.calls else [""]
+        if old.stop:
+            break
     return Judgement(compared)
+
+
+def outside_note(interpreter: Interpreter, machine: Machine) -> str:
+    """What the outside did in this world, besides the calls."""
+    weak = machine.relinks and any("weak" in linkage(op) or is_weak(op) for op in interpreter.symbols.values())
+    writes = machine.world % 2 and any(not buffer.constant for buffer in machine.exposed)
+    deeds = ["replaces weak symbols"] * weak + ["overwrites the memory that it can reach"] * writes
+    return f"  (the outside {' and '.join(deeds)})" if deeds else ""
+
+
+def functions_in(old: Datum, new: Datum) -> Iterator[tuple[Code, Code]]:
+    """The functions that stand at the same places in two views."""
+    if isinstance(old, Address) and isinstance(new, Address) and old.code and new.code:
+        yield old.code, new.code
+    elif isinstance(old, list | tuple) and isinstance(new, list | tuple):
+        for one, other in zip(old, new, strict=False):
+            if not isinstance(one, int):
+                yield from functions_in(one, other)
+    elif isinstance(old, dict) and isinstance(new, dict):
+        yield from functions_in([*old.values()], [*map(new.get, old)])
 
 
 def contrast_of(old: Outcome, new: Outcome) -> tuple[str, str] | None:

@@ -19,8 +19,8 @@ from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.verify.check.inputs import draw_float, draw_integer
 from eggfold.verify.check.verdict import Verdict, different, unknown
 from eggfold.verify.choices import Seeded
-from eggfold.verify.interpret.interpreter import symbols_of
-from eggfold.verify.interpret.opaque import IREE_DIALECTS, is_private
+from eggfold.verify.interpret.opaque import IREE_DIALECTS
+from eggfold.verify.interpret.symbols import is_private, symbols_of
 from eggfold.verify.interpret.values import Unsupported, signed
 
 TIME_LIMIT = 300  # seconds, for each child process

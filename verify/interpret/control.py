@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 
 from eggfold.ir import schema
 from eggfold.ir.model import Block, Edge, Op
+from eggfold.verify.interpret.constants import elements
 from eggfold.verify.interpret.machine import Frame, Machine, Region, Step, defined
-from eggfold.verify.interpret.memory import elements
+from eggfold.verify.interpret.remarks import noting, remarks_on
 from eggfold.verify.interpret.values import Datum, OutOfSteps, Undefined, Unsupported, integer_width, signed
 
 Exit = Callable[[Frame], Edge] | None  # None leaves the region
@@ -16,6 +17,9 @@ def region_of(blocks: list[Block], compile_op: Callable[[Op], Step], reached: se
     if not blocks:
         return lambda machine, frame, arguments: ()
     compiled = {block: ([compile_op(op) for op in block.ops[:-1]], exit_of(block.ops[-1])) for block in blocks}
+    for block, (steps, _) in compiled.items():
+        if remarks := remarks_on(block.ops[-1]):
+            steps.append(noting(block.ops[-1], remarks, lambda machine, frame: None))
 
     def run(machine: Machine, frame: Frame, arguments: Sequence[Datum]) -> Sequence[Datum]:
         block = blocks[0]

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 
 from eggfold.ir.model import Op, Value
 from eggfold.verify.interpret.floats import FORMATS
+from eggfold.verify.interpret.layout import is_aggregate, is_pointer, layout, to_bytes
 from eggfold.verify.interpret.values import (
-    POINTER,
+    NULL,
     POISON,
+    Address,
     Buffer,
     Datum,
     Pointer,
@@ -40,9 +42,23 @@ Callee = Callable[["Machine", Sequence[Datum]], Sequence[Datum]]
 class Code:
     """A function, as a value."""
 
-    label: str  # all that the outside can tell of it
+    name: str
+    is_private: bool
     mergeable: bool
+    parameters: tuple[str, ...] = ()
     call: Callee | None = None  # None if it is external
+
+
+class Guard:
+    """A promise about memory, which holds for as long as one call runs. Each method raises if it is broken."""
+
+    __slots__ = ()
+
+    def allocate(self, buffer: Buffer) -> None: ...
+
+    def access(self, pointer: Pointer, cells: range, *, writing: bool) -> None: ...
+
+    def capture(self, value: Datum) -> None: ...
 
 
 @dataclass(eq=False, slots=True)
@@ -55,32 +71,59 @@ class Machine:
     trace: list[Datum] = field(default_factory=list)
     # Where an op had several right results and the interpreter took one.
     choices: dict[tuple[Hashable, ...], Op] = field(default_factory=dict)
-    identities: dict[Buffer | Token, int] = field(default_factory=dict)
+    remarks: dict[tuple[str, Hashable], Op] = field(default_factory=dict)  # see remarks.py
+    guards: list[Guard] = field(default_factory=list)
+    identities: dict[Buffer | Token | Code, int] = field(default_factory=dict)
+
+    @property
+    def relinks(self) -> bool:
+        """Whether, in this world, the linker replaces each weak definition and finds no weak declaration."""
+        return self.world % 4 >= 2
 
     def view(self, value: Datum, *, escapes: bool, inside: tuple[Buffer, ...] = ()) -> Datum:
-        """What the outside sees of a value: contents, and never an address."""
+        """What the outside sees of a value: contents, and which object it is, but never a number for an address."""
         if isinstance(value, Buffer):
             if value in inside:
                 return "cycle"
-            if escapes and not value.constant and value not in self.exposed:
+            if not escapes:
+                return self.contents(value, escapes=False, inside=inside)
+            if not value.mergeable and value not in self.exposed:
                 self.exposed[value] = f"buffer {self.identify(value)}"
-            cells = [self.view(cell, escapes=escapes, inside=(*inside, value)) for cell in value.cells]
-            return POISON if value.freed else (value.shape, cells) if len(value.shape) > 1 else cells
+            address = Address(self.exposed.get(value, "a constant"), value not in self.exposed)
+            return POISON if value.freed else (address, self.contents(value, escapes=True, inside=inside))
         if isinstance(value, Pointer):
             target = self.view(value.buffer, escapes=escapes, inside=inside)
-            return ("pointer", value.offset, target) if value.buffer else "null"
+            return ("pointer", value.offset, target) if value.buffer else f"null + {value.offset}".removesuffix(" + 0")
         if isinstance(value, Token):
             return f"{value!r} number {self.identify(value)}" if value.unique and escapes else repr(value)
         if isinstance(value, tuple):  # a byte of a stored pointer
             return self.view(value[0], escapes=escapes, inside=inside) if value[1] == 0 else "..."
-        return value.label if isinstance(value, Code) else value
+        if isinstance(value, list):
+            return [self.view(part, escapes=escapes, inside=inside) for part in value]
+        if isinstance(value, Code):
+            numbered = value.is_private and escapes and not value.mergeable
+            return Address(f"function {self.identify(value)}" if numbered else f"@{value.name}", value.mergeable, value)
+        return value
 
-    def identify(self, thing: Buffer | Token) -> int:
+    def contents(self, buffer: Buffer, *, escapes: bool, inside: tuple[Buffer, ...] = ()) -> Datum:
+        inside = (*inside, buffer)
+        cells = [
+            cell if type(cell) is int else self.view(cell, escapes=escapes, inside=inside) for cell in buffer.cells
+        ]
+        return POISON if buffer.freed else (buffer.shape, cells) if len(buffer.shape) > 1 else cells
+
+    def identify(self, thing: Buffer | Token | Code) -> int:
         """Numbered as the outside first sees them, so that an unused allocation may go."""
         return self.identities.setdefault(thing, len(self.identities))
 
     def memory(self) -> dict[str, Datum]:
-        return {label: self.view(buffer, escapes=True) for buffer, label in list(self.exposed.items())}
+        return {label: self.contents(buffer, escapes=True) for buffer, label in list(self.exposed.items())}
+
+    def overwrite(self, seed: int, only: Sequence[Datum] | None = None) -> None:
+        """In an odd world, the outside writes to all that it can reach."""
+        for buffer, name in self.exposed.items() if self.world % 2 else ():
+            if not buffer.constant and (only is None or buffer in only):
+                scramble(buffer, digest(seed, name))
 
     def record(self, label: str, operands: Iterable[Datum], *, sees_all: bool) -> int:
         """Add an effect to the trace, and give the seed of its results."""
@@ -89,11 +132,8 @@ class Machine:
         self.trace.append((label, seen, self.memory() if sees_all else {}))
         # The trace holds the operands already. Leaving them out of the seed lets poison among them be refined.
         seed = digest(self.world, label, len(self.trace))
-        if self.world % 2:
-            passed = [operand.buffer if isinstance(operand, Pointer) else operand for operand in operands]
-            for buffer, name in self.exposed.items():
-                if not buffer.constant and (sees_all or buffer in passed):
-                    scramble(buffer, digest(seed, name))
+        passed = [operand.buffer if isinstance(operand, Pointer) else operand for operand in operands]
+        self.overwrite(seed, None if sees_all else passed)
         return seed
 
 
@@ -111,12 +151,17 @@ def arbitrary(type_: str, seed: int, *, unique: bool = False) -> Datum:
     if parts := memref_parts(type_):
         shape = tuple(FOREIGN_EXTENT if size < 0 else size for size in parts[0])
         return scramble(Buffer(parts[1], shape, [0] * math.prod(shape)), seed)
-    if type_ == POINTER:
-        return Pointer(scramble(Buffer(None, (), [0] * FOREIGN_BYTES), seed))
+    if is_pointer(type_):
+        return Pointer(scramble(Buffer(None, (), [0] * FOREIGN_BYTES), seed)) if rest % 8 else NULL
+    if is_aggregate(type_):
+        return [arbitrary(member, digest(seed, offset)) for offset, member in layout(type_).members or ()]
     return Token(seed, unique)
 
 
 def scramble(buffer: Buffer, seed: int) -> Buffer:
+    if buffer.declared:
+        buffer.cells = to_bytes(arbitrary(buffer.declared, seed), buffer.declared, padding=0)
+        return buffer
     for position, cell in enumerate(buffer.cells):
         if not isinstance(cell, tuple):  # a stored pointer stays whole
             buffer.cells[position] = arbitrary(buffer.element or "i8", digest(seed, position))

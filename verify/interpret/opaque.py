@@ -4,24 +4,25 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from eggfold.ir import schema
 from eggfold.ir.model import Op
 from eggfold.ir.tables import Effect, built_in
+from eggfold.verify.interpret.constants import spelt
 from eggfold.verify.interpret.machine import Callee, Frame, Machine, Step, arbitrary, digest, types_of
-from eggfold.verify.interpret.values import POINTER, POISON, Buffer, Datum, Pointer, Unsupported
+from eggfold.verify.interpret.remarks import noting
+from eggfold.verify.interpret.symbols import is_private
+from eggfold.verify.interpret.values import POINTER, POISON, Buffer, Datum, Pointer, Unsupported, holds_poison
 
 SYMBOL = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.\-]+))|"(?:[^"\\]|\\.)*"')
 IREE_DIALECTS = frozenset(("flow", "stream", "hal"))
 ADDRESSES = ("memref", POINTER, "!util.ptr")
 
 
-def is_private(op: Op) -> bool:
-    role = op.traits.role
-    return op.meets((role if isinstance(role, schema.Symbol) else schema.Symbol()).private)
-
-
-def holds_poison(view: Datum) -> bool:
-    return view is POISON or (isinstance(view, list | tuple) and any(map(holds_poison, view)))
+def address_of(machine: Machine, value: Datum) -> Datum:
+    """A name for where a value points, without a look at what is there."""
+    buffer = value.buffer if isinstance(value, Pointer) else value
+    if not isinstance(buffer, Buffer):
+        return value
+    return f"{machine.exposed.get(buffer, len(buffer.cells))} + {getattr(value, 'offset', 0)}"
 
 
 def behaviour(label: str, effect: Effect, result_types: Sequence[str], *, commutative: bool = False) -> Callee:
@@ -30,7 +31,7 @@ def behaviour(label: str, effect: Effect, result_types: Sequence[str], *, commut
             seed = machine.record(label, operands, sees_all=effect is Effect.UNKNOWN)
         else:
             if effect is not Effect.READS:  # it cannot look behind an address
-                operands = ["address" if isinstance(each, Buffer | Pointer) else each for each in operands]
+                operands = [address_of(machine, each) for each in operands]
             seen = [machine.view(operand, escapes=False) for operand in operands]
             if holds_poison(seen):
                 return [POISON] * len(result_types)
@@ -74,7 +75,7 @@ def unknown_op(op: Op, symbols: Mapping[str, Op], globals_: Mapping[str, object]
         return "@private" if name in globals_ and is_private(symbols[name]) else found[0]
 
     kept = sorted(op.attributes.keys() - op.traits.flags - op.traits.ignored)
-    attributes = ", ".join(f"{key} = {SYMBOL.sub(anonymous, str(op.attributes[key]))}" for key in kept)
+    attributes = ", ".join(f"{key} = {SYMBOL.sub(anonymous, spelt(op.attributes[key]))}" for key in kept)
     label = f"{op.name} {{{attributes}}}" if attributes else op.name
     run = behaviour(label, op.effect, types_of(op.results), commutative=op.traits.commutative)
 
@@ -82,4 +83,4 @@ def unknown_op(op: Op, symbols: Mapping[str, Op], globals_: Mapping[str, object]
         operands = [frame[operand] for operand in op.operands] + [machine.globals[name] for name in named]
         frame.update(zip(op.results, run(machine, operands), strict=True))
 
-    return step
+    return noting(op, {flag: str(op.attributes[flag]) for flag in op.traits.flags & op.attributes.keys()}, step)

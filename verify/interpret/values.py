@@ -1,6 +1,7 @@
 """What a running program handles, and the ways in which it stops early.
 
-An integer is an unsigned Python `int`, and a float is a Python `float` that its own format can hold. Types are text.
+An integer is an unsigned Python `int`, a float is a Python `float` that its own format can hold, and an aggregate is a
+list. Types are text.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cache
 from typing import Any
@@ -85,12 +86,15 @@ class Buffer:
     constant: bool = False
     freed: bool = False
     mergeable: bool = False  # its address may equal that of a like one
+    declared: str | None = None  # the `llvm` type of a global, which says where the outside would put a pointer
+    remarks: frozenset[str] = frozenset()  # the attributes of a global that have no model
 
 
 @dataclass(frozen=True, slots=True)
 class Pointer:
     buffer: Buffer | None
     offset: int = 0
+    guards: tuple[object, ...] = field(default=(), compare=False)  # of the parameters that it is based on
 
 
 NULL = Pointer(None)
@@ -105,6 +109,18 @@ class Token:
 
     def __repr__(self) -> str:
         return f"<value {self.digest & 0xFFFF:04x}>"
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """What the outside can tell of where a buffer or a function is."""
+
+    label: str
+    mergeable: bool  # any other address will do, if it has the same contents or behaviour
+    code: Any = None
+
+    def __repr__(self) -> str:
+        return self.label
 
 
 @cache
@@ -125,6 +141,10 @@ def signed(value: int, width: int) -> int:
     return value - (value >> (width - 1) << width)
 
 
+def holds_poison(value: Datum) -> bool:
+    return value is POISON or (isinstance(value, list | tuple) and any(map(holds_poison, value)))
+
+
 def refines(before: Datum, after: Datum) -> bool:
     """Whether `after` may be seen in place of `before`."""
     if before is POISON:
@@ -133,6 +153,8 @@ def refines(before: Datum, after: Datum) -> bool:
         return False
     if isinstance(before, float):
         return repr(before) == repr(after)  # tells the zeros apart, and the NaNs not
+    if isinstance(before, Address):
+        return before.mergeable or before.label == after.label
     if isinstance(before, tuple | list):
         return len(before) == len(after) and all(map(refines, before, after))
     if isinstance(before, dict):
