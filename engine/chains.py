@@ -42,7 +42,7 @@ class Link(NamedTuple):
 
 def read_joins(rule_set: RuleSet, encoding: Encoding) -> dict[tuple[Shape, Shape], Join]:
     """By outer and inner link. These rules call the base x, the inner constant a and the outer one b."""
-    tables, joins = encoding.program.tables, {}
+    tables, joins = encoding.program.tables, dict[tuple[Shape, Shape], Join]()
     constructors = {each.op: each.constructor for each in rule_set.signatures if each.operands == 2}
     dialects = {name.partition(".")[0] for name in constructors}
 

@@ -14,7 +14,7 @@ from eggfold.cli import shared
 def check_rules(paths: tuple[Path, ...], dialects: tuple[Path, ...]) -> None:
     """Prove, test or refute each rule. With no file, check the built-in rules.
 
-    Exits with 0 if all are proved or tested, 1 if any is refuted, 2 on bad input, and 3 if any is unchecked.
+    Exits with 0 if all are proved, tested or argued, 1 if any is refuted, 2 on bad input, and 3 if any is unchecked.
     """
     from eggfold.engine.egraph import EGraph
     from eggfold.ir.tables import load_tables
@@ -30,7 +30,7 @@ def check_rules(paths: tuple[Path, ...], dialects: tuple[Path, ...]) -> None:
     kinds: Counter[str] = Counter()
     for file in files:
         for rule in file.rules:
-            verdict = judge_rule(rule, vocabulary, file.tested_by)
+            verdict = judge_rule(rule, vocabulary)
             kinds[verdict.kind] += 1
             click.echo(f"{rule.file}:{rule.line}: {rule.name}: {verdict.kind}: {verdict.detail}")
     click.echo(", ".join(f"{count} {kind}" for kind, count in kinds.items()) or "no rules")

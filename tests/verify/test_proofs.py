@@ -24,17 +24,16 @@ from eggfold.verify.interpret.values import POISON, Undefined, signed
 from eggfold.verify.prove.types import CASTS, FLOATS, INTEGERS, is_valid, width_of
 from eggfold.verify.prove.verdicts import judge_rule
 
-RULES = [(file, rule) for file in (*default_files(), *optional_files()) for rule in file.rules]
+RULES = [rule for file in (*default_files(), *optional_files()) for rule in file.rules]
 
 
-@pytest.mark.parametrize(("file", "rule"), RULES, ids=[rule.full_name for _, rule in RULES])
-def test_each_built_in_rule_is_proved_or_names_its_test(file, rule):
-    verdict = judge_rule(rule, Vocabulary(built_in(), {}), file.tested_by)
+@pytest.mark.parametrize("rule", RULES, ids=[rule.full_name for rule in RULES])
+def test_each_built_in_rule_is_proved_or_argued(rule):
+    verdict = judge_rule(rule, Vocabulary(built_in(), {}))
     if any(each.head.startswith(("arith.", "Commutative")) for each in subforms(*rule.query)):
         assert verdict.kind == "proved", verdict.detail
     else:
-        assert verdict.kind == "tested", verdict.detail
-        assert (ROOT / file.tested_by).is_file()
+        assert verdict.kind == "argued", verdict.detail
         assert any(f"`{rule.name}`" in (ROOT / "docs" / page).read_text() for page in ("rules.md", "cgra.md"))
 
 
@@ -61,6 +60,14 @@ def test_each_built_in_rule_is_proved_or_names_its_test(file, rule):
         ("(math.absf t x) x", 1, "refuted"),
         ("(stablehlo.negate t (stablehlo.negate t x)) x", 3, "unchecked"),
         ("(arith.addi t x) x", 2, ""),
+        ("(arith.subi t (arith.addi t x (Int t _)) (Int t _)) x", 1, "_2 = "),
+        ("(arith.xori t (arith.cmpi t x y _) (arith.cmpi t x y _)) (Int t 0)", 1, "refuted"),
+        ("(arith.addi t x (Int t n)) x :when ((> n 3) (< n 2))", 3, "no types and values"),
+        ("(arith.addi t x (Int t n)) x :when ((= n (rank t)))", 1, "(rank t) = "),
+        ("(arith.addi t x (Int t n)) x :when ((= n (rank t)) (scalar t))", 0, "proved"),
+        ("(arith.shli t (arith.shli t x (Int t 3)) (Int t 3)) (Int t 0) :when ((< (width t) 8))", 1, "i7"),
+        ("(arith.trunci t (arith.extsi u x)) (arith.andi t x x)", 1, "no valid op"),
+        ("(arith.negf t x) (arith.subf t (Float t -0.0) x)", 1, "a NaN of another sign"),
     ],
 )
 def test_verdicts(tmp_path, capfd, rule, status, phrase):

@@ -9,12 +9,13 @@ from typing import Any
 import z3
 
 from eggfold.rules.language.literals import FLOAT_FORMATS, PRECISION, exponents, float_bits, rounding_bound
-from eggfold.rules.language.syntax import Expr, Form, Text, show
+from eggfold.rules.language.syntax import Expr, Form, Text, form, show, subforms
 from eggfold.rules.language.translate import is_op
 from eggfold.rules.model import Term, constant, resize
 from eggfold.verify.prove.types import FLOATS, Typer, Typing, Unmodelled, width_of
 
 BITS = 128  # egglog's integers have 64; with these, a result that does not fit can be told
+EFFORT = 60_000_000  # Z3's own count of work, so that a verdict does not depend on the machine
 COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -74,6 +75,7 @@ def resized(number: Term, bits: int) -> Term:
 class Claim:
     def __init__(self, typer: Typer, typing: Typing, attributes: dict[str, int], constants: set[Expr]) -> None:
         self.typer, self.types, self.attributes, self.constants = typer, typing.types, attributes, constants
+        self.invalid, self.mentions_rank = typing.invalid, any(each.head == "rank" for each in subforms(*typer.exprs))
         self.conditions: list[Term] = []
         self.ignored: list[Expr] = []  # conditions with no model: a proof without them still stands
         self.unknowns: dict[str, Leaf] = {}  # what a counterexample gives a value for
@@ -153,12 +155,25 @@ class Claim:
             for exponent in exponents(type_):
                 below = z3.If(z3.fpGT(z3.fpAbs(real), z3.FPVal(2.0**exponent, real.sort())), exponent, below)
             return resized(z3.If(z3.fpIsNegative(real), -below, below), BITS)
+        if expr.head == "rank":
+            rank = resized(self.unknown(show(expr), "i8").value, BITS)
+            self.conditions.append(rank >= 0)
+            return rank
         least = -1 << width - 1 if width <= 64 and not precision else None
-        known = {"width": width, "rank": 0, "least": least, "precision": precision}
+        known = {"width": width, "least": least, "precision": precision}
         if expr.head not in known:
             raise Unmodelled(f"there is no model of {show(expr)}")
         self.conditions.append(known[expr.head] is not None)
         return z3.BitVecVal(known[expr.head] or 0, BITS)
+
+    def can_hold(self) -> bool:
+        """False if no values meet the conditions, so that there is nothing to prove."""
+        conditions = z3.simplify(z3.And(True, *self.conditions))
+        if z3.is_true(conditions) or z3.is_false(conditions):
+            return bool(z3.is_true(conditions))
+        solver = z3.SimpleSolver()
+        solver.set(rlimit=EFFORT // 6)
+        return bool(solver.check(conditions) != z3.unsat)
 
     def require(self, fact: Expr) -> None:
         try:
@@ -170,6 +185,8 @@ class Claim:
         match fact:
             case ("constant", value) if value in self.constants:
                 return True
+            case ("scalar", type_) if type_ in self.types and self.mentions_rank:
+                return self.number(form("rank", type_)) == 0
             case (str(test), type_) if test in TYPE_TESTS and type_ in self.types:
                 return TYPE_TESTS[test](self.types[type_])
             case ("=" | "!=" as test, left, right) if is_type(left, self.typer) and is_type(right, self.typer):

@@ -12,12 +12,11 @@ from eggfold.rules.language.literals import float_bits, float_of
 from eggfold.rules.model import MODELLED, Outcome, Term, apply, constant, number_of
 from eggfold.verify.interpret import scalars
 from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupported, signed
-from eggfold.verify.prove.claims import Application, Claim, Leaf, sort_of
+from eggfold.verify.prove.claims import EFFORT, Application, Claim, Leaf, sort_of
 from eggfold.verify.prove.types import FLOATS, Unmodelled, width_of
 from eggfold.verify.searching import smallest
 
 Tree = Leaf | Application
-EFFORT = 60_000_000  # Z3's own count of work, so that a verdict does not depend on the machine
 MAX_CASES = 64
 EXAMPLES = 200
 UNDEFINED = "undefined behaviour"
@@ -52,6 +51,16 @@ def outcome_of(tree: Tree) -> Outcome:
     )
 
 
+def nan_of(tree: Tree) -> Term:
+    """Z3 has one NaN. This numbers the bits that a NaN has here: 0 if they are open, and negated with the sign."""
+    if isinstance(tree, Leaf):
+        bits = z3.Int(f"the bits of {tree.value}")
+        return z3.IntVal(0) if z3.is_fp_value(tree.value) else z3.If(bits == 0, 1, bits)
+    if tree.op == "arith.select":
+        return z3.If(outcome_of(tree.operands[0]).value == 1, nan_of(tree.operands[1]), nan_of(tree.operands[2]))
+    return -nan_of(tree.operands[0]) if tree.op == "arith.negf" else z3.IntVal(0)
+
+
 def divides(tree: Tree) -> bool:
     return isinstance(tree, Application) and ("div" in tree.op or "rem" in tree.op or any(map(divides, tree.operands)))
 
@@ -75,6 +84,8 @@ def prove(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> Findi
     """With `everywhere`, the two must also agree in the model's values where `before` is poison or undefined."""
     old, new = outcome_of(before), outcome_of(after)
     differ = z3.Not(old.value == new.value) if old.value.sort() == new.value.sort() else z3.BoolVal(True)
+    if before.type == after.type and before.type in FLOATS and not z3.is_int_value(bits := z3.simplify(nan_of(before))):
+        differ = z3.Or(differ, z3.And(z3.fpIsNaN(old.value), bits != 0, bits != nan_of(after)))
     worse = z3.Or(new.undefined, z3.And(z3.Not(old.poison), z3.Or(new.poison, new.unspecified, differ)))
     broken = z3.Or(z3.And(z3.Not(old.undefined), worse), z3.And(everywhere, differ))
     broken = z3.And(*claim.conditions, z3.Not(old.unspecified), broken)
@@ -103,7 +114,8 @@ def prove(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> Findi
         return spelt(datum(model.eval(outcome.value, model_completion=True), type_), type_)
 
     values = {name: shown(Outcome(leaf.value, leaf.poison), leaf.type) for name, leaf in claim.unknowns.items()}
-    return Finding(False, report(values, shown(old, before.type), shown(new, after.type)))
+    left, right = shown(old, before.type), shown(new, after.type)
+    return Finding(False, report(values, left, "a NaN of another sign or payload" if left == right else right))
 
 
 def datum(value: Term, type_: str) -> Datum:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import product
 
 from eggfold.rules.language.syntax import Expr, Form, Text, subforms
 from eggfold.rules.language.translate import is_op
@@ -46,22 +46,40 @@ def is_valid(name: str, result: str, operand: str) -> bool:
     return floats == (name.endswith("f"),) * 2
 
 
+def widths_named(exprs: list[Expr]) -> list[str]:
+    """A condition on a width may single out one that is not tried otherwise."""
+    conditions = (each for each in exprs if any(part.head in ("width", "least") for part in subforms(each)))
+    numbers = {item for each in subforms(*conditions) for item in each if isinstance(item, int) and 1 < item <= 256}
+    return [f"i{number + step}" for number in sorted(numbers) for step in (-1, 0, 1)]
+
+
 @dataclass(frozen=True, slots=True)
 class Typing:
     types: dict[Expr, str]  # of each value, and what each type variable is
     label: str
+    invalid: Form | None  # an op on the right that does not take these types
 
 
 class Typer:
-    def __init__(self, exprs: list[Expr], vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+    """Only what is matched narrows the types: the right side must suit all that it lets through."""
+
+    def __init__(self, matched: list[Expr], built: Expr, vocabulary: Vocabulary) -> None:
+        exprs = [*matched, built]
+        self.vocabulary, self.exprs = vocabulary, exprs
         self.leader: dict[Expr, Expr] = {}
         self.ops = [each for each in subforms(*exprs) if is_op(each)]
+        self.matched = set(filter(is_op, subforms(*matched)))
+        self.widths = widths_named(matched)
         self.constants = [each for each in subforms(*exprs) if each.head in ("Int", "Float")]
         for each in self.constants:
             self.same(each, each[1])
         for op in self.ops:
-            self.add(op)
+            self.same(op, op[1])
+            for group in self.alike(op):
+                if op in self.matched:
+                    self.same(*group)
+                for each in group:
+                    self.find(each)
         for each in subforms(*exprs):
             if each.head in ("type-of", "element"):
                 self.same(each, each[1])
@@ -81,19 +99,16 @@ class Typer:
     def operands(self, op: Form) -> tuple[Expr, ...]:
         return op[2 : 2 + self.vocabulary.signature(op.head, len(op) - 1).operands]
 
-    def add(self, op: Form) -> None:
+    def alike(self, op: Form) -> list[tuple[Expr, ...]]:
+        """The groups that the op needs to be of one type."""
         name, operands = self.vocabulary.tables[op.head].meaning.partition(".")[2], self.operands(op)
         if not operands or any(each.head == "tensor" for each in subforms(op)):
             raise Unmodelled(f"there is no model of '{op.head}'")
-        self.same(op, op[1])
         if name == "select":
-            self.same(Text("i1"), operands[0])
-            self.same(op, *operands[1:])
-        elif name in ("cmpi", "cmpf"):
-            self.same(Text("i1"), op)
-            self.same(*operands)
-        else:
-            self.same(*operands, *([] if name in CASTS else [op]))
+            return [(Text("i1"), operands[0]), (op, *operands[1:])]
+        if name in ("cmpi", "cmpf"):
+            return [(Text("i1"), op), operands]
+        return [operands if name in CASTS else (*operands, op)]
 
     def typings(self) -> Iterator[Typing]:
         groups: dict[Expr, list[Expr]] = {}
@@ -104,16 +119,21 @@ class Typer:
             each not in (*FLOATS, "index") and not (each[:1] == "i" and each[1:].isdigit()) for s in spelt for each in s
         ):
             raise Unmodelled("it names a type that is not a scalar")
-        integers = INTEGERS if spelt.count(set()) < 3 else FEWER_INTEGERS
+        integers = dict.fromkeys((*(INTEGERS if spelt.count(set()) < 3 else FEWER_INTEGERS), *self.widths))
         options = [(list(each) if len(each) == 1 else []) if each else [*integers, *FLOATS] for each in spelt]
-        for chosen in islice(product(*options), MAX_TYPINGS):
+        for count, chosen in enumerate(product(*options)):
+            if count == MAX_TYPINGS:
+                raise Unmodelled(f"it has more than {MAX_TYPINGS:,} choices of types")
             types = {expr: type_ for group, type_ in zip(groups.values(), chosen, strict=True) for expr in group}
             if self.admits(types):
                 varied = [type_ for type_, fixed in zip(chosen, spelt, strict=True) if not fixed]
-                yield Typing(types, "/".join(varied or chosen[-1:]))
+                invalid = next((op for op in self.ops if not self.takes(op, types)), None)
+                yield Typing(types, "/".join(varied or chosen[-1:]), invalid)
 
     def admits(self, types: dict[Expr, str]) -> bool:
-        tables = self.vocabulary.tables
-        return all((types[each] in FLOATS) == (each.head == "Float") for each in self.constants) and all(
-            is_valid(tables[op.head].meaning, types[op], types[self.operands(op)[-1]]) for op in self.ops
-        )
+        constants = all((types[each] in FLOATS) == (each.head == "Float") for each in self.constants)
+        return constants and all(self.takes(op, types) for op in self.matched)
+
+    def takes(self, op: Form, types: dict[Expr, str]) -> bool:
+        agree = all(len({types[each] for each in group}) == 1 for group in self.alike(op))
+        return agree and is_valid(self.vocabulary.tables[op.head].meaning, types[op], types[self.operands(op)[-1]])

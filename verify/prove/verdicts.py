@@ -1,11 +1,9 @@
 """One verdict for each rule."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import count, product
 from typing import Literal
-
-import z3
 
 from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.rule_set import instances
@@ -18,8 +16,9 @@ from eggfold.verify.prove.claims import Claim
 from eggfold.verify.prove.search import Finding, Tree
 from eggfold.verify.prove.types import Typer, Unmodelled
 
-Kind = Literal["proved", "tested", "refuted", "unchecked"]
+Kind = Literal["proved", "tested", "argued", "refuted", "unchecked"]
 WORST_FIRST: tuple[Kind, ...] = ("refuted", "unchecked", "tested", "proved")
+COMPUTING = ("arith.", "math.", "Commutative")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +27,10 @@ class RuleVerdict:
     detail: str
 
 
-def judge_rule(rule: Rule, vocabulary: Vocabulary, evidence: str = "") -> RuleVerdict:
-    """`evidence` names the tests of a built-in rule that no model reaches."""
+def judge_rule(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
+    if rule.built_in and not any(each.head.startswith(COMPUTING) for each in subforms(*rule.query)):
+        return RuleVerdict("argued", "not checked here, as it is about the structure of programs; see docs/rules.md")
+    rule = with_wildcards_named(rule)
     forms = instances(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [rule]
     try:
         verdicts = [judge_equation(form, *equation, vocabulary) for form in forms for equation in form.equations()]
@@ -37,10 +38,18 @@ def judge_rule(rule: Rule, vocabulary: Vocabulary, evidence: str = "") -> RuleVe
         if len(verdicts) < max(unions, 1):
             raise Unmodelled("it states something other than that two terms are equal")
     except Unmodelled as error:
-        if rule.built_in and evidence:
-            return RuleVerdict("tested", f"structural: docs/rules.md says why it holds, and {evidence} tests it")
         return RuleVerdict("unchecked", str(error))
     return min(verdicts, key=lambda verdict: WORST_FIRST.index(verdict.kind))
+
+
+def with_wildcards_named(rule: Rule) -> Rule:
+    """Each `_` matches on its own."""
+    names = (name for name in map("_{}".format, count(1)) if name not in variables(*rule.query))
+
+    def named(expr: Expr) -> Expr:
+        return Form(map(named, expr), expr.line) if isinstance(expr, Form) else next(names) if expr == "_" else expr
+
+    return replace(rule, query=tuple(map(named, rule.query)))
 
 
 def judge_equation(rule: Rule, root: str, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
@@ -58,7 +67,7 @@ def judge_equation(rule: Rule, root: str, before: Expr, after: Expr, vocabulary:
         found[kind if finding.holds else "unchecked"][label] = None
     worst = next((kind for kind in WORST_FIRST if found[kind]), None)
     if not worst:
-        raise Unmodelled("it applies at no scalar type")
+        raise Unmodelled("no types and values that were tried meet its conditions")
     parts = []
     for kind in (kind for kind in WORST_FIRST if found[kind]):
         words = "no values that were tried met its conditions at" if kind == "unchecked" else "for"
@@ -67,6 +76,12 @@ def judge_equation(rule: Rule, root: str, before: Expr, after: Expr, vocabulary:
 
 
 def settle(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> tuple[Kind, Finding]:
+    if claim.invalid:
+        types = " and ".join(claim.types[each] for each in claim.typer.operands(claim.invalid))
+        cause = (
+            f"it can build '{claim.invalid.head}' from {types} to {claim.types[claim.invalid]}, which is no valid op"
+        )
+        return "refuted", Finding(False, cause)
     try:
         finding = rule_search.prove(claim, before, after, everywhere=everywhere)
     except Unmodelled:
@@ -84,7 +99,7 @@ def claims(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Ite
             for name, value in (fact[1:], fact[:0:-1]):
                 if isinstance(name, str) and name not in variables(before, value) and isinstance(value, Form):
                     after, *facts = (substitute(each, {name: value}) for each in (after, *facts))
-    typer = Typer([before, after, *facts], vocabulary)
+    typer = Typer([before, *facts], after, vocabulary)
     constants = {fact[1] for fact in facts if isinstance(fact, Form) and fact.head == "constant"}
     cases = attribute_cases(before, vocabulary)
     for typing, numbers in product(typer.typings(), product(*cases.values())):
@@ -93,7 +108,7 @@ def claims(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Ite
         for fact in facts:
             claim.require(fact)
         new = claim.term(after, matched=False)
-        if not z3.is_false(z3.simplify(z3.And(True, *claim.conditions))):
+        if claim.can_hold():
             yield typing.label, claim, old, new
 
 
