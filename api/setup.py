@@ -15,23 +15,23 @@ from eggfold.ir.io.reading import parse_program
 from eggfold.ir.io.text import verified
 from eggfold.ir.model import Program
 from eggfold.ir.tables import Tables, load_tables
-from eggfold.options import Options
 from eggfold.rules.language.loader import Rule, RuleFile, default_files, parse_rules, read_rules, select
 from eggfold.rules.language.python_api import as_text
 from eggfold.rules.language.rule_set import RuleSet, compile_rules
 from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
 class Setup:
-    options: Options
+    options: Settings
     tables: Tables
     files: tuple[RuleFile, ...]
     rules: tuple[Rule, ...]
     cost: CostModel
 
     @classmethod
-    def of(cls, options: Options) -> "Setup":
+    def of(cls, options: Settings) -> "Setup":
         files = (*(default_files() if options.default_rules else ()), *rule_files(options))
         rules = select(files, options.disable, default_files())
         return cls(options, load_tables(options.dialects), files, rules, load_cost(options.cost))
@@ -82,7 +82,7 @@ def built_in_rule_set(rules: tuple[Rule, ...], tables: Tables, dialects: frozens
     return compile_rules((), rules, Vocabulary(tables, {}), dialects, traced)
 
 
-def rule_files(options: Options) -> Iterator[RuleFile]:
+def rule_files(options: Settings) -> Iterator[RuleFile]:
     for number, source in enumerate(options.rules, 1):
         if isinstance(source, Path) or (isinstance(source, str) and ("(" not in source or source.endswith(".egg"))):
             yield read_rules(source)

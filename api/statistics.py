@@ -8,8 +8,6 @@ from pydantic import BaseModel, ConfigDict
 from eggfold.engine.runner import Stop
 from eggfold.units import cost_text, work
 
-NEVER_MATCHED = "never matched"
-
 
 class Model(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -90,7 +88,7 @@ class Report(Model):
         return "\n".join(lines)
 
 
-def combined(reports: list[Report]) -> Report:
+def combined(reports: list[Report], warnings: list[str]) -> Report:
     """Of the chunks of one file."""
 
     def total(parts: Iterable[Iterable[tuple[str, Any]]]) -> dict[str, Any]:
@@ -101,8 +99,6 @@ def combined(reports: list[Report]) -> Report:
 
     largest = max(reports, key=lambda report: report.nodes)
     gaps = [report.extraction_gap for report in reports]
-    warnings = dict.fromkeys(warning for report in reports for warning in report.warnings)
-    everywhere = set.intersection(*(set(report.warnings) for report in reports))
     merged = {
         "before": Counts(**total(report.before for report in reports)),
         "after": Counts(**total(report.after for report in reports)),
@@ -115,6 +111,6 @@ def combined(reports: list[Report]) -> Report:
         "stop_reason": next((each.stop_reason for each in reports if each.stop_reason != "saturated"), "saturated"),
         "backed_off": list(dict.fromkeys(name for report in reports for name in report.backed_off)),
         "extraction_gap": None if None in gaps else sum(filter(None, gaps)),
-        "warnings": [each for each in warnings if each in everywhere or not each.endswith(NEVER_MATCHED)],
+        "warnings": warnings,
     }
     return largest.model_copy(update=merged)

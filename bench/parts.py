@@ -39,10 +39,10 @@ def main(path):
         from eggfold.engine.egraph import EGraph
         from eggfold.ir.io import reading
         from eggfold.optimizer import optimize_program
-        from eggfold.options import Options
+        from eggfold.settings import Settings
         from eggfold.setup import Setup
 
-        setup = Setup.of(Options())
+        setup = Setup.of(Settings())
 
     for method in ("command", "load", "freeze"):
         setattr(EGraph, method, timed(in_egglog)(getattr(EGraph, method)))

@@ -7,7 +7,6 @@ from typing import Self
 from eggfold.engine.classes import Classes
 from eggfold.extract.candidates import candidates
 from eggfold.extract.solvers.choose import choose
-from eggfold.extract.solvers.exchange import graph_json
 from eggfold.extract.solvers.graph import Graph, Solution
 from eggfold.pipeline import Observer
 from eggfold.setup import Setup
@@ -46,6 +45,8 @@ class Watcher(Observer):
             self.graph, self.start, self.keeps_graph = problem.graph, problem.start, False
 
     def graph_json(self) -> str:
+        from eggfold.extract.solvers.exchange import graph_json
+
         return graph_json(self.graph)
 
     def solution(self) -> Solution:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from iree.compiler import ir
-from pydantic import AfterValidator, BeforeValidator, Field
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.extract.emit.build import Builder
-from eggfold.ir.errors import InputError
-from eggfold.ir.files import Entry, read_toml, suggestion
+from eggfold.ir.entries import Checked, Entry
+from eggfold.ir.errors import InputError, suggestion
+from eggfold.ir.files import read_own_toml, read_toml
 from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Op, Type
 from eggfold.ir.tables import HELPER_PREFIX
@@ -24,9 +24,9 @@ from eggfold.ir.working import MAX_NESTING
 FOLDER = Path(__file__).with_name("costs")
 MAX_COST = 1e15  # of one op, so that sums stay finite
 
-Amount = Annotated[float, Field(ge=0, le=MAX_COST, allow_inf_nan=False, strict=True)]
-Fraction = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False, strict=True)]
-Switch = Annotated[bool, Field(strict=True)]
+Amount = Annotated[float, Checked(ge=0, le=MAX_COST, allow_inf_nan=False, strict=True)]
+Fraction = Annotated[float, Checked(ge=0, le=1, allow_inf_nan=False, strict=True)]
+Switch = Annotated[bool, Checked(strict=True)]
 
 
 def as_printed(text: str) -> str:
@@ -37,18 +37,18 @@ def as_printed(text: str) -> str:
         raise ValueError("not an MLIR type") from None
 
 
-TypeText = Annotated[str, Field(max_length=2 * MAX_NESTING), AfterValidator(as_printed)]
+TypeText = Annotated[str, Checked(after=as_printed, max_length=2 * MAX_NESTING)]
 
 
 class Price(Entry):
     base: Amount | None = None
     per_element: Amount = 0
     per_multiply: Amount = 0
-    types: dict[TypeText, Amount] = Field(default_factory=dict)
+    types: dict[TypeText, Amount] = {}
 
 
 def number_as_price(entry: Any) -> Any:
-    return entry if isinstance(entry, dict | Price) else {"base": entry}
+    return entry if isinstance(entry, dict) else {"base": entry}
 
 
 def with_dialect(name: str) -> str:
@@ -58,8 +58,8 @@ def with_dialect(name: str) -> str:
     return name
 
 
-Priced = Annotated[Price, BeforeValidator(number_as_price)]
-OpName = Annotated[str, AfterValidator(with_dialect)]
+Priced = Annotated[Price, Checked(before=number_as_price)]
+OpName = Annotated[str, Checked(after=with_dialect)]
 
 
 class Machine(Entry):
@@ -85,15 +85,15 @@ class CostFile(Entry):
     default: Amount = 1
     argument: Amount = 1
     result: Amount = 1
-    global_: Amount = Field(default=0, alias="global")
+    global_: Amount = 0
     loop_factor: Amount = 1
     trip_counts: Switch = False
     inline: Switch = False
     fixed_factor: Fraction = 1
     min_gain: Fraction = 0
     machine: Machine | None = None
-    dialects: dict[str, Priced] = Field(default_factory=dict)
-    ops: dict[OpName, Priced] = Field(default_factory=dict)
+    dialects: dict[str, Priced] = {}
+    ops: dict[OpName, Priced] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,15 +171,13 @@ def built_in_names() -> list[str]:
 
 @cache
 def built_in(name: str) -> CostModel:
-    return CostModel(name, read_toml(FOLDER / f"{name}.toml", CostFile))
+    return CostModel(name, read_own_toml(FOLDER / f"{name}.toml", CostFile))
 
 
 @cache
 def flop_count() -> CostModel:
     """Of one run, so not those on fixed weights alone."""
-    return CostModel(
-        "flops", built_in("tensor").file.model_copy(update={"machine": Machine(flop=1), "fixed_factor": 0})
-    )
+    return CostModel("flops", built_in("tensor").file.replace(machine=Machine(flop=1), fixed_factor=0))
 
 
 def load_cost(source: str | Path | Callable[[OpFacts], float]) -> CostModel:

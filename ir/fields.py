@@ -1,8 +1,6 @@
 """The part of a dialect table that declares an op to the rule language."""
 
-from pydantic import NonNegativeInt
-
-from eggfold.ir.files import Entry
+from eggfold.ir.entries import Entry, NonNegativeInt
 
 
 class Fields(Entry):

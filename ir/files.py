@@ -1,45 +1,18 @@
 """Reading the files that users write, and replacing the files that eggfold writes."""
 
-import difflib
 import io
 import os
 import shutil
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import BinaryIO
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-
+from eggfold.ir.entries import Model, trusted, validated
 from eggfold.ir.errors import InputError
 
-if TYPE_CHECKING:
-    from pydantic._internal._model_construction import ModelMetaclass
-else:
-    ModelMetaclass = type(BaseModel)
-
 MAX_SETTINGS_BYTES = 4 << 20
-
-
-class Quick(ModelMetaclass):
-    """The optimizer asks each op's role many times, and an abstract base class is slow to answer `isinstance`."""
-
-    __instancecheck__ = type.__instancecheck__
-
-
-class Entry(BaseModel, metaclass=Quick):
-    """A record that comes from outside: a misspelt key is an error."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-
-Model = TypeVar("Model", bound=Entry)
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(name, sorted(known), n=1)
-    return f"; did you mean '{nearest[0]}'?" if nearest else ""
 
 
 @contextmanager
@@ -88,21 +61,9 @@ def read_toml(path: Path, model: type[Model]) -> Model:
         raise InputError(f"{path}: error: nested too deeply") from None
 
 
-def validated(data: object, model: type[Model], place: str) -> Model:
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        raise InputError(f"{place}: error: {explain(error, model)}") from None
-
-
-def explain(error: ValidationError, model: type[Entry]) -> str:
-    first = error.errors()[0]
-    key = ".".join(f'"{part}"' if "." in str(part) else str(part) for part in first["loc"] if part != "[key]")
-    if first["type"] != "extra_forbidden":
-        return f"{key}: {first['msg'].removeprefix('Value error, ')}"
-    schema = model.model_json_schema()
-    known = {name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())}
-    return f"{key}: unknown key" + suggestion(str(first["loc"][-1]), known - {first["loc"][-1]})
+def read_own_toml(path: Path, model: type[Model]) -> Model:
+    entry: Model = trusted(tomllib.loads(read_text(path)), model)
+    return entry
 
 
 @contextmanager

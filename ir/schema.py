@@ -2,10 +2,8 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeInt
-
+from eggfold.ir.entries import Checked, Entry, NonNegativeInt
 from eggfold.ir.fields import Fields
-from eggfold.ir.files import Entry
 from eggfold.ir.hooks import hooks
 
 # Attribute name -> the texts that it may have. An absent attribute has the text "".
@@ -30,7 +28,7 @@ class Symbol(Entry):
 
 class Function(Symbol):
     type: str = "function_type"
-    type_syntax: Annotated[str, AfterValidator(known_syntax)] = "builtin"
+    type_syntax: Annotated[str, Checked(after=known_syntax)] = "builtin"
     initializer: bool = False
     reentrant: bool = False
     copied_arguments: list[str] = []
@@ -218,18 +216,18 @@ class Table(Entry):
 
     function: dict[str, Function] = {}
     call: dict[str, Call] = {}
-    return_: dict[str, Return] = Field({}, alias="return")
-    global_: dict[str, Global] = Field({}, alias="global")
+    return_: dict[str, Return] = {}
+    global_: dict[str, Global] = {}
     load: dict[str, Load] = {}
     store: dict[str, Store] = {}
     constant: dict[str, Constant] = {}
     indexing: dict[str, Indexing] = {}
     branch: dict[str, Branch] = {}
     choice: dict[str, Choice] = {}
-    for_: dict[str, For] = Field({}, alias="for")
-    while_: dict[str, While] = Field({}, alias="while")
+    for_: dict[str, For] = {}
+    while_: dict[str, While] = {}
     join: dict[str, Join] = {}
-    await_: dict[str, Await] = Field({}, alias="await")
+    await_: dict[str, Await] = {}
     captures: dict[str, Captures] = {}
     command: dict[str, Command] = {}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from eggfold.ir import schema
 from eggfold.ir.fields import Fields
-from eggfold.ir.files import read_toml
+from eggfold.ir.files import read_own_toml, read_toml
 from eggfold.ir.hooks import FOLDER
 from eggfold.ir.meanings import Meaning, Meanings, is_literal, matches, of_role, of_section
 from eggfold.ir.schema import Access, Call, Condition, Constant, Dataflow, Definition, Embeds, Function, Role, Table
@@ -181,7 +181,7 @@ class Tables:
 
 @cache
 def built_in() -> Tables:
-    return Tables([read_toml(path, Table) for path in sorted(FOLDER.rglob("*.toml"))])
+    return Tables([read_own_toml(path, Table) for path in sorted(FOLDER.rglob("*.toml"))])
 
 
 def load_tables(paths: Iterable[Path] = ()) -> Tables:

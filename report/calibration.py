@@ -22,7 +22,7 @@ COMPILING_SECONDS = 40
 TIMING_SECONDS = 10
 PASSES = 40
 SHARES = [0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1]  # tried for `fused`; the estimate is linear in the other keys
-RATES = [key for key in Machine.model_fields if key != "fused"]
+RATES = [key for key, _ in Machine() if key != "fused"]
 
 
 class Fit(NamedTuple):
@@ -71,7 +71,7 @@ def fit_rates(programs: Sequence[Program], nanoseconds: Any, fused: float) -> Fi
 
 def estimate(program: Program, machine: Machine) -> float:
     with program.inside():
-        return score(program, CostModel("", built_in("tensor").file.model_copy(update={"machine": machine}))).cost
+        return score(program, CostModel("", built_in("tensor").file.replace(machine=machine))).cost
 
 
 def cost_file(fit: Fit, source: str) -> str:

@@ -17,8 +17,9 @@ from eggfold.extract.solvers.choose import Extractor
 from eggfold.ir.analysis.counts import count
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program
-from eggfold.optimizer import Result, blaming_rules, check_input, counts_of, report_of, verified_module
+from eggfold.optimizer import Result, counts_of, report_of
 from eggfold.pipeline import Observer, Run
+from eggfold.runs import blaming_rules, check_input, verified_module
 from eggfold.setup import Setup
 from eggfold.statistics import Counts, Model
 from eggfold.verify.measure.backends import Backend

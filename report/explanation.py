@@ -5,15 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from eggfold.engine.classes import Classes, describe
 from eggfold.ir.analysis.symbols import Symbols, is_symbol, name_of
-from eggfold.ir.errors import InputError
-from eggfold.ir.files import suggestion
+from eggfold.ir.errors import InputError, suggestion
 from eggfold.ir.io.lift import place
 from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Global
-from eggfold.optimizer import optimize_program
 from eggfold.pipeline import Observer
 from eggfold.report.obstacles import Obstacles
 from eggfold.rules.language.loader import Rule
+from eggfold.runs import run_on
 from eggfold.setup import Setup
 
 BOOKKEEPING = ("duplicate-argument", "duplicate-result", "duplicate-carried", "fuse-globals", "fuse-held-globals")
@@ -23,7 +22,7 @@ def explain(program: Program, names: dict[Value, str], name: str, setup: Setup) 
     with program.inside():
         symbols = Symbols(program)
         historian = Historian(program, names, find(name, symbols, names))
-        optimize_program(program, setup, historian, traced=True)
+        run_on(program, setup, historian, traced=True)
         return list(historian.story())
 
 

@@ -79,10 +79,10 @@ class Cache:
 
 def settings_of(setup: Setup) -> str:
     """Files count by what they held when they were read."""
-    options = setup.options.model_dump_json(exclude={"rules", "cost", "dialects"})
+    options = setup.options.replace(rules=(), cost="", dialects=())
     rules = [(file.declarations, file.rules) for file in setup.files if not all(rule.built_in for rule in file.rules)]
     tables = setup.tables.tables if setup.options.dialects else ()
-    return repr((options, rules, setup.cost.file.model_dump_json(), [table.model_dump_json() for table in tables]))
+    return repr((options, rules, setup.cost.file, tables))
 
 
 @cache

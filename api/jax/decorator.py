@@ -7,12 +7,12 @@ from typing import Any
 
 import jax
 
-from eggfold.ir.files import validated
+from eggfold.ir.entries import validated
 from eggfold.jax.rewriter import Rewriter
-from eggfold.options import Options
+from eggfold.settings import Settings
 from eggfold.setup import Setup
 
-JIT_OPTIONS = signature(jax.jit).parameters.keys() - Options.model_fields.keys()
+JIT_OPTIONS = signature(jax.jit).parameters.keys() - Settings.hints.keys()
 
 
 def jit(fun: Callable[..., Any] | None = None, /, *, measure: bool = False, **settings: Any) -> Any:
@@ -26,7 +26,7 @@ def jit(fun: Callable[..., Any] | None = None, /, *, measure: bool = False, **se
         return partial(jit, measure=measure, **settings)
     jit_options = {name: settings.pop(name) for name in JIT_OPTIONS & settings.keys()}
     jax.jit(fun, **jit_options)  # so that JAX's complaints name the user's function
-    setup = Setup.of(validated({"cost": "tensor", **settings}, Options, "options"))
+    setup = Setup.of(validated({"cost": "tensor", **settings}, Settings, "options"))
     rewriter = Rewriter(fun, jit_options, setup)
     jitted = rewriter.new_jit()
     if not measure:

@@ -20,7 +20,8 @@ from eggfold.ir.working import working
 from eggfold.jax.cache import Cache, Kept
 from eggfold.jax.lowering import Marked, Rewrite
 from eggfold.jax.measuring import Arguments, can_measure, contest
-from eggfold.optimizer import check_input, optimize_program
+from eggfold.optimizer import optimize_program
+from eggfold.runs import check_input
 from eggfold.setup import Setup
 
 STATIC = ("static_argnums", "static_argnames")
@@ -35,7 +36,7 @@ class Unreadable(Exception):
 class Rewriter:
     def __init__(self, fun: Callable[..., Any], jit_options: dict[str, Any], setup: Setup) -> None:
         self.fun, self.jit_options, self.name = fun, jit_options, fun_name(fun)
-        self.setup = replace(setup, options=setup.options.model_copy(update={"allow_unregistered_dialect": True}))
+        self.setup = replace(setup, options=setup.options.replace(allow_unregistered_dialect=True))
         self.cache, self.warned = Cache(setup), set[str]()
         self.arguments = ContextVar[Arguments | None]("arguments", default=None)
         self.instead = ContextVar[Rewrite | None]("instead", default=None)

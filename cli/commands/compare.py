@@ -57,10 +57,10 @@ def compare(
     from eggfold.extract.cost import load_cost
     from eggfold.ir.errors import InputError
     from eggfold.ir.io.reading import read_source
-    from eggfold.options import Options
     from eggfold.report.comparison import compare_program, with_measurements
     from eggfold.report.comparison_formats import as_csv, as_json, as_table
     from eggfold.report.page import compare_page, section_of
+    from eggfold.settings import Settings
     from eggfold.setup import Setup
     from eggfold.verify.measure.backends import CannotRun, pick_backend
 
@@ -69,7 +69,7 @@ def compare(
     if backend and not run:
         raise click.UsageError("--backend needs --run.")
     backend, cost_names = pick_backend(backend) if run else None, cost_names or ("tensor" if run else "size",)
-    setup = Setup.of(Options(**settings, cost=cost_names[0], extractor=extractors[0]))
+    setup = Setup.of(Settings(**settings, cost=cost_names[0], extractor=extractors[0]))
     costs = list({cost.name: cost for cost in map(load_cost, cost_names)}.values())
     inputs, sections, failures = {}, [], []
     with Watcher(setup, keeps_graph=False) as watcher:

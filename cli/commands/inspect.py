@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 @shared.rule_options
 def rules(**settings: Any) -> None:
     """List each rule, with its file and its identity."""
-    from eggfold.options import Options
     from eggfold.rules.language.loader import optional_files
     from eggfold.rules.language.syntax import show
+    from eggfold.settings import Settings
     from eggfold.setup import Setup
 
-    active = Setup.of(Options(**settings)).rules
+    active = Setup.of(Settings(**settings)).rules
     optional = [rule for file in optional_files() for rule in file.rules if rule not in active]
     for rule in (*active, *(optional if settings["default_rules"] else ())):
         identity = rule.identity or "; ".join(f"{show(a)} = {show(b)}" for _, a, b in rule.equations())
@@ -31,10 +31,10 @@ def rules(**settings: Any) -> None:
 def read_with_names(path: str, settings: dict[str, Any]) -> "tuple[Setup, Program, dict[Value, str]]":
     from eggfold.ir.io.names import value_names
     from eggfold.ir.io.reading import read_source
-    from eggfold.options import Options
+    from eggfold.settings import Settings
     from eggfold.setup import Setup
 
-    setup = Setup.of(Options(**settings))
+    setup = Setup.of(Settings(**settings))
     source, name = read_source(path)
     program = setup.parse(source, name)
     return setup, program, value_names(program, source)

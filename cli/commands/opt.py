@@ -48,20 +48,24 @@ def opt(
     from eggfold.cli.watching import Watcher
     from eggfold.ir.io.reading import SEPARATOR, chunks, read_source
     from eggfold.ir.io.writing import write_program
-    from eggfold.optimizer import optimize_program
-    from eggfold.options import Options
+    from eggfold.runs import run_on, verified_module, warnings_of
+    from eggfold.settings import Settings
     from eggfold.setup import Setup
-    from eggfold.statistics import combined
 
     if split_input_file and (emit_bytecode or dump_egraph):
         raise click.UsageError("--emit-bytecode and --dump-egraph need one module, so not --split-input-file.")
-    setup = Setup.of(Options(**settings))
+    setup = Setup.of(Settings(**settings))
     source, name = read_source(path)
     parts = chunks(source) if split_input_file else [source]
-    results, status = [], 0
+    runs, modules, results, status = [], [], [], 0
     with Watcher(setup, keeps_graph=bool(page or dump_egraph)) as watcher:
         for part in parts:
-            results.append(optimize_program(setup.parse(part, name), setup, watcher))
+            runs.append(run_on(setup.parse(part, name), setup, watcher))
+            modules.append(verified_module(runs[-1]))
+            if check or stats or stats_json or page:  # counting takes time
+                from eggfold.optimizer import result_of
+
+                results.append(result_of(runs[-1], modules[-1], setup))
             if check:
                 from eggfold.cli.blame import check_result
 
@@ -75,9 +79,12 @@ def opt(
                     raise SystemExit(EXIT_STATUS["different"])
     del source, parts, part
 
-    report = combined([result.report for result in results])
-    for warning in report.warnings:
+    for warning in (warnings := warnings_of(runs)):
         click.echo(warning, err=True)
+    if results:
+        from eggfold.statistics import combined
+
+        report = combined([result.report for result in results], warnings)
     if stats:
         click.echo(report.table(), err=True)
     if stats_json:
@@ -89,9 +96,7 @@ def opt(
 
         shared.write(page, opt_page(name, results, report, watcher))
     with shared.writing(output) as file:
-        for position, result in enumerate(results):
+        for position, (run, module) in enumerate(zip(runs, modules, strict=True)):
             file.write(f"{SEPARATOR}\n".encode() if position else b"")
-            write_program(
-                result._program, result.module, file, bytecode=emit_bytecode, generic=generic, debuginfo=debuginfo
-            )
+            write_program(run.program, module, file, bytecode=emit_bytecode, generic=generic, debuginfo=debuginfo)
     raise SystemExit(status)

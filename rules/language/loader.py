@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from eggfold.ir.errors import InputError
-from eggfold.ir.files import read_text, suggestion
+from eggfold.ir.errors import InputError, suggestion
+from eggfold.ir.files import read_text
 from eggfold.rules.language.syntax import Expr, Form, Text, form, parse, show, substitute
 
 FOLDER = Path(__file__).parents[1]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import count, islice, product
 
-from eggfold.ir.files import suggestion
+from eggfold.ir.errors import suggestion
 from eggfold.ir.tables import Tables
 from eggfold.rules.language.literals import Literals, shape_term
 from eggfold.rules.language.loader import Rule

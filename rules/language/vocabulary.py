@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from iree.compiler import ir
 
-from eggfold.ir.files import suggestion
+from eggfold.ir.errors import suggestion
 from eggfold.ir.io.text import has_dialect, is_registered, new_context
 from eggfold.ir.model import SEGMENT_SPELLINGS, Op
 from eggfold.ir.tables import Tables

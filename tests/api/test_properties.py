@@ -12,6 +12,7 @@ from support import SCALE, eggfold_command, read
 import eggfold
 from eggfold.optimizer import optimize_program
 from eggfold.rules.language.loader import default_files
+from eggfold.settings import Settings
 from eggfold.setup import Setup
 from eggfold.verify.check.equivalence import find_difference
 from eggfold.verify.generate.programs import generate
@@ -46,7 +47,7 @@ def test_the_result_is_final(batch):
 
 @pytest.mark.parametrize("batch", range(SCALE))
 def test_the_order_of_the_rules_changes_no_count(batch):
-    setup = Setup.of(eggfold.Options())
+    setup = Setup.of(Settings())
     shuffled = replace(setup, rules=tuple(random.Random(batch).sample(setup.rules, len(setup.rules))))
     for seed, text in programs(200_000 + batch * 20, 20):
         assert optimize_program(read(text), shuffled).report.after == eggfold.optimize(text).report.after, seed

@@ -8,6 +8,7 @@ from eggfold.ir.analysis.inlining import can_inline_body, can_inline_call
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.io.names import value_names
 from eggfold.report.explanation import explain
+from eggfold.settings import Settings
 from eggfold.setup import Setup
 
 FAULTS = ROOT / "tests/faults"
@@ -24,7 +25,7 @@ FAULTS = ROOT / "tests/faults"
     ],
 )
 def test_explain_names_the_attribute(case, subject, attribute):
-    source, setup = (FAULTS / f"attribute_unknown_on_{case}.mlir").read_bytes(), Setup.of(eggfold.Options())
+    source, setup = (FAULTS / f"attribute_unknown_on_{case}.mlir").read_bytes(), Setup.of(Settings())
     program = setup.parse(source, "in.mlir")
     assert f"'{attribute}'" in "".join(explain(program, value_names(program, source), subject, setup))
 

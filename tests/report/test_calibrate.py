@@ -22,7 +22,7 @@ def test_it_writes_a_cost_file_that_says_where_it_is_from(tmp_path, monkeypatch)
     monkeypatch.setattr(calibration, "PASSES", 1)
     assert run(["calibrate", "-o", str(path := tmp_path / "mine.toml")]) == 0
     ours, mine = built_in("tensor").file, load_cost(path).file
-    assert mine.machine != ours.machine and mine.model_copy(update={"machine": ours.machine}) == ours
+    assert mine.machine != ours.machine and mine.replace(machine=ours.machine) == ours
     assert "6 kernels on XLA" in path.read_text()
 
 

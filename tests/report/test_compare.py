@@ -231,7 +231,7 @@ def test_statistics_give_flops_and_time_in_readable_units(shortcut):
     report = eggfold.optimize(CHAIN, cost="tensor", default_rules=False, rules=[SHORTCUT]).report
     assert report.flops == (2 * 256**3 + 2 * 256**2, 2 * 256**2)
     assert re.search(r"flops +33.7 Mflop +131 kflop\ncost \(estimated time\) +[\d.]+ .s +[\d.]+ µs", report.table())
-    assert combined([report, report]).flops == (2 * report.flops[0], 2 * report.flops[1])
+    assert combined([report, report], []).flops == (2 * report.flops[0], 2 * report.flops[1])
     huge = report.model_copy(
         update={"cost_unit": None, "before": Counts(cost=1e15 / 3), "after": Counts(cost=1e14 / 3)}
     )

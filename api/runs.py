@@ -1,0 +1,87 @@
+"""A run of the optimizer, with its input and its output checked."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from iree.compiler import ir
+
+from eggfold.engine.classes import Contradiction
+from eggfold.ir.analysis.validity import first_fault
+from eggfold.ir.errors import InputError, InternalError
+from eggfold.ir.io.lift import place
+from eggfold.ir.io.lower import lower
+from eggfold.ir.model import Program, walk
+from eggfold.pipeline import Observer, Run
+from eggfold.rules.language.loader import Rule
+from eggfold.setup import Setup
+
+Outcome = TypeVar("Outcome")
+
+
+def check_input(program: Program) -> None:
+    if fault := first_fault(program):
+        raise InputError(f"{place(fault[0], program.name)}: error: {fault[1]}")
+
+
+def blaming_rules(attempt: Callable[[bool], Outcome]) -> Outcome:
+    """Tracing rules is slow, so it is on only for a second attempt, to name those that led to a contradiction."""
+    with suppress(Contradiction):
+        return attempt(False)
+    try:
+        return attempt(True)
+    except Contradiction as contradiction:
+        raise contradiction.as_error() from None
+
+
+def run_on(program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> Run:
+    def attempt(retracing: bool) -> Run:
+        run = Run(program, setup, observer, traced or retracing)
+        try:
+            run.optimize(setup.cost, setup.options.extractor)
+        except Contradiction:
+            run.input.restore()
+            raise
+        return run
+
+    with program.inside():
+        check_input(program)
+        setup.check_cost(program)
+        return blaming_rules(attempt)
+
+
+def verified_module(run: Run) -> ir.Module:
+    try:
+        with run.program.inside(), run.phase("build and verify"):
+            module = lower(run.program)
+            module.operation.verify()
+            fault = found[1] if (found := first_fault(run.program)) else None
+    except ir.MLIRError as error:
+        fault = next((each.message for each in error.error_diagnostics), str(error))
+    if fault is None:
+        return module
+    suspects = [(op, rule) for op in walk(run.program.root) for rule in run.builders.get(op, ()) if not rule.built_in]
+    rules = [rule for op, rule in suspects if f"'{op.name}'" in fault] or [rule for _, rule in suspects]
+    rules = rules or [rule for rule in run.record.matches if not rule.built_in]
+    if rules:
+        names = " or ".join(f"'{rule.name}'" for rule in dict.fromkeys(rules))
+        raise rules[0].error(f"the rule {names} builds an invalid op: {fault}")
+    if run.options.dialects:
+        files = " or ".join(map(str, run.options.dialects))
+        raise InputError(f"{files}: error: the result is not valid, so the table may not match its dialect: {fault}")
+    raise InternalError(f"the optimized program is not valid: {fault}")
+
+
+def warnings_of(runs: Sequence[Run]) -> list[str]:
+    """The runs are of the chunks of one file, so a rule is idle only if it is in all."""
+
+    def is_idle(rule: Rule) -> bool:
+        return not (rule.built_in or any(record.matches[rule] or rule in record.barred for record in records))
+
+    records = [run.record for run in runs]
+    notes = [(rule, "never matched") for rule in runs[0].rule_set.rules if is_idle(rule)]
+    notes += [(rule, "kept growing, and was backed off") for record in records for rule in record.backed_off]
+    warnings = [f"{rule.file}:{rule.line}: warning: the rule '{rule.name}' {note}" for rule, note in notes]
+    stops = [record.reason for record in records if record.reason != "saturated"]
+    warnings += [f"warning: stopped at the {stop}; the result is correct, but may be less optimized" for stop in stops]
+    return list(dict.fromkeys(warnings))

@@ -1,0 +1,31 @@
+"""What a run can be told."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from eggfold import defaults
+from eggfold.ir.entries import Checked, Entry
+
+
+class OptionFields:
+    rules: tuple[Any, ...] = ()
+    """Paths of rule files, texts of rules, or rules and rulesets of egglog's Python API."""
+    default_rules: bool = True
+    disable: tuple[str, ...] = ()
+    dialects: tuple[Path, ...] = ()
+    cost: str | Path | Callable[[Any], float] = "size"
+    extractor: Literal["greedy", "ilp"] = "greedy"
+    hoist: bool = True
+    inline: bool = False
+    fast_math: bool = False
+    allow_unregistered_dialect: bool = False
+    foreign: bool = False
+    max_iterations: Annotated[int, Checked(ge=1)] = defaults.MAX_ITERATIONS
+    max_nodes: Annotated[int, Checked(ge=1)] = defaults.MAX_NODES
+    max_seconds: Annotated[float, Checked(gt=0)] = defaults.MAX_SECONDS
+    time_limit: Annotated[float, Checked(gt=0)] = defaults.TIME_LIMIT
+
+
+class Settings(OptionFields, Entry):
+    """Options that are known to be valid. A command makes these, since click has checked its arguments."""
