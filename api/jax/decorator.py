@@ -29,6 +29,7 @@ def jit(fun: Callable[..., Any] | None = None, /, *, measure: bool = False, **se
     setup = Setup.of(validated({"cost": "tensor", **settings}, Settings, "options"))
     rewriter = Rewriter(fun, jit_options, setup)
     jitted = rewriter.new_jit()
+    jitted.explain = rewriter.explain
     if not measure:
         return jitted  # a call is JAX's own, with no Python in between
     measuring = wraps(jitted)(rewriter.offering_arguments(jitted))

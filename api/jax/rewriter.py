@@ -33,6 +33,12 @@ class Unreadable(Exception):
     """eggfold cannot read what JAX wrote."""
 
 
+class Explanation(str):
+    """Reads the same at a prompt as when printed."""
+
+    __repr__ = str.__str__
+
+
 class Rewriter:
     def __init__(self, fun: Callable[..., Any], jit_options: dict[str, Any], setup: Setup) -> None:
         self.fun, self.jit_options, self.name = fun, jit_options, fun_name(fun)
@@ -116,6 +122,27 @@ class Rewriter:
     def fastest(self, module: Any, arguments: Arguments) -> Kept:
         candidates = self.cheapest(module, 4)
         return contest(candidates, lambda kept: self.lowered_with(kept.applied_to, arguments), arguments)
+
+    def explain(self, *args: Any, **kwargs: Any) -> Explanation:
+        """What eggfold changes in the function for these arguments, and why. Nothing is run."""
+        from eggfold.report.story import story
+
+        measured: list[Kept | None] = []
+
+        def note(module: Any) -> Any:
+            measured.append(self.cache.get(self.cache.keys(module)[1]))
+            return module
+
+        self.lowered_with(note, (args, kwargs))
+        # Only the outermost function keeps the names of its arguments.
+        module = jax.jit(self.fun, **self.jit_options).lower(*args, **kwargs).compiler_ir()
+        try:
+            with working():
+                lines = story(self.read(module), {}, self.setup)
+        except Unreadable as cause:
+            lines = [f"{self.name}: runs as under jax.jit, because eggfold cannot read it: {cause}"]
+        notes = [f"\nThat is program 1. As measured, {kept.measured}." for kept in measured if kept and kept.measured]
+        return Explanation("\n".join([*lines, *notes]))
 
 
 def alias(fun: Callable[..., Any]) -> Any:

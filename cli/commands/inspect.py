@@ -57,17 +57,19 @@ def encode(path: str, **settings: Any) -> None:
 
 @click.command()
 @click.argument("path", metavar="IN")
-@click.argument("name")
+@click.argument("name", required=False)
 @shared.reading_options
 @shared.rule_options
 @shared.cost_options
 @shared.limit_options
-def explain(path: str, name: str, **settings: Any) -> None:
-    """Say what became of NAME and by which rules, or what stood in the way.
+def explain(path: str, name: str | None, **settings: Any) -> None:
+    """Say what changed and why: the source lines that IN's locations name, the rules, and the flops.
 
-    NAME is @global, @function, %value, or @function:%value.
+    With NAME, say what became of it and by which rules, or what stood in the way. NAME is @global, @function, %value,
+    or @function:%value.
     """
-    from eggfold.report import explanation
+    from eggfold.report import explanation, story
 
     setup, program, names = read_with_names(path, settings)
-    click.echo("\n".join(explanation.explain(program, names, name, setup)))
+    lines = story.story(program, names, setup) if name is None else explanation.explain(program, names, name, setup)
+    click.echo("\n".join(lines))

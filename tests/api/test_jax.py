@@ -14,7 +14,7 @@ from jax.experimental import io_callback
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import eggfold.jax
-from eggfold.jax import rewriter
+from eggfold.jax import measuring, rewriter
 
 pytestmark = pytest.mark.filterwarnings("error:eggfold")
 
@@ -187,3 +187,30 @@ def test_without_jax_the_import_says_what_to_install():
     script = "import sys; sys.modules['jax'] = None; import eggfold; import eggfold.jax"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install 'eggfold[jax]'" in done.stderr
+
+
+WRONG = '(rewrite (stablehlo.multiply t a a) a :name "wrong")'
+
+
+@pytest.mark.parametrize(("times", "sines"), [([2, 1], 1), ([1, 2], 2), ([1, 0.99], 2)])
+def test_measuring_keeps_what_is_clearly_fastest(times, sines, monkeypatch):
+    contests = []
+    monkeypatch.setattr(
+        measuring, "fastest_times", lambda calls, _: contests.append(1) or times + [9] * (len(calls) - 2)
+    )
+    f = eggfold.jax.jit(twice, measure=True)
+    same(jax.jit(f)(X), twice(X))
+    assert not contests
+    same([f(X), f(X + 1)], [twice(X), twice(X + 1)])
+    assert f.lower(X).as_text().count("stablehlo.sine") == sines and len(contests) == 1
+    assert ("the input takes 1 s and is kept" in f.explain(X)) == (sines == 2)
+
+
+def test_measuring_rejects_other_results():
+    assert not np.allclose(eggfold.jax.jit(twice, rules=[WRONG])(X), twice(X))
+    same(eggfold.jax.jit(twice, rules=[WRONG], measure=True)(X), twice(X))
+
+
+def test_donated_arguments_are_not_measured(monkeypatch):
+    monkeypatch.delattr(measuring, "fastest_times")
+    same(eggfold.jax.jit(twice, measure=True, donate_argnames="x")(jnp.asarray(X) + 0), twice(X))

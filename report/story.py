@@ -1,0 +1,98 @@
+"""What changed and why, in the user's terms: their lines, their names, the rules, and the flops."""
+
+from collections.abc import Iterator
+from math import fsum
+
+from eggfold.extract.cost import flop_count
+from eggfold.extract.score import score
+from eggfold.ir.model import Op, Program, Value
+from eggfold.optimizer import result_of
+from eggfold.report.changes import Change, History, Version, changes
+from eggfold.report.explanation import by
+from eggfold.report.expressions import LONGEST, Speaker
+from eggfold.report.sources import span_of
+from eggfold.runs import run_on, verified_module
+from eggfold.setup import Setup
+from eggfold.units import work
+
+MOST_CHANGES = 12
+MOST_LINES = 4  # of each kind, for one change
+SMALLEST_SHARE = 0.01  # of the largest saving
+
+
+def story(program: Program, names: dict[Value, str], setup: Setup) -> list[str]:
+    with program.inside():
+        history, flops = History(program, setup.cost), score(program, flop_count()).cost
+        run = run_on(program, setup, history, traced=True)
+        report = result_of(run, verified_module(run), setup).report
+        history.rules |= run.builders
+        before, after = report.before.cost, report.after.cost
+        if not (history.first and after < before):
+            advice = "" if setup.options.fast_math else " Fast math is off, so floats were not regrouped."
+            return [f"{program.name}: nothing changed: no form is clearly cheaper than {work(flops)}.{advice}"]
+        label, spell = "estimated time" if report.cost_unit else "cost", report.spell_cost
+        left = score(program, flop_count()).cost
+        lines = [f"{program.name}: {work(flops)} → {work(left)}, {label} {spell(before)} → {spell(after)}"]
+        return [*lines, *report.warnings, *Teller(history, history.first, names).tell()]
+
+
+class Teller:
+    def __init__(self, history: History, before: Version, names: dict[Value, str]) -> None:
+        self.history, self.before, self.after = history, before, Version(history.program, history.cost)
+        self.file, self.spans = history.program.name, {op: span_of(op) for op in before.operands}
+        self.speaker = Speaker(before, self.after, self.spans, names)
+
+    def totals(self, change: Change, old: dict[Op, float], new: dict[Op, float]) -> tuple[float, float]:
+        return fsum(old[op] for op in change.old), fsum(new[op] for op in change.new)
+
+    def saving(self, change: Change) -> float:
+        old, new = self.totals(change, self.before.costs, self.after.costs)
+        return old - new
+
+    def tell(self) -> Iterator[str]:
+        found = sorted(changes(self.before, self.after), key=self.saving, reverse=True)
+        least = SMALLEST_SHARE * max(map(self.saving, found), default=0)
+        told = [change for change in found if abs(self.saving(change)) >= least][:MOST_CHANGES]
+        for change in told:
+            yield from ("", *self.paragraph(change))
+        if rest := len(found) - len(told):
+            yield from ("", f"{rest} smaller change{' is' if rest == 1 else 's are'} not shown.")
+        if not found:
+            yield "No value is computed in another way: what went was unused, or was passed on needlessly."
+
+    def paragraph(self, change: Change) -> Iterator[str]:
+        ops = [*(old.op for old, _ in change.replaced if old.op), *change.old]
+        spans = list({span[:2]: span for span in map(self.spans.get, ops) if span}.values())
+        flops = " → ".join(map(work, self.totals(change, self.before.flops, self.after.flops)))
+        yield f"{spans[0].place(self.file) if spans else self.file}: {flops}"
+        for span in sorted(spans[:MOST_LINES]):
+            if source := span.source():
+                label = f"line {span.line}" if span.file == spans[0].file else span.place(self.file)
+                yield f"  {label}: {source[:LONGEST]}"
+        self.speaker.made_up = {}
+        yield from (f"  {self.sentence(old, new)}" for old, new in change.replaced[:MOST_LINES])
+        if rest := change.replaced[MOST_LINES:]:
+            yield f"  and {len(rest)} more, which share work with these"
+        yield from (f"  where {name} is {self.meaning(value)}" for value, name in self.speaker.made_up.items())
+        if change.old != change.new:
+            rules = [rule for op in (*change.old, *change.new) for rule in self.history.rules.get(op, ())]
+            yield f"  {by(rules).removeprefix(', ')}"
+
+    def meaning(self, value: Value) -> str:
+        span = self.spans.get(value.op or value.block.parent)
+        source = value.op.name.rpartition(".")[2] if value.op else "argument"
+        return f"the {source}{f' at {span.place(self.file)}' if span else ''}, a {value.type.text}"
+
+    def sentence(self, old: Value, new: Value) -> str:
+        before, after, speaker = self.before, self.after, self.speaker
+        if old is new:
+            return f"`{speaker.say(old, before, opened=True)}` left its loop"
+        was = speaker.say(old, before, opened=True)
+        if old.op and new.op in before.operands and new.op and new.op.name == old.op.name:
+            return f"`{was}` was computed twice, and now only once"
+        sentence = f"`{was}` became `{speaker.say(new, after)}`"
+        loops = before.loops.get(old.op or old.block.parent, 0)
+        outside = [op for op in after.only_here([new], before) if after.loops[op] < loops and after.flops[op]]
+        return (
+            f"{sentence}, with `{speaker.say(outside[0].results[0], after)}` outside the loop" if outside else sentence
+        )
