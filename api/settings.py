@@ -11,6 +11,8 @@ from eggfold.ir.entries import Checked, Entry
 class OptionFields:
     rules: tuple[Any, ...] = ()
     """Paths of rule files, texts of rules, or rules and rulesets of egglog's Python API."""
+    functions: tuple[Callable[..., Any], ...] = ()
+    """For rules to call, each by its name with dashes for underscores."""
     default_rules: bool = True
     disable: tuple[str, ...] = ()
     dialects: tuple[Path, ...] = ()

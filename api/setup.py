@@ -13,12 +13,22 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.io.lift import lift
 from eggfold.ir.io.reading import parse_program
 from eggfold.ir.io.text import verified
-from eggfold.ir.model import Program
+from eggfold.ir.model import Program, walk
 from eggfold.ir.tables import Tables, load_tables
-from eggfold.rules.language.loader import Rule, RuleFile, default_files, parse_rules, read_rules, select
+from eggfold.rules.language.loader import (
+    Rule,
+    RuleFile,
+    default_files,
+    exact,
+    named_files,
+    optional_files,
+    our_files,
+    parse_rules,
+    select,
+)
 from eggfold.rules.language.python_api import as_text
 from eggfold.rules.language.rule_set import RuleSet, compile_rules
-from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.rules.language.vocabulary import FEW, Signature, Vocabulary, own_signature
 from eggfold.settings import Settings
 
 
@@ -32,9 +42,12 @@ class Setup:
 
     @classmethod
     def of(cls, options: Settings) -> "Setup":
-        files = (*(default_files() if options.default_rules else ()), *rule_files(options))
-        rules = select(files, options.disable, default_files())
-        return cls(options, load_tables(options.dialects), files, rules, load_cost(options.cost))
+        cost = load_cost(options.cost)
+        wanted = (*cost.file.rules, *(["tensor"] if options.fast_math else []))
+        built_in = (*default_files(), *(file for name in wanted for file in our_files(name)))
+        files = tuple(dict.fromkeys((*(built_in if options.default_rules else ()), *rule_files(options))))
+        rules = select(files, options.disable, (*default_files(), *optional_files()) if options.disable else ())
+        return cls(options, load_tables(options.dialects), files, rules if options.fast_math else exact(rules), cost)
 
     def parse(self, source: str | bytes, name: str) -> Program:
         unregistered = self.options.allow_unregistered_dialect or bool(self.options.dialects)
@@ -56,10 +69,16 @@ class Setup:
         dialects = {"arith", *(name.partition(".")[0] for name in program.examples)}  # any dialect's rules may build it
         if all(rule.built_in for rule in self.rules):
             ruled = {name.partition(".")[0] for name in self.tables.fields} & dialects
-            return built_in_rule_set(
-                self.rules, self.tables, frozenset(ruled if self.tables is load_tables() else dialects), traced
+            dialects = ruled if self.tables is load_tables() else dialects
+            variadic = {name for name in program.examples if (f := self.tables.fields.get(name)) and f.operands is None}
+            ops = (
+                op for op in (walk(program.root) if variadic else ()) if op.name in variadic and len(op.operands) > FEW
             )
-        return compile_rules(self.files, self.rules, Vocabulary(self.tables, program.examples), dialects, traced)
+            long = frozenset(Signature(op.name, len(op.operands), ()) for op in ops)
+            return built_in_rule_set(self.files, self.rules, self.tables, frozenset(dialects), long, traced)
+        seen = set(map(own_signature, walk(program.root)))
+        vocabulary = Vocabulary(self.tables, program.examples, self.options.functions, seen)
+        return compile_rules(self.files, self.rules, vocabulary, dialects, traced)
 
     def check_cost(self, program: Program) -> None:
         """Whether a name is misspelt depends on the program, which may bring a dialect of its own."""
@@ -78,13 +97,20 @@ class Setup:
 
 
 @lru_cache(maxsize=16)
-def built_in_rule_set(rules: tuple[Rule, ...], tables: Tables, dialects: frozenset[str], traced: bool) -> RuleSet:
-    return compile_rules((), rules, Vocabulary(tables, {}), dialects, traced)
+def built_in_rule_set(
+    files: tuple[RuleFile, ...],
+    rules: tuple[Rule, ...],
+    tables: Tables,
+    dialects: frozenset[str],
+    seen: frozenset[Signature],
+    traced: bool,
+) -> RuleSet:
+    return compile_rules(files, rules, Vocabulary(tables, {}, (), seen), dialects, traced)
 
 
 def rule_files(options: Settings) -> Iterator[RuleFile]:
     for number, source in enumerate(options.rules, 1):
         if isinstance(source, Path) or (isinstance(source, str) and ("(" not in source or source.endswith(".egg"))):
-            yield read_rules(source)
+            yield from named_files(source)
         else:
             yield parse_rules(source if isinstance(source, str) else as_text(source), f"<rules-{number}>")

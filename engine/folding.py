@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from eggfold.engine.egraph import EGraph
-from eggfold.engine.encode.constants import Constants
+from eggfold.engine.encode.constants import DENSE, Constants
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.model import Type
 from eggfold.rules.language.loader import Rule
@@ -49,7 +49,8 @@ class Folder:
     def answer_ahead(self, egraph: EGraph) -> Counter[Rule]:
         """A chain of n constant ops would take n iterations, so answer what the fold rules are bound to ask."""
         tables, integer = egraph.freeze(), egraph.egraph.value_to_i64
-        by_class = {row.inputs[0]: self.operand(*map(integer, row.inputs[1:])) for row in tables["Number"].rows}
+        numbers = ((row.inputs[0], [*map(integer, row.inputs[1:])]) for row in tables["Number"].rows)
+        by_class = {eclass: self.operand(*fields) for eclass, fields in numbers if fields[1] != DENSE}
         known = {
             integer(row.inputs[0]): by_class[row.output] for row in tables["ValueId"].rows if row.output in by_class
         }

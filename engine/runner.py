@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from eggfold.engine.answers import Answers
 from eggfold.engine.budget import Budget, Limits, Stop
 from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import Constants
@@ -41,6 +42,7 @@ class Runner:
     def __init__(self, egraph: EGraph, rule_set: RuleSet, constants: Constants, limits: Limits, record: Record) -> None:
         self.egraph, self.rule_set, self.limits, self.record = egraph, rule_set, limits, record
         self.terms, self.folder = constants.terms, Folder(rule_set, constants)
+        self.answers = Answers(rule_set, constants)
         constructors = [name for name, each in rule_set.declarations.items() if each.head == "constructor"]
         self.budget = Budget(limits, len(self.terms.keys), constructors)
         self.allowance = LEAST_ALLOWANCE + 2 * len(self.terms.keys)
@@ -56,6 +58,7 @@ class Runner:
             changed = self.step(MAIN)
             for ruleset in self.rule_set.users_rules:
                 changed |= self.step_users(ruleset)
+            changed |= self.answers.give(self.egraph, self.affords_request)
             if not changed or iteration % FOLD_EVERY == 0:
                 changed |= self.fold()
             changed = changed or (self.is_safe(LATE) and self.step(LATE))

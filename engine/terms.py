@@ -14,6 +14,7 @@ class Terms:
         self.keys: list[tuple[str, Row] | None] = [None]  # by handle; a leaf has none
         self.handles: dict[tuple[str, Row], int] = {}
         self.numbers: dict[Hashable, int] = {}
+        self.told: dict[Hashable, int] = {}  # what has had its facts loaded, and how many terms there were then
 
     def number(self, key: Hashable) -> int:
         return self.numbers.setdefault(key, len(self.numbers) + 1)
@@ -35,6 +36,14 @@ class Terms:
         """The e-graph dropped these, so they must be loaded again if they come back."""
         for key in filter(None, self.keys[mark:]):
             del self.handles[key]
+        self.told = {key: count for key, count in self.told.items() if count < mark}
+
+    def is_new(self, key: Hashable) -> bool:
+        """True once, and again after the e-graph has dropped what was said since."""
+        if key in self.told:
+            return False
+        self.told[key] = self.leaf()
+        return True
 
     def withdraw(self, handles: Collection[int]) -> None:
         """These are not yet loaded, and never will be: to the e-graph, each is a leaf."""

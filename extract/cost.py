@@ -91,6 +91,7 @@ class CostFile(Entry):
     inline: Switch = False
     fixed_factor: Fraction = 1
     min_gain: Fraction = 0
+    rules: list[Literal["tensor"]] = []  # built-in rules that only such a cost can choose well among
     machine: Machine | None = None
     dialects: dict[str, Priced] = {}
     ops: dict[OpName, Priced] = {}
@@ -153,8 +154,7 @@ class CostModel:
         return float(min(cost, MAX_COST))
 
     def of_node(self, node: Node, operands: Sequence[Type], depth: int, classes: Classes) -> float:
-        named = () if self.is_flat else zip(node.signature.attributes, node.attributes, strict=True)
-        attributes = {name: Builder(classes).attribute(number, None) for name, number in named}
+        attributes = {} if self.is_flat else Builder(classes).attributes(node)
         return self.of(node.signature.op, operands, [node.type], depth, attributes)
 
     def of_op(self, op: Op, depth: int) -> float:

@@ -1,11 +1,45 @@
 """The part of a dialect table that declares an op to the rule language."""
 
-from eggfold.ir.entries import Entry, NonNegativeInt
+from typing import Annotated, Literal
+
+from eggfold.ir.entries import Checked, Entry, NonNegativeInt
+
+COMBINER = "combiner"  # the field that stands for a region
+
+
+class Syntax(Entry):
+    """An attribute of a dialect's own, which holds one of some words, or some named parts."""
+
+    text: Annotated[str, Checked(pattern=r"\{\}")]
+    words: list[str] = []
+    parts: dict[str, int | list[int]] = {}  # each with what it is when the text leaves it out
+
+
+Kind = Literal["integer", "list", "array", "matrix"] | Syntax
 
 
 class Fields(Entry):
     operands: NonNegativeInt | None = None
     attributes: list[str] = []
     defaults: dict[str, str] = {}
+    implied: dict[str, str] = {}  # the function of the first operand's type that gives an attribute's default
+    kinds: dict[str, Kind] = {}
     names: dict[str, list[str]] = {}
+    combiners: list[str] = []
+    terminator: str | None = None
     model: str | None = None
+
+    def check(self) -> None:
+        if strays := [name for name in (*self.kinds, *self.implied) if name not in self.attributes]:
+            raise ValueError(f"'{strays[0]}' is not among its attributes")
+        if self.combiners and not self.terminator:
+            raise ValueError("an op with combiners needs a terminator")
+
+    @property
+    def data(self) -> tuple[str, ...]:
+        """The fields after the operands."""
+        return (*self.attributes, COMBINER) if self.combiners else tuple(self.attributes)
+
+    @property
+    def optional(self) -> list[str]:
+        return [name for name in self.attributes if name in self.defaults or name in self.implied]

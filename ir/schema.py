@@ -191,6 +191,8 @@ class Table(Entry):
     divisions: list[str] = []
     shifts: list[str] = []
     commutative: list[str] = []
+    poison_free: list[str] = []
+    same_type: list[str] = []
     waits: list[str] = []
     affine: list[str] = []
 
@@ -209,6 +211,7 @@ class Table(Entry):
     ignored: dict[str, list[str]] = {}
     references: dict[str, list[str]] = {}
     fields: dict[str, Fields] = {}
+    sets: dict[str, list[str]] = {}
     definition: dict[str, Definition] = {}
     labels: dict[str, str] = {}
     embeds: dict[str, Embeds] = {}

@@ -56,6 +56,8 @@ class Traits:
     divides: bool
     shifts: bool
     commutative: bool
+    poison_free: bool
+    same_type: bool  # as its last operand
     waits: bool
     affine: bool
     open: bool
@@ -87,6 +89,9 @@ class Tables:
         self.tables = tables
         self.roles = {name: role for table in tables for name, role in table.roles().items()}
         self.fields = {name: entry for table in tables for name, entry in table.fields.items()}
+        self.sets: dict[str, list[str]] = {}
+        for name, members in (entry for table in tables for entry in table.sets.items()):
+            self.sets[name] = [*self.sets.get(name, ()), *members]
         self.models: dict[str, dict[str, str]] = {}  # a dialect -> an op of another -> its own op that acts the same
         for name, entry in self.fields.items():
             if entry.model:
@@ -144,6 +149,8 @@ class Tables:
             divides=listed("divisions", meaning),
             shifts=listed("shifts", meaning),
             commutative=listed("commutative"),
+            poison_free=listed("poison_free"),
+            same_type=listed("same_type", meaning),
             waits=listed("waits"),
             affine=listed("affine"),
             open=is_open,

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from typing import Any
 
 from iree.compiler import ir
 
@@ -12,6 +13,8 @@ from eggfold.ir.integers import integer_in
 from eggfold.ir.io.blobs import name_of_blob
 from eggfold.ir.model import Op, Program, Type
 from eggfold.ir.schema import Constant, Global
+from eggfold.rules.language.attributes import are_integers
+from eggfold.rules.language.functions import inverse, static
 from eggfold.rules.language.literals import (
     PRECISION,
     Literals,
@@ -20,12 +23,13 @@ from eggfold.rules.language.literals import (
     float_in,
     float_of,
     is_ieee,
-    is_plain_tensor,
     rounding_bound,
 )
 from eggfold.rules.language.rule_set import RuleSet
+from eggfold.rules.language.values import MAX_ELEMENTS, Dense, Tensor, is_plain_tensor, type_value
 
 CONTENTS = (ir.DenseElementsAttr, ir.DenseResourceElementsAttr, ir.IntegerAttr, ir.FloatAttr)
+SMALL, WIDE, DENSE = range(3)  # the kinds of `Number`: an Int or a Float, a wider integer, a tensor that rules can read
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +43,10 @@ class Literal:
 class Constants:
     def __init__(self, program: Program, rule_set: RuleSet, terms: Terms) -> None:
         self.program, self.terms, self.spelt = program, terms, rule_set.literals
-        self.literals = Literals(rule_set.literals.texts)
+        self.literals = Literals(rule_set.literals)
         self.type_handles: dict[Type, int] = {}
         self.types: dict[int, Type] = {}  # by handle
-        self.attributes: dict[int, ir.Attribute] = {}  # by number
+        self.attributes: dict[int, ir.Attribute] = {}  # the program's own, by number
         self.others: dict[int, Literal] = {}  # by the number in a Const
         self.spellings: dict[Type, dict[str, str]] = {}  # a type -> dialect -> the op that the program uses for it
         self.named = {
@@ -52,10 +56,12 @@ class Constants:
         }
         for text in rule_set.literals.types:
             self.type(program.types.parse(text))
+        for value in rule_set.literals.values:
+            self.datum_number(value)
 
     def type(self, type_: Type) -> int:
-        if (handle := self.type_handles.get(type_)) is not None:
-            return handle
+        if not self.terms.is_new(type_):
+            return self.type_handles[type_]
         terms = self.terms
         if type_.element and is_plain_tensor(type_):
             shape = terms.node("End")
@@ -77,8 +83,13 @@ class Constants:
             fact("dim", handle, position, size)
         if scalar is type_:
             fact("scalar", handle)
+        if static(type_value(type_)):
+            fact("Static", handle)
         if scalar.width:
             fact("width", handle, scalar.width)
+        if is_empty(type_):  # every number would be the same constant
+            fact("Empty", handle)
+            return
         if is_ieee(type_):
             fact("float", handle)
             fact("precision", handle, PRECISION[scalar.text])
@@ -91,21 +102,24 @@ class Constants:
             if type_.width <= 64:
                 fact("least", handle, -1 << type_.width - 1)
 
-    def attribute(self, attribute: ir.Attribute) -> int:
-        number = self.literals.attribute(attribute)
-        if number not in self.attributes:
-            self.attributes[number] = attribute
-            if isinstance(attribute, ir.DenseI64ArrayAttr):
-                self._describe_list(number, list(attribute))
+    def attribute(self, attribute: ir.Attribute | None, value: Any) -> int:
+        number = self.datum_number(value)
+        if attribute is not None:
+            self.attributes.setdefault(number, attribute)
         return number
 
-    def _describe_list(self, number: int, items: list[int]) -> None:
-        self.terms.fact("length", number, len(items))
-        for position, item in enumerate(items):
-            self.terms.fact("item", number, position, item)
-        if sorted(items) == list(range(len(items))):
-            inverse = ir.DenseI64ArrayAttr.get([items.index(position) for position in range(len(items))])
-            self.terms.fact("inverse", number, self.attribute(inverse))
+    def datum(self, number: int) -> Any:
+        return self.literals.value(number)
+
+    def datum_number(self, value: Any) -> int:
+        number = self.literals.number(value)
+        if type(value) is tuple and self.terms.is_new(number):
+            self.terms.fact("length", number, len(value))
+            for position, item in enumerate(value):
+                self.terms.fact("item", number, position, self.datum_number(item))
+            if are_integers(value) and (undone := inverse(value)) is not None:
+                self.terms.fact("inverse", number, self.datum_number(undone))
+        return number
 
     def number(self, type_: Type, number: int) -> int:
         if type_.is_float:
@@ -113,7 +127,7 @@ class Constants:
         if type_.is_float or -(1 << 63) <= number < 1 << 63:
             return self.terms.node("Float" if type_.is_float else "Int", self.type(type_), number)
         handle = self._other(Literal(type_, number), number)
-        self.terms.fact("Number", handle, self.type(type_), 1, self.terms.number((type_, number)))
+        self.terms.fact("Number", handle, self.type(type_), WIDE, self.terms.number((type_, number)))
         return handle
 
     def _describe_float(self, type_: Type, bits: int) -> None:
@@ -130,13 +144,46 @@ class Constants:
         return self.terms.node("Const", self.type(literal.type), number)
 
     def _of_attribute(self, attribute: ir.Attribute | None, type_: Type) -> int | None:
+        if is_empty(type_) and isinstance(attribute, ir.DenseElementsAttr) and attribute.type == type_.handle:
+            return self._contents(ir.Attribute.parse(f"dense<> : {type_.text}"), type_)
         if (number := float_in(attribute, type_)) is not None:
             return self.number(type_, number)
         if type_.width and not type_.is_float and (number := integer_in(attribute, type_.width)) is not None:
             return self.number(type_, number)
         if isinstance(attribute, CONTENTS) and attribute.type == type_.handle:
-            return self._other(Literal(type_, attribute), attribute)
+            return self._contents(attribute, type_)
         return None
+
+    def _contents(self, attribute: ir.Attribute, type_: Type) -> int:
+        handle = self._other(Literal(type_, attribute), attribute)
+        is_dense = isinstance(attribute, ir.DenseElementsAttr) and static(type_value(type_))
+        if is_dense and (attribute.is_splat or math.prod(type_.shape) <= MAX_ELEMENTS):
+            self.terms.fact("Number", handle, self.type(type_), DENSE, self.terms.number((type_, attribute)))
+        return handle
+
+    def read(self, type_handle: int, kind: int, payload: int) -> Dense | int | float | None:
+        """A `Number` as a rule's functions see it."""
+        from eggfold.rules.language.dense import read_dense, splat_of  # NumPy is slow to import
+
+        type_ = self.types[type_handle]
+        value = payload if kind == SMALL else self.others[payload].value
+        if isinstance(value, int):
+            number = float_of(value) if type_.is_float else value
+            return (
+                splat_of(tensor, number) if isinstance(tensor := type_value(type_), Tensor) and tensor.kind else number
+            )
+        return read_dense(Tensor(type_.shape, type_.scalar.text), value)
+
+    def write(self, dense: Dense) -> tuple[int, int, int]:
+        """Makes it a term, and gives the fields of its `Number`."""
+        from eggfold.rules.language.dense import write_dense
+
+        type_ = self.program.types.parse(str(dense.type))
+        handle = self._of_attribute(write_dense(dense), type_)
+        assert handle and (key := self.terms.keys[handle])
+        fields = key[1][0], DENSE if key[0] == "Const" else SMALL, key[1][1]
+        self.terms.fact("Number", handle, *fields)
+        return fields
 
     def of_op(self, op: Op) -> int:
         assert isinstance(role := op.traits.role, Constant)
@@ -158,10 +205,15 @@ class Constants:
         if isinstance(attribute, ir.DenseResourceElementsAttr) and name_of_blob(attribute) == "__elided__":
             return self.terms.leaf()
         if handle := self._of_attribute(attribute, type_):
-            return handle if isinstance(type_.handle, BUILDABLE) else self.terms.generic(attribute, ())
+            is_signless = getattr(type_.scalar.handle, "is_signless", True)  # or `arith` cannot spell it
+            return handle if isinstance(type_.handle, BUILDABLE) and is_signless else self.terms.generic(attribute, ())
         if not type_.element and (name := self.named.get(str(attribute))):
             return self.of_op(self.program.make(name, [], {}, type_))
         return self.terms.leaf()
+
+
+def is_empty(type_: Type) -> bool:
+    return 0 in type_.shape and -1 not in type_.shape
 
 
 BUILDABLE = (ir.IntegerType, ir.IndexType, ir.FloatType, ir.RankedTensorType, ir.VectorType)

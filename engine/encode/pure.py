@@ -26,9 +26,9 @@ class PureOps:
             return
         operands = list(map(self.encoding.handle, op.operands))
         signature, constructor = self.signatures.get((op.name, len(operands)), (None, ""))
-        if signature and self.vocabulary.fits(op, signature):
+        if signature and (values := self.vocabulary.values(op, signature)) is not None:
             self.encoding.named[op] = signature
-            attributes = [self.constants.attribute(op.attributes[name]) for name in signature.attributes]
+            attributes = map(self.constants.attribute, map(op.attributes.get, signature.attributes), values)
             self.define(
                 op, self.terms.node(constructor, self.constants.type(op.results[0].type), *operands, *attributes)
             )

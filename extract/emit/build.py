@@ -7,9 +7,12 @@ from iree.compiler import ir
 from eggfold.engine.classes import Classes, Node
 from eggfold.engine.encode.constants import Literal, attribute_for
 from eggfold.ir.edits import copy_access, copy_of
-from eggfold.ir.model import SEGMENT_SPELLINGS, Op, Type, Value
+from eggfold.ir.fields import COMBINER, Fields
+from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Type, Value
 from eggfold.ir.schema import Constant
-from eggfold.rules.language.literals import INTERNED
+from eggfold.rules.language.attributes import ABSENT, write
+from eggfold.rules.language.functions import static
+from eggfold.rules.language.values import type_value
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
 FALLBACK_CONSTANT = "arith.constant"
@@ -35,6 +38,12 @@ class Builder:
                 likes.setdefault((signature, op.results[0].type.scalar), op)
         return likes
 
+    @cached_property
+    def tensor_builder(self) -> str | None:
+        """A program of tensor ops may go to a compiler that knows no other dialect's constants."""
+        dialects = (op.dialect for op in self.program.examples.values() if op.traits.poison_free)
+        return next(filter(None, map(self.builders.get, dialects)), None)
+
     def constant_name(self, literal: Literal, replaced: Op | None, function: Op | None) -> str:
         """In the dialect of the op that it replaces, or else as the program spells that type."""
         if isinstance(literal.value, Op):
@@ -47,6 +56,7 @@ class Builder:
             spelt.get(around),
             *spelt.values(),
             self.builders.get(around),
+            self.tensor_builder if static(type_value(literal.type)) else None,
         )
         return next(filter(None, names), FALLBACK_CONSTANT)
 
@@ -71,18 +81,31 @@ class Builder:
         attributes = dict(self.vocabulary.defaults(name))
         if like:
             attributes |= {key: like.attributes[key] for key in SEGMENT_SPELLINGS if key in like.attributes}
-        for key, number in zip(signature.attributes, node.attributes, strict=True):
-            attributes[key] = self.attribute(number, like.attributes[key] if like else None)
-        op = self.program.make(name, operands, attributes, node.type)
-        if like and like.regions:
+        op = self.program.make(name, operands, attributes | self.attributes(node, like), node.type)
+        if (fields := op.traits.fields) and fields.combiners:
+            op.regions = ([self.combining(op, self.constants.datum(node.attributes[-1]), fields)],)
+        elif like and like.regions:
             op.regions = copy_of(like, []).regions
             for (block,) in op.regions:
                 block.parent = op
         return op
 
-    def attribute(self, number: int, like: ir.Attribute | None) -> ir.Attribute:
-        if number < INTERNED:
-            return ir.IntegerAttr.get(like.type if like else ir.IntegerType.get_signless(64), number)
-        if number in self.constants.attributes:
-            return self.constants.attributes[number]
-        return ir.Attribute.parse(next(text for text, each in self.constants.literals.texts.items() if each == number))
+    def combining(self, op: Op, combiner: str, fields: Fields) -> Block:
+        assert fields.terminator
+        block, type_ = Block(op), op.operands[-1].type
+        block.args = [Value(type_, None, block) for _ in range(2)]
+        combined = self.program.make(f"{op.dialect}.{combiner}", list(block.args), {}, type_)
+        block.set_ops([combined, self.program.make(fields.terminator, list(combined.results), {})])
+        return block
+
+    def attributes(self, node: Node, like: Op | None = None) -> dict[str, ir.Attribute]:
+        fields, found = self.program.tables[node.signature.op].fields, {}
+        for name, number in zip(node.signature.attributes, node.attributes, strict=True):
+            value, kind = self.constants.datum(number), fields.kinds.get(name) if fields else None
+            if value == ABSENT or (name == COMBINER and fields and fields.combiners):
+                continue
+            if not kind and isinstance(value, str) and number in self.constants.attributes:
+                found[name] = self.constants.attributes[number]
+            else:
+                found[name] = write(value, kind, like.attributes.get(name) if like else None)
+        return found

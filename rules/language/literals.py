@@ -1,19 +1,20 @@
-"""Types, attributes and floats as integers. No user's text ever reaches egglog."""
+"""Types, floats and other data as integers. No user's text ever reaches egglog."""
 
 import math
 import struct
+from functools import lru_cache
+from typing import Any
 
 from iree.compiler import ir
 
 from eggfold.ir.integers import unsplat
 from eggfold.ir.model import Type, Types
-from eggfold.rules.language.syntax import Expr, form
-from eggfold.rules.language.vocabulary import scratch_context
+from eggfold.rules.language.attributes import INTERNED, read, read_spelt, scratch_context
+from eggfold.rules.language.syntax import Expr, Form, Text, form
+from eggfold.rules.language.values import FLOAT_FORMATS as FLOAT_FORMATS
+from eggfold.rules.language.values import is_plain_tensor, type_value
 
-# The float types that rules and folds cover: their bits of exponent, and of precision.
-FLOAT_FORMATS = {"f16": (5, 11), "bf16": (8, 8), "f32": (8, 24), "f64": (11, 53)}
 PRECISION = {name: precision for name, (_, precision) in FLOAT_FORMATS.items()}
-INTERNED = 1 << 62  # an integer attribute below this is its own number
 
 
 def rounding_bound(scalar: str) -> int:
@@ -48,42 +49,55 @@ def float_in(attribute: ir.Attribute | None, type_: Type) -> int | None:
     return None if has_payload else float_bits(attribute.value)
 
 
-def is_plain_tensor(type_: Type) -> bool:
-    return isinstance(type_.handle, ir.RankedTensorType) and not type_.handle.encoding
-
-
 def shape_term(sizes: tuple[Expr, ...]) -> Expr:
     return form("Dim", sizes[0], shape_term(sizes[1:])) if sizes else form("End")
 
 
+@lru_cache(maxsize=4096)
+def type_spelt(text: str) -> Type | None:
+    try:
+        return Types()[ir.Type.parse(text, scratch_context())]
+    except ir.MLIRError:
+        return None
+
+
+@lru_cache(maxsize=4096)
+def value_of_text(text: str) -> Any:
+    """A type or an attribute if MLIR spells one so, and else a word."""
+    if type_ := type_spelt(text):
+        return type_value(type_)
+    return text if (attribute := read_spelt(text)) is None else read(attribute)
+
+
+def value_of_literal(expr: Expr) -> Any:
+    if isinstance(expr, Form):
+        return tuple(map(value_of_literal, expr[1:]))
+    return value_of_text(expr.value) if isinstance(expr, Text) else expr
+
+
 class Literals:
-    def __init__(self, texts: dict[str, int] | None = None) -> None:
-        self.texts = dict(texts or {})
+    def __init__(self, first: "Literals | None" = None) -> None:
+        self.numbers: dict[tuple[type, Any], int] = dict(first.numbers) if first else {}
+        self.values: list[Any] = list(first.values) if first else []
         self.types: dict[str, None] = {}  # those that rules spell out
         self.floats: dict[int, float] = {}  # by their bits
 
-    def number(self, text: str) -> int:
-        return self.texts.setdefault(text, INTERNED + len(self.texts))
+    def number(self, value: Any) -> int:
+        if isinstance(value, int) and abs(value) < INTERNED:
+            return int(value)
+        key = type(value), float_bits(value) if isinstance(value, float) else value
+        if (number := self.numbers.get(key)) is None:
+            number = self.numbers[key] = INTERNED + len(self.values)
+            self.values.append(value)
+        return number
 
-    def attribute(self, attribute: ir.Attribute) -> int:
-        if isinstance(attribute, ir.IntegerAttr) and abs(attribute.value) < INTERNED:
-            return int(attribute.value)
-        return self.number(str(attribute))
+    def value(self, number: int) -> Any:
+        return self.values[number - INTERNED] if 0 <= number - INTERNED < len(self.values) else number
 
-    def spelt_attribute(self, text: str) -> int:
-        try:
-            return self.attribute(ir.Attribute.parse(text, scratch_context()))
-        except ir.MLIRError:
-            raise ValueError(f'"{text}" is not an MLIR attribute') from None
-
-    def spelt_type(self, text: str) -> Expr:
-        try:
-            type_ = Types()[ir.Type.parse(text, scratch_context())]
-        except ir.MLIRError:
-            raise ValueError(f'"{text}" is not an MLIR type') from None
+    def spelt_type(self, type_: Type) -> Expr:
         self.types[type_.text] = None
         if type_.element and is_plain_tensor(type_):
-            return form("Tensor", self.spelt_type(type_.element.text), shape_term(type_.shape))
+            return form("Tensor", self.spelt_type(type_.element), shape_term(type_.shape))
         return form("Scalar", self.number(type_.text))
 
     def spelt_float(self, number: float) -> int:

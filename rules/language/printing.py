@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-
-from iree.compiler import ir
+from dataclasses import replace
+from typing import Any
 
 from eggfold.ir.analysis.symbols import Symbols, is_symbol, name_of
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Value, walk
 from eggfold.ir.schema import Constant
 from eggfold.ir.tables import Effect
+from eggfold.rules.language.attributes import field_of
 from eggfold.rules.language.literals import float_in, float_of
-from eggfold.rules.language.syntax import Expr, Text, form, show
+from eggfold.rules.language.syntax import Expr, Text, form, literal, show
 from eggfold.rules.language.vocabulary import Vocabulary
 
 LONGEST_SHARED, LONGEST_TERM = 60, 400  # characters; a longer term gets a name
@@ -26,11 +27,14 @@ class Printer:
     def lines(self, symbols: Symbols) -> Iterator[str]:
         for function in symbols.functions:
             yield f"; {show(Text(f'@{name_of(function)}'))[1:-1] if is_symbol(function) else function.name}"
-            ops = [op for op in walk(function)[1:] if not (op.parent and op.parent.traits.implied_body)]
+            ops = [op for op in walk(function)[1:] if not (op.parent and self.hides_region(op.parent))]
             uses = Counter(value for op in ops for value in op.uses())
             for op in ops:
                 yield from self.op(op, uses)
             yield ""
+
+    def hides_region(self, op: Op) -> bool:
+        return op.traits.implied_body or self.term(op) is not None
 
     def op(self, op: Op, uses: Counter[Value]) -> Iterator[str]:
         if (term := self.term(op)) is None:
@@ -57,15 +61,21 @@ class Printer:
             bits = float_in(op.attributes.get(role.value), result.type)
             return None if bits is None else form("Float", type_, float_of(bits))
         signature = self.vocabulary.signature_of(op)
-        if not self.vocabulary.fits(op, signature):
+        if (values := self.vocabulary.values(op, signature)) is None:
             return None
         operands = (self.terms.get(value, self.variable(value)) for value in op.operands)
-        return form(op.name, type_, *operands, *(attribute_term(op, name) for name in signature.attributes))
+        return form(
+            op.name, type_, *operands, *attribute_terms(op, dict(zip(signature.attributes, values, strict=True)))
+        )
 
 
-def attribute_term(op: Op, name: str) -> Expr:
-    attribute = op.attributes[name]
-    if not isinstance(attribute, ir.IntegerAttr):
-        return Text(str(attribute))
-    names = op.traits.fields.names.get(name) if op.traits.fields else None
-    return Text(names[attribute.value]) if names else int(attribute.value)
+def attribute_terms(op: Op, values: dict[str, Any]) -> Iterator[Expr]:
+    """Without the optional ones that a rule can leave out."""
+    fields = op.traits.fields
+    for name in reversed(fields.optional if fields else []):
+        if values[name] != field_of(replace(op, attributes={}), name):
+            break
+        del values[name]
+    for name, value in values.items():
+        names = fields.names.get(name) if fields else None
+        yield literal(names[value] if names else value)

@@ -8,14 +8,20 @@ from itertools import count
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.tables import HELPER_DIALECT, Tables
+from eggfold.rules.language import expand
 from eggfold.rules.language.literals import Literals
-from eggfold.rules.language.loader import Rule, RuleFile, core, default_files
+from eggfold.rules.language.loader import Rule, RuleFile, core, declared_in, default_files, is_helper
+from eggfold.rules.language.mistakes import check
+from eggfold.rules.language.preparing import prepared
+from eggfold.rules.language.questions import WIDTHS, Question
+from eggfold.rules.language.sorts import Grammar, Sorts
 from eggfold.rules.language.syntax import Expr, Form, Text, form, show, subforms
 from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, is_op
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
 MAIN, FOLD, LATE = "main", "fold", "late"
 OURS = (MAIN, FOLD, LATE)
+QUESTIONS = tuple(f"Question#{width}" for width in WIDTHS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +49,7 @@ class RuleSet:
     literals: Literals
     evaluated: dict[str, Rule]  # by constructor
     users_rules: dict[str, Rule]  # by egglog's ruleset: each has its own, so that it can be rested
+    questions: dict[int, Question]  # of the rules that have been compiled
 
     @cached_property
     def conclusions(self) -> list[str]:
@@ -95,46 +102,121 @@ def users_declarations(files: Sequence[RuleFile], ours: dict[str, Form]) -> Iter
 def compile_rules(
     files: Sequence[RuleFile], rules: Sequence[Rule], vocabulary: Vocabulary, dialects: Collection[str], traced: bool
 ) -> RuleSet:
-    ours = {str(each[1]): each for file in (core(), *default_files()) for each in file.declarations}
-    theirs = {str(each[1]): (each, place) for each, place in users_declarations(files, ours)}
-    translator = Translator(vocabulary, ours | {name: each for name, (each, _) in theirs.items()})
+    """`files` must have those of the rules that are not among the default files."""
+    optional = [file for file in files if any(rule.built_in for rule in file.rules)]
+    ours = dict(declared_in(core(), *default_files(), *optional))
+    theirs = {
+        str(each[1]): (each, place) for each, place in users_declarations([f for f in files if f not in optional], ours)
+    }
+    compiler = Compiler(Translator(vocabulary, ours | {name: each for name, (each, _) in theirs.items()}), traced)
+    compiler.commands += [Command(show(each), place) for each, place in theirs.values()]
     rules = (*core().rules, *rules)
     named = {op.head for rule in rules if not rule.built_in for op in subforms(*rule.actions) if is_op(op)}
     dialects = {*dialects, HELPER_DIALECT, *(name.partition(".")[0] for name in named)}
-
-    def text(rule: Rule, number: int, ruleset: str, instance: int) -> str:
-        ways = copy(translator).translate(rule, number, traced or not rule.built_in)
-        names = (Text(f"{number}#{instance}.{position}") for position in count())
-        return "".join(show(form("rule", *map(Form, way), ":ruleset", ruleset, ":name", next(names))) for way in ways)
-
-    commands = [Command(show(each), place) for each, place in theirs.values()]
-    dormant: list[Dormant] = []
-    rulesets: dict[str, Rule] = {}
-    evaluated: dict[str, Rule] = {}
     for number, rule in enumerate(rules):
-        own = f"user{number}" if not rule.built_in else LATE if rule.late else MAIN
-        ruleset = FOLD if EVALUATE in subforms(*rule.actions) else own
-        if ruleset not in OURS:
-            rulesets[ruleset] = rule
-            commands.append(Command(f"(ruleset {ruleset})"))
-        for instance, each in enumerate(instances(rule, vocabulary.tables, dialects)):
-            translated = partial(text, each, number, ruleset, instance)
-            if not rule.built_in:  # its mistakes are reported whatever the program
-                commands.append(Command(translated(), f"{rule.file}:{rule.line}"))
-                continue
-            dormant.append(Dormant(ruleset, translator.survey(each), cache(translated)))
-            if ruleset == FOLD:
-                evaluated |= {translator.signature(op).constructor: rule for _, op, _ in each.equations()}
-
-    for signature in translator.signatures:
-        fields = Form(["Type", *["Value"] * signature.operands, *["i64"] * len(signature.attributes)])
-        ours[signature.constructor] = form("constructor", signature.constructor, fields, "Value")
-        ours[signature.constructor + SUBSUMED] = form("relation", signature.constructor + SUBSUMED, fields)
-        pattern = f"({signature.constructor} {' '.join(f'f{position}' for position in range(len(fields)))})"
-        typing = f"(rule ((= e {pattern})) ((set (type-of e) f0)) :ruleset {MAIN})"
-        dormant.append(Dormant(MAIN, frozenset([signature.constructor]), partial(str, typing)))
+        compiler.add_ours(rule, number, dialects) if rule.built_in else compiler.add_users(rule, number)
+    compiler.declare(ours)
     opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in OURS]
-    signatures = list(translator.signatures)
+    translator = compiler.translator
     return RuleSet(
-        tuple(rules), ours, opening + commands, dormant, signatures, translator.literals, evaluated, rulesets
+        tuple(rules),
+        ours,
+        opening + compiler.commands,
+        compiler.dormant,
+        list(translator.signatures),
+        translator.literals,
+        compiler.evaluated,
+        compiler.rulesets,
+        translator.questions,
     )
+
+
+class Compiler:
+    def __init__(self, translator: Translator, traced: bool) -> None:
+        self.translator, self.vocabulary, self.traced = translator, translator.vocabulary, traced
+        self.commands: list[Command] = []
+        self.dormant: list[Dormant] = []
+        self.rulesets: dict[str, Rule] = {}
+        self.evaluated: dict[str, Rule] = {}
+        self.serials = count()
+        self.may_ask = False
+
+    def text(self, rule: Rule, number: int, serial: int, ruleset: str) -> str:
+        ways = copy(self.translator).translate(rule, number, serial, self.traced or not rule.built_in)
+        return "".join(
+            show(
+                form(
+                    "rule",
+                    Form(query),
+                    Form(actions),
+                    ":ruleset",
+                    MAIN if asks and ruleset == LATE else ruleset,
+                    ":name",
+                    name,
+                )
+            )
+            for position, (query, actions, asks) in enumerate(ways)
+            for name in [Text(f"{'ask' if asks else number}#{serial}.{position}")]
+        )
+
+    def add_ours(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
+        translator, vocabulary = self.translator, self.vocabulary
+        for variant in instances(rule, vocabulary.tables, dialects):
+            matched = (expand.members(each.head, rule, vocabulary) for each in subforms(*variant.query))
+            if not all(any(op.partition(".")[0] in dialects for op in ops) for ops in matched if ops):
+                continue
+            for plain in expand.instances(variant, vocabulary):
+                each = prepared(plain, vocabulary)
+                ruleset = FOLD if EVALUATE in subforms(*each.actions) else LATE if rule.late else MAIN
+                text = cache(partial(self.text, each, number, next(self.serials), ruleset))
+                self.dormant.append(Dormant(ruleset, translator.survey(each), text))
+                self.may_ask = self.may_ask or any(
+                    map(translator.grammar.is_call, subforms(*each.query, *each.actions))
+                )
+                if ruleset == FOLD:
+                    self.evaluated |= {translator.signature(op).constructor: rule for _, op, _ in each.equations()}
+
+    def add_users(self, rule: Rule, number: int) -> None:
+        """Its mistakes are reported whatever the program."""
+        translator, own, self.may_ask = self.translator, f"user{number}", True
+        self.rulesets[own] = rule
+        self.commands.append(Command(f"(ruleset {own})"))
+        for plain in expand.instances(rule, self.vocabulary):
+            check(plain, Grammar(self.vocabulary, translator.declared, lenient=True))
+            if self.suits_program(plain):
+                each = prepared(plain, self.vocabulary)
+                text = self.text(each, number, next(self.serials), FOLD if EVALUATE in subforms(*each.actions) else own)
+                self.commands.append(Command(text, f"{rule.file}:{rule.line}"))
+
+    def suits_program(self, rule: Rule) -> bool:
+        """An op that nothing declares has the fields that it has in the program, which may not be the rule's."""
+        ops = [op for op in subforms(*rule.query, *rule.actions) if is_op(op)]
+        wanted = [self.vocabulary.signature(op.head, len(op) - 1) for op in ops]
+        signatures = {*wanted, *self.translator.signatures}
+        try:
+            Sorts(rule, self.translator.grammar)
+        except InputError:
+            return False
+        return len({each.constructor for each in signatures}) == len(signatures)
+
+    def declare(self, ours: dict[str, Form]) -> None:
+        """Adds the tables that the rules turned out to need."""
+        for signature in self.translator.signatures:
+            fields = Form(["Type", *["Value"] * signature.operands, *["i64"] * len(signature.attributes)])
+            ours[signature.constructor] = form("constructor", signature.constructor, fields, "Value")
+            ours[signature.constructor + SUBSUMED] = form("relation", signature.constructor + SUBSUMED, fields)
+        for _, name, sorts, _ in filter(is_helper, ours.values()):
+            typing = f"(rule ((= e {show(row_of(name, sorts))})) ((set (type-of e) f0)) :ruleset {MAIN})"
+            self.dormant.append(Dormant(MAIN, frozenset([str(name)]), partial(str, typing)))
+        for table, width in zip(QUESTIONS, WIDTHS, strict=True) if self.may_ask else ():
+            fields = Form(["i64"] * width)
+            ours |= {each: form("relation", each, fields) for each in (table, f"Answer#{width}")}
+            erasing = (
+                f"(rule ({show(row_of(table, fields))}) ((delete {show(row_of(table, fields))})) :ruleset answered)"
+            )
+            self.dormant.append(Dormant("answered", frozenset([table]), partial(str, erasing)))
+
+
+def row_of(table: Expr, fields: Expr) -> Form:
+    assert isinstance(fields, Form)
+    return form(table, *(f"f{position}" for position in range(len(fields))))

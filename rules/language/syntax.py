@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from eggfold.ir.errors import InputError
 
 MAX_DEPTH = 64
-TOKEN = re.compile(r';[^\n]*|"(?:[^"\\\n]|\\.)*"|[()\n]|[^\s()";]+|"')
+TOKEN = re.compile(r';[^\n]*|"(?:[^"\\\n]|\\.)*"|[][()\n]|(?:[^][\s()";]|\[\w*\])+|"')  # a name may hold `[0]`
+CLOSES = {"(": ")", "[": "]"}
+REPEAT = "..."
 INTEGER = re.compile(r"-?[0-9]+")
 FLOAT = re.compile(r"-?(?:[0-9]+\.[0-9]*(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+|inf)|NaN")
 
@@ -45,6 +47,7 @@ def form(*items: Expr) -> Form:
 def parse(source: str, file: str) -> list[Form]:
     line = 1
     open_forms: list[tuple[list[Expr], int]] = []
+    brackets = []
     forms = []
 
     def fail(cause: str) -> InputError:
@@ -53,23 +56,28 @@ def parse(source: str, file: str) -> list[Form]:
     for token in TOKEN.findall(source):
         if token == "\n" or token[0] == ";":
             line += token == "\n"
-        elif token == "(":
-            open_forms.append(([], line))
+        elif token == "(" or (token == "[" and open_forms):
+            open_forms.append((["list"] if token == "[" else [], line))
+            brackets.append(token)
             if len(open_forms) > MAX_DEPTH:
                 raise fail(f"nested deeper than the limit of {MAX_DEPTH}")
         elif not open_forms:
             raise fail("this ')' closes nothing" if token == ")" else f"expected '(', found '{token[:40]}'")
-        elif token == ")":
+        elif token in CLOSES.values():
+            if token != (expected := CLOSES[brackets.pop()]):
+                raise fail(f"expected '{expected}', found '{token}'")
             closed = Form(*open_forms.pop())
             open_forms[-1][0].append(closed) if open_forms else forms.append(closed)
         else:
             try:
-                open_forms[-1][0].append(atom(token))
+                open_forms[-1][0].extend(
+                    map(atom, filter(None, token.rpartition(REPEAT)) if token.endswith(REPEAT) else [token])
+                )
             except ValueError as error:
                 raise fail(str(error)) from None
     if open_forms:
         line = open_forms[0][1]
-        raise fail("this '(' is never closed")
+        raise fail(f"this '{brackets[0]}' is never closed")
     return forms
 
 
@@ -89,7 +97,7 @@ def atom(token: str) -> Expr:
 
 def show(expr: Expr) -> str:
     if isinstance(expr, Form):
-        return f"({' '.join(map(show, expr))})"
+        return f"[{' '.join(map(show, expr[1:]))}]" if expr.head == "list" else f"({' '.join(map(show, expr))})"
     return (
         json.dumps(expr.value, ensure_ascii=False)
         if isinstance(expr, Text)
@@ -112,7 +120,7 @@ def variables(*exprs: Expr) -> list[str]:
     for expr in exprs:
         if isinstance(expr, Form):
             found += variables(*expr[1:])
-        elif isinstance(expr, str) and expr not in ("true", "false", "_"):
+        elif isinstance(expr, str) and expr not in ("true", "false", "_", REPEAT):
             found.append(expr)
     return list(dict.fromkeys(found))
 
@@ -121,3 +129,25 @@ def substitute(expr: Expr, meanings: dict[str, Expr]) -> Expr:
     if isinstance(expr, Form):
         return Form((*expr[:1], *(substitute(each, meanings) for each in expr[1:])), expr.line)
     return meanings.get(expr, expr) if isinstance(expr, str) else expr
+
+
+def rebuilt(expr: Expr, change: Callable[[Form], Expr]) -> Expr:
+    """With `change` applied to each form, innermost first."""
+    return change(Form([rebuilt(each, change) for each in expr], expr.line)) if isinstance(expr, Form) else expr
+
+
+def is_op(expr: Expr) -> bool:
+    return isinstance(expr, Form) and "." in expr.head
+
+
+def is_literal(expr: Expr) -> bool:
+    if isinstance(expr, Form):
+        return expr.head == "list" and all(map(is_literal, expr[1:]))
+    return not isinstance(expr, str)
+
+
+def literal(value: object) -> Expr:
+    """A number, a string or a tuple, as a rule would spell it."""
+    if isinstance(value, tuple):
+        return form("list", *map(literal, value))
+    return value if isinstance(value, int | float) else Text(str(value))

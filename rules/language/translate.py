@@ -3,26 +3,30 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import count, islice, product
+from typing import NamedTuple
 
-from eggfold.ir.errors import suggestion
 from eggfold.ir.tables import Tables
-from eggfold.rules.language.literals import Literals, shape_term
+from eggfold.rules.language.compute import BOOLEANS, PRIMITIVES
+from eggfold.rules.language.expand import changed
+from eggfold.rules.language.literals import Literals, shape_term, type_spelt, value_of_literal
 from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.syntax import Expr, Form, Text, form, show, subforms, substitute, variables
+from eggfold.rules.language.questions import PROPERTIES, Question, Splitter, table_for
+from eggfold.rules.language.sorts import Grammar, Sort
+from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, subforms, substitute, variables
+from eggfold.rules.language.syntax import is_op as is_op
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
 MAX_COMMUTED_FORMS = 64
 SUBSUMED = ".subsumed"  # no query finds a subsumed node, so a relation of this suffix lists them
 EVALUATE = form("evaluate")
-ACTIONS = ("union", "set", "subsume")
-PRIMITIVES = (
-    *("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "not-i64", "log2", "abs", "min", "max"),
-    *("=", "!=", "<", ">", "<=", ">=", "bool-=", "bool-<", "bool->", "bool-<=", "bool->=", "and", "or", "not", "xor"),
-)
 
 
-def is_op(expr: Expr) -> bool:
-    return isinstance(expr, Form) and "." in expr.head
+class Way(NamedTuple):
+    """An egglog rule."""
+
+    query: list[Expr]
+    actions: list[Expr]
+    asks: bool = False
 
 
 def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Form, tuple[Expr, ...]]) -> bool:
@@ -36,6 +40,8 @@ def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Fo
         conversions = sum(tables[op.head].meaning.count(".fpto") for op in ops)
         return values if ops else {side}, unbounded + conversions
 
+    if all(tables[each.head].poison_free for each in subforms(before, after) if is_op(each)):
+        return False
     (read, partial), (still_read, still_partial) = hazards(before), hazards(after)
     return (
         not read <= still_read
@@ -47,7 +53,8 @@ def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Fo
 class Translator:
     def __init__(self, vocabulary: Vocabulary, declared: Mapping[str, Form]) -> None:
         self.vocabulary, self.tables, self.declared = vocabulary, vocabulary.tables, declared
-        self.literals = Literals()
+        self.literals, self.grammar = Literals(), Grammar(vocabulary, declared)
+        self.questions: dict[int, Question] = {}  # filled as rules are translated
         self.signatures: dict[Signature, int] = {}
         self.known: dict[tuple[str, int], Signature] = {}
         self.query: list[Expr] = []
@@ -57,24 +64,73 @@ class Translator:
         """The tables that a rule reads. Notes the ops and literals in it, which the encoder must know of."""
         self.rule, self.query = rule, []
         for each in subforms(*rule.query, *rule.actions):
-            if any(isinstance(item, Text | float) for item in each) or each.head == "Float":
-                self.lower(each, building=False)
-            elif is_op(each):
+            if is_op(each):
                 self.signature(each)
+            for item in each[1:]:
+                if isinstance(item, Text | Form) and is_literal(item):
+                    self.literals.number(value_of_literal(item))
+                    self.lower(item, building=False)
+            if each.head == "Float" and isinstance(each[2], int | float):
+                self.literals.spelt_float(each[2])
         heads = (self.signature(each).constructor if is_op(each) else each.head for each in subforms(*rule.query))
-        return frozenset(head for head in heads if "." in head or head in self.declared)
+        return frozenset(head for head in heads if "." in head or head in self.declared) - PROPERTIES
 
-    def translate(self, rule: Rule, number: int, traced: bool) -> list[tuple[list[Expr], list[Expr]]]:
-        """A query and its actions for each way round that the rule's commutative ops can stand."""
-        self.rule = rule
-        if not rule.built_in:
-            self.check()
+    def translate(self, rule: Rule, number: int, serial: int, traced: bool) -> list[Way]:
+        """For each way round that the rule's commutative ops can stand. `serial` is the number of its question."""
         # egglog refuses a variable that has the name of a function, such as `width`.
         marked: dict[str, Expr] = {name: f"?{name}" for name in variables(*rule.query)}
         query, actions = (tuple(substitute(each, marked) for each in part) for part in (rule.query, rule.actions))
         self.rule = replace(rule, query=query, actions=actions)
-        forms = product(*map(self.commuted, query))
-        return [self.translate_form(query, number, traced) for query in islice(forms, MAX_COMMUTED_FORMS)]
+        self.rule, question = Splitter(changed(self.rule, self.with_numbers), self.grammar).split()
+        if question:
+            self.questions[serial] = question
+        ways = []
+        for facts in islice(product(*map(self.commuted, self.rule.query)), MAX_COMMUTED_FORMS):
+            self.query = []
+            for fact in facts:
+                self.query.append(self.lower(fact, building=False))
+            ways += [self.ask(question, serial)] if question else []
+            actions = tuple(self.actions(replace(self.rule, query=facts), number, traced))
+            ways.append(Way(self.query, list(actions)))
+        return ways
+
+    def with_numbers(self, each: Form) -> Form:
+        """An integer attribute's cases have names, such as "slt"."""
+
+        def numbered(item: Expr) -> Expr:
+            if not isinstance(item, Text):
+                return item
+            ops = [each] if is_op(each) else filter(is_op, subforms(*self.rule.query, *self.rule.actions))
+            cases = [names for op in ops if (entry := self.tables[op.head].fields) for names in entry.names.values()]
+            numbers = {names.index(item.value) for names in cases if item.value in names}
+            if len(numbers) > 1:
+                raise self.rule.error(
+                    f'"{item.value}" means different things to the ops of this rule; write its number', each
+                )
+            return numbers.pop() if numbers else item
+
+        return Form(map(numbered, each), each.line)
+
+    def columns(self, name: str, sort: Sort | None) -> list[Expr]:
+        """A variable as integers, which the query then ties it to."""
+        if sort not in (Sort.TYPE, Sort.VALUE):
+            return [name]
+        parts: list[Expr] = [next(self.fresh) for _ in range(3 if sort is Sort.VALUE else 1)]
+        self.query.append(
+            form("Number", name, *parts) if sort is Sort.VALUE else form("=", *parts, form("TypeNumber", name))
+        )
+        return parts
+
+    def ask(self, question: Question, serial: int) -> Way:
+        """The rule that asks. The query goes on as that of the rule which waits for the answer."""
+        row = [serial, *(each for name, sort in question.inputs.items() for each in self.columns(name, sort))]
+        asking = list(self.query)
+        answer = [each for name, (_, slot) in question.outputs.items() for each in self.columns(name, slot.sort)]
+        try:
+            self.query.append(table_for("Answer", row + answer))
+        except ValueError as error:
+            raise self.rule.error(str(error)) from None
+        return Way(asking, [table_for("Question", row)], asks=True)
 
     def signature(self, op: Form) -> Signature:
         if signature := self.known.get((op.head, len(op))):
@@ -89,29 +145,6 @@ class Translator:
     def operands(self, op: Form) -> tuple[Expr, ...]:
         return op[2 : 2 + self.signature(op).operands]
 
-    def check(self) -> None:
-        rule = self.rule
-        known = (*self.declared, *PRIMITIVES, *ACTIONS, "tensor", "evaluate")
-        for each in subforms(*rule.query, *rule.actions):
-            if is_op(each):
-                self.signature(each)
-            elif each.head not in known:
-                names = (*known, *self.tables.names())
-                nearest = suggestion(each.head, names) or suggestion(f"arith.{each.head}", names)
-                raise rule.error(f"unknown name '{each.head or show(each)}'{nearest}", each)
-            elif (
-                isinstance(fields := self.declared.get(each.head, form(0, 0, 0))[2], Form)
-                and len(fields) != len(each) - 1
-            ):
-                raise rule.error(f"'{each.head}' takes the fields {show(fields)}, but has {len(each) - 1} here", each)
-            elif each == form("tensor"):
-                raise rule.error("'tensor' takes an element type, then sizes", each)
-        bound = variables(*rule.query)
-        for name in variables(*rule.actions):
-            if name not in bound:
-                where = next(each for each in subforms(*rule.actions) if name in each)
-                raise rule.error(f"unbound variable '{name}'{suggestion(name, bound)}", where)
-
     def commuted(self, expr: Expr) -> Iterator[Expr]:
         if not isinstance(expr, Form):
             yield expr
@@ -122,19 +155,15 @@ class Translator:
             if swaps and items[2] != items[3] and not self.rule.is_commute:
                 yield Form((*items[:2], items[3], items[2], *items[4:]), expr.line)
 
-    def translate_form(self, facts: tuple[Expr, ...], number: int, traced: bool) -> tuple[list[Expr], list[Expr]]:
-        rule = replace(self.rule, query=facts)
-        self.query = []
+    def actions(self, rule: Rule, number: int, traced: bool) -> list[Expr]:
         actions: list[Expr] = []
-        for fact in facts:
-            self.query.append(self.lower(fact, building=False))
         for root, before, after in rule.equations():
             if traced and (is_op(before) or self.declared.get(before.head, "")[3:4] == ("Value",)):
                 actions.append(form("Fired", number, root))
             if is_op(before):
                 actions += self.retire(root, before, after, self.is_lossy(rule, before, after))
         actions += [self.lower(action, building=True) for action in rule.actions if EVALUATE not in subforms(action)]
-        return self.query, actions
+        return actions
 
     def is_lossy(self, rule: Rule, before: Expr, after: Expr) -> bool:
         before, after = rule.expand(before), rule.expand(after)
@@ -157,6 +186,7 @@ class Translator:
                 raise self.rule.error(f"eggfold cannot evaluate '{before.head}'", before)
             numbers = [[next(self.fresh) for _ in range(3)] for _ in children]
             self.query += [form("Number", child, *parts) for child, parts in zip(children, numbers, strict=True)]
+            self.query += [form("<=", kind, 1) for _, kind, _ in numbers]
             type_, attribute = self.name(form("TypeNumber", fields[0])), fields[-1] if signature.attributes else 0
             return [form("Ask", self.signatures[signature], type_, attribute, *numbers[0], *numbers[-1]), *subsumed]
         marks = [form("Refined", self.signatures[signature], root, children[0], children[-1])] if worse else []
@@ -171,14 +201,11 @@ class Translator:
         return variable
 
     def lower(self, expr: Expr, *, building: bool) -> Expr:
-        try:
-            if isinstance(expr, Text):
-                return self.lower_text(expr.value)
-            if not isinstance(expr, Form):
-                return next(self.fresh) if expr == "_" else expr
-            return self.lower_form(expr, building=building)
-        except ValueError as error:
-            raise self.rule.error(str(error), expr) from None
+        if isinstance(expr, Text) and (type_ := type_spelt(expr.value)):
+            return self.literals.spelt_type(type_)
+        if isinstance(expr, Text | Form) and is_literal(expr):
+            return self.literals.number(value_of_literal(expr))
+        return self.lower_form(expr, building=building) if isinstance(expr, Form) else expr
 
     def lower_form(self, expr: Form, *, building: bool) -> Expr:
         if is_op(expr):
@@ -194,7 +221,7 @@ class Translator:
             return form(head, fields[0], self.name(rounded))
         if head == "Int" and building:
             return form(head, fields[0], self.wrapped(*fields))
-        computed = head in PRIMITIVES or self.declared.get(head, form("")).head == "function"
+        computed = head in PRIMITIVES or head in BOOLEANS or self.declared.get(head, form("")).head == "function"
         return self.name(form(head, *fields)) if building and computed else form(head, *fields)
 
     def wrapped(self, type_: Expr, number: Expr) -> Expr:
@@ -207,31 +234,9 @@ class Translator:
     def lower_op(self, op: Form, *, building: bool) -> Form:
         signature = self.signature(op)
         fields = [
-            self.lower_attribute(field.value, op)
+            self.literals.number(value_of_literal(field))
             if isinstance(field, Text) and position > signature.operands
             else self.lower(field, building=building)
             for position, field in enumerate(op[1:])
         ]
         return form(signature.constructor, *fields)
-
-    def lower_text(self, text: str) -> Expr:
-        try:
-            return self.literals.spelt_type(text)
-        except ValueError:
-            try:
-                return self.lower_attribute(text, *filter(is_op, subforms(*self.rule.query, *self.rule.actions)))
-            except ValueError:
-                raise ValueError(f'"{text}" is neither an MLIR type nor an attribute') from None
-
-    def lower_attribute(self, text: str, *ops: Form) -> int:
-        entries = (self.tables[op.head].fields for op in ops)
-        cases = [names for entry in entries if entry for names in entry.names.values()]
-        numbers = {names.index(text) for names in cases if text in names}
-        if len(numbers) > 1:
-            raise ValueError(f'"{text}" means different things to the ops of this rule; write its number')
-        if numbers:
-            return numbers.pop()
-        try:
-            return self.literals.spelt_attribute(text)
-        except ValueError as error:
-            raise ValueError(f"{error}{suggestion(text, (name for names in cases for name in names))}") from None

@@ -1,19 +1,24 @@
-"""The fields that an op has in the rule language: its type, its operands, then its required attributes."""
+"""The fields that an op has in the rule language: its type, its operands, then its attributes."""
 
 import importlib
 import importlib.util
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from iree.compiler import ir
 
 from eggfold.ir.errors import suggestion
-from eggfold.ir.io.text import has_dialect, is_registered, new_context
+from eggfold.ir.io.text import has_dialect, is_registered
 from eggfold.ir.model import SEGMENT_SPELLINGS, Op
 from eggfold.ir.tables import Tables
+from eggfold.rules.language.attributes import field_of, misfit, scratch_context
+from eggfold.rules.language.registry import Function, Functions
+
+FEW, MANY = 4, 32  # operands: `...` stands for up to a few, and for up to many where the program has such an op
 
 
 class Signature(NamedTuple):
@@ -24,11 +29,6 @@ class Signature(NamedTuple):
     @property
     def constructor(self) -> str:
         return f"{self.op}/{self.operands}"
-
-
-@cache
-def scratch_context() -> ir.Context:
-    return new_context(allow_unregistered=True)
 
 
 @cache
@@ -45,6 +45,7 @@ def definitions(dialect: str) -> dict[str, type]:
     }
 
 
+@cache
 def defined_fields(definition: type) -> tuple[int | None, tuple[str, ...]]:
     """The generated builder sets each required operand and attribute on a line of its own."""
     source = inspect.getsource(definition.__init__)  # type: ignore[misc]
@@ -54,58 +55,112 @@ def defined_fields(definition: type) -> tuple[int | None, tuple[str, ...]]:
     return len(operands) if fixed else None, tuple(re.findall(r'^ *attributes\["(\w+)"\] =', source, re.MULTILINE))
 
 
+def own_signature(op: Op) -> Signature:
+    """For an op that nothing declares."""
+    aside = op.traits.flags | op.traits.ignored | set(SEGMENT_SPELLINGS)
+    names = sorted(name for name in op.attributes if name not in aside and "." not in name)
+    return Signature(op.name, len(op.operands), tuple(names))
+
+
 class Vocabulary:
-    def __init__(self, tables: Tables, examples: Mapping[str, Op]) -> None:
-        self.tables, self.examples = tables, examples
+    """`seen` has the `own_signature` of a program's ops. Whether a rule is valid never depends on it."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        examples: Mapping[str, Op],
+        functions: Iterable[Function] = (),
+        seen: Collection[Signature] = (),
+    ) -> None:
+        self.tables, self.examples, self.functions, self.seen = tables, examples, Functions(functions), sorted(seen)
         self._defaults: dict[str, dict[str, ir.Attribute]] = {}
+        self._values: dict[tuple[Any, ...], tuple[Any, ...] | None] = {}
 
     def defaults(self, name: str) -> dict[str, ir.Attribute]:
+        """Of the attributes that are no fields."""
         if name not in self._defaults:
             fields = self.tables[name].fields
-            texts = fields.defaults if fields else {}
+            texts = {k: text for k, text in fields.defaults.items() if k not in fields.attributes} if fields else {}
             self._defaults[name] = {key: ir.Attribute.parse(text) for key, text in texts.items()}
         return self._defaults[name]
 
-    def fits(self, op: Op, signature: Signature) -> bool:
-        """The op has nothing that its constructor would lose, flags aside."""
-        if len(op.results) != 1 or (op.regions and not op.traits.implied_body):
-            return False
-        if not op.attributes:
-            return not signature.attributes
-        defaults, flags, ignored = self.defaults(op.name), op.traits.flags, op.traits.ignored
-        return all(name in op.attributes for name in signature.attributes) and all(
-            name in flags
-            or name in signature.attributes
-            or name in ignored
+    def values(self, op: Op, signature: Signature) -> tuple[Any, ...] | None:
+        """Of its fields after the operands. None if it has anything that its term would lose, flags aside."""
+        fields = op.traits.fields
+        if len(op.results) != 1 or (op.regions and not (op.traits.implied_body or (fields and fields.combiners))):
+            return None
+        if not (op.attributes or signature.attributes):
+            return ()
+        if op.regions:
+            return self._read(op, signature)
+        key = (signature, *op.attributes.items(), op.operands[0].type if fields and fields.implied else None)
+        if key not in self._values:
+            self._values[key] = self._read(op, signature)
+        return self._values[key]
+
+    def _read(self, op: Op, signature: Signature) -> tuple[Any, ...] | None:
+        defaults, traits = self.defaults(op.name), op.traits
+        values = {name: field_of(op, name) for name in signature.attributes}
+        is_whole = all(
+            name in traits.flags
+            or name in values
+            or name in traits.ignored
             or (value == defaults[name] if name in defaults else name in SEGMENT_SPELLINGS and set(value) == {1})
             for name, value in op.attributes.items()
         )
+        kinds = traits.fields.kinds if traits.fields else {}
+        if not is_whole or None in values.values() or any(misfit(values[name], traits.fields, name) for name in kinds):
+            return None
+        return tuple(values.values())
 
     def signature_of(self, op: Op) -> Signature:
-        return Signature(op.name, len(op.operands), self._fields(op.name)[1])
+        declared = self.declared(op.name)
+        return Signature(op.name, len(op.operands), declared[1]) if declared else own_signature(op)
+
+    def declared(self, name: str) -> tuple[int | None, tuple[str, ...]] | None:
+        """How many operands it has, if that is fixed, and its other fields."""
+        if fields := self.tables[name].fields:
+            return fields.operands, fields.data
+        definition = definitions(name.partition(".")[0]).get(name)
+        return defined_fields(definition) if definition else None
+
+    def arities(self, name: str) -> list[int]:
+        """The numbers of operands for which a rule with `...` is made."""
+        if (declared := self.declared(name)) and declared[0] is not None:
+            return [declared[0]]
+        return sorted({*range(1, FEW + 1), *(s.operands for s in self.seen if s.op == name and s.operands <= MANY)})
 
     def signature(self, name: str, fields: int) -> Signature:
         """Raises ValueError with the cause."""
-        operands, attributes = self._fields(name)
+        if not (declared := self.declared(name)):
+            self.check_in_rule(name)
+            if not fields:
+                raise ValueError(f"'{name}' takes a type, then its operands")
+            alike = (
+                each for each in self.seen if each.op == name and 1 + each.operands + len(each.attributes) == fields
+            )
+            return next(alike, Signature(name, fields - 1, ()))
+        operands, attributes = declared
         given = fields - 1 - len(attributes)
         if given < 0 or operands not in (None, given):
             count = "its operands" if operands is None else f"{operands} operand{'s' * (operands != 1)}"
-            parts = ["a type", count, *(f"the attribute '{attribute}'" for attribute in attributes)]
+            optional = entry.optional if (entry := self.tables[name].fields) else []
+            parts = ["a type", count, *(f"{'optionally ' * (each in optional)}'{each}'" for each in attributes)]
             wanted = f"{', '.join(parts[:-1])} and {parts[-1]}"
             raise ValueError(f"'{name}' takes {wanted}, but has {fields} field{'s' * (fields != 1)} here")
         return Signature(name, given, attributes)
 
-    def _fields(self, name: str) -> tuple[int | None, tuple[str, ...]]:
-        dialect, traits = name.partition(".")[0], self.tables[name]
-        if traits.fields:
-            return traits.fields.operands, tuple(traits.fields.attributes)
-        if definition := definitions(dialect).get(name):
-            return defined_fields(definition)
-        if example := self.examples.get(name):
-            aside = traits.flags | traits.ignored | set(SEGMENT_SPELLINGS)
-            return None, tuple(sorted(key for key in example.attributes if key not in aside and "." not in key))
-        self.check_op(name)
-        return None, ()
+    def check_in_rule(self, name: str) -> None:
+        """Some input may have any op of a dialect that MLIR does not know, so only a near miss is refused."""
+        dialect, _, rest = name.partition(".")
+        known = self.tables.names()
+        meant = [each.partition(".")[0] for each in known if each.endswith(f".{rest}") and each != name]
+        if (
+            not (dialect and rest)
+            or has_dialect(dialect, scratch_context())
+            or get_close_matches(dialect, meant, 1, 0.8)
+        ):
+            self.check_op(name)
 
     def check_op(self, name: str) -> None:
         dialect = name.partition(".")[0]

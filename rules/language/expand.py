@@ -1,0 +1,187 @@
+"""A rule's shorthand, spelt out: sets of ops, `...`, fields left out, and `_`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, product
+
+from eggfold.ir.fields import Syntax
+from eggfold.rules.language.attributes import default_of, read, read_spelt
+from eggfold.rules.language.loader import Rule, helper_term
+from eggfold.rules.language.registry import operation
+from eggfold.rules.language.repeats import unrolled
+from eggfold.rules.language.syntax import REPEAT, Expr, Form, Text, form, is_op, literal, rebuilt, subforms
+from eggfold.rules.language.vocabulary import Vocabulary
+
+MAX_INSTANCES = 10_000
+
+
+def changed(rule: Rule, change: Callable[[Form], Expr]) -> Rule:
+    query, actions = (tuple(rebuilt(each, change) for each in part) for part in (rule.query, rule.actions))
+    return replace(rule, query=query, actions=actions)
+
+
+def with_named_wildcards(rule: Rule) -> Rule:
+    """Each `_` that is matched is a variable of its own."""
+    names = map("_#{}".format, count())
+
+    def named(each: Form) -> Form:
+        return Form([next(names) if item == "_" else item for item in each], each.line)
+
+    return replace(rule, query=tuple(rebuilt(fact, named) for fact in rule.query))
+
+
+def members(name: str, rule: Rule, vocabulary: Vocabulary, within: tuple[str, ...] = ()) -> list[str]:
+    """The ops of a set, which may list other sets. None for any other name."""
+    if name in within:
+        raise rule.error(f"the set '{name}' holds itself")
+    listed = rule.sets.get(name) or vocabulary.tables.sets.get(name, ())
+    found = (op for each in listed for op in members(each, rule, vocabulary, (*within, name)) or [each])
+    return list(dict.fromkeys(found))
+
+
+def has_shorthand(rule: Rule, vocabulary: Vocabulary) -> bool:
+    tables = vocabulary.tables
+    return REPEAT in rule.query or any(
+        "_" in each
+        or REPEAT in each
+        or each.head in rule.sets
+        or each.head in tables.sets
+        or ((fields := tables.fields.get(each.head)) and (fields.kinds or fields.defaults))
+        for each in subforms(*rule.query, *rule.actions)
+    )
+
+
+def instances(rule: Rule, vocabulary: Vocabulary) -> Iterator[Rule]:
+    """One plain rule for each op of its sets and each number of repeats."""
+    if not has_shorthand(rule, vocabulary):
+        yield rule
+        return
+    rule = with_named_wildcards(rule)
+    heads = dict.fromkeys(each.head for each in subforms(*rule.query, *rule.actions))
+    sets = {head: ops for head in heads if (ops := members(head, rule, vocabulary))}
+    for name in sets.keys() - {each.head for each in subforms(*rule.query)}:
+        raise rule.error(f"the set '{name}' must be on the left too, which says the op that it stands for")
+    made = tried = 0
+    for tried, choice in enumerate(product(*sets.values())):
+        chosen = with_members(rule, dict(zip(sets, choice, strict=True)), vocabulary)
+        for each in unrolled(chosen, vocabulary) if chosen else ():
+            made += 1
+            yield Completer(each, vocabulary).complete()
+        if max(made, tried) > MAX_INSTANCES:
+            raise rule.error(f"its sets and repeats stand for more than the limit of {MAX_INSTANCES} rules")
+    if not made:
+        raise rule.error("it can never match: none of the ops that it names takes that many operands")
+
+
+def with_members(rule: Rule, ops: dict[str, str], vocabulary: Vocabulary) -> Rule | None:
+    """A set's term has a type and operands. The member's attributes go along, the same in each."""
+    misfits = []
+
+    def member(each: Form) -> Form:
+        if (op := ops.get(each.head)) is None:
+            return each
+        if "." not in op:
+            raise rule.error(f"'{op}', in the set '{each.head}', is neither an op nor a set", each)
+        operands, attributes = vocabulary.declared(op) or (None, ())
+        if REPEAT not in each and operands not in (None, len(each) - 2):
+            misfits.append(op)
+        return Form((op, *each[1:], *(f"{each.head}#{name}" for name in attributes)), each.line)
+
+    chosen = changed(rule, member)
+    return None if misfits else chosen
+
+
+class Completer:
+    def __init__(self, rule: Rule, vocabulary: Vocabulary) -> None:
+        self.rule, self.vocabulary, self.tables = rule, vocabulary, vocabulary.tables
+        entries = (self.tables.fields.get(each.head) for each in subforms(*rule.query, *rule.actions))
+        self.syntaxes = [
+            kind for entry in entries if entry for kind in entry.kinds.values() if isinstance(kind, Syntax)
+        ]
+
+    def complete(self) -> Rule:
+        rule = changed(self.rule, self.read_texts)
+        self.rule = rule = replace(rule, query=tuple(rebuilt(fact, self.filled) for fact in rule.query))
+        return replace(rule, actions=tuple(map(self.action, rule.actions)))
+
+    def read_texts(self, each: Form) -> Form:
+        """A dialect's own attribute, as MLIR spells it, becomes its word or its parts."""
+
+        def as_value(item: Expr) -> Expr:
+            if isinstance(item, Text) and item.value.startswith("#") and (spelt := read_spelt(item.value)) is not None:
+                values = (read(spelt, syntax) for syntax in self.syntaxes)
+                return next((literal(value) for value in values if value != str(spelt)), item)
+            return item
+
+        return Form(map(as_value, each), each.line)
+
+    def type_of(self, term: Expr) -> Expr:
+        if (
+            isinstance(term, Form)
+            and len(term) > 1
+            and (is_op(term) or term.head in ("Int", "Float") or helper_term(term.head))
+        ):
+            return term[1]
+        return form("type-of", term)
+
+    def filled(self, op: Form) -> Form:
+        """With every field. The last optional ones are the first to be left out."""
+        fields = self.tables.fields.get(op.head)
+        if not fields or fields.operands is None:
+            return op
+        start = 2 + fields.operands
+        missing = start + len(fields.data) - len(op)
+        if not 0 <= missing <= len(fields.optional):
+            return op
+        left_out, given = fields.optional[::-1][:missing], iter(op[start:])
+        items = list(op[:start])
+        for name in fields.data:
+            item = literal(default_of(fields, name)) if name in left_out and name in fields.defaults else None
+            item = item if name in left_out else next(given)
+            if isinstance(item, Text) and fields.kinds.get(name) in ("array", "matrix"):
+                item = item if (spelt := read_spelt(item.value)) is None else literal(read(spelt, fields.kinds[name]))
+            if name in fields.implied and (
+                item is None or (name in fields.defaults and item == literal(default_of(fields, name)))
+            ):
+                item = form(fields.implied[name], self.type_of(op[2]))
+            assert item is not None
+            items.append(item)
+        return Form(items, op.line)
+
+    def action(self, action: Expr) -> Expr:
+        if not isinstance(action, Form) or action.head != "union" or len(action) != 3:
+            return self.built(action)
+        patterns, (left, right) = self.rule.patterns(), action[1:]
+        types = [self.type_of(patterns.get(side, side)) if isinstance(side, str) else None for side in (right, left)]
+        return Form(("union", *map(self.built, (left, right), types)), action.line)
+
+    def built(self, expr: Expr, stated: Expr | None = None) -> Expr:
+        """`stated` is the type of what it is made equal to."""
+        if not isinstance(expr, Form):
+            return expr
+        term = self.filled(Form(map(self.built, expr), expr.line))
+        if term.head == "type-of" and len(term) == 2:
+            return self.type_of(term[1])
+        if term[1:2] != ("_",):
+            return term
+        return Form((term[0], self.inferred(term, stated), *term[2:]), term.line)
+
+    def operands(self, term: Form) -> Sequence[Expr]:
+        if not is_op(term):
+            fields = declaration[2] if (declaration := helper_term(term.head)) else ()
+            return term[2 : 2 + fields.count("Value")] if isinstance(fields, Form) else ()
+        try:
+            return term[2 : 2 + self.vocabulary.signature(term.head, len(term) - 1).operands]
+        except ValueError as error:
+            raise self.rule.error(str(error), term) from None
+
+    def inferred(self, term: Form, stated: Expr | None) -> Expr:
+        types = [self.type_of(each) for each in self.operands(term)]
+        if is_op(term) and self.tables[term.head].same_type and types:
+            return stated or types[-1]
+        if (meaning := operation(term.head)) and (stated or meaning.infers):
+            fields = (Text(term.head), *types, *term[2 + len(types) :])
+            return form("infer-as", stated, *fields) if stated else form("infer", *fields)
+        if stated:
+            return stated
+        raise self.rule.error(f"the fields of '{term.head}' do not tell its type, so write one in place of '_'", term)

@@ -1,0 +1,150 @@
+"""What is wrong with a user's rule, in the language's own terms. A pattern that can never match is wrong too."""
+
+import inspect
+from collections.abc import Iterator
+
+from eggfold.ir.errors import suggestion
+from eggfold.ir.fields import Syntax
+from eggfold.ir.schema import Constant, Control
+from eggfold.ir.tables import Effect
+from eggfold.rules.language.attributes import misfit, read_spelt
+from eggfold.rules.language.compute import PRIMITIVES, Computer
+from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
+from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.sorts import ACTIONS, Grammar, Slot, Sort, Sorts, spoken
+from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show, subforms, variables
+from eggfold.rules.language.vocabulary import definitions
+
+UNARY = ("not-i64", "log2", "abs")
+NEVER = "so the pattern can never match"
+
+
+def check(rule: Rule, grammar: Grammar) -> None:
+    forms, checker = list(subforms(*rule.query, *rule.actions)), Checker(rule, grammar)
+    for causes in (checker.of_form, checker.of_fields):
+        for each in forms:
+            try:
+                cause = next(causes(each), None)
+            except ValueError as error:
+                cause = str(error)
+            if cause:
+                raise rule.error(cause, each)
+    bound = variables(*rule.query)
+    for each in subforms(*rule.actions):
+        if "_" in each:
+            raise rule.error("on the right, '_' can stand only for the type of an op", each)
+        for name in (name for name in each[1:] if isinstance(name, str) and variables(name) and name not in bound):
+            raise rule.error(f"unbound variable {spoken(name)}{suggestion(name, bound)}", each)
+    Sorts(rule, grammar)
+    for each in subforms(*rule.query):
+        if cause := next(checker.of_pattern(each), None):
+            raise rule.error(cause, each)
+
+
+class Checker:
+    def __init__(self, rule: Rule, grammar: Grammar) -> None:
+        self.rule, self.grammar, self.vocabulary, self.tables = (
+            rule,
+            grammar,
+            grammar.vocabulary,
+            grammar.vocabulary.tables,
+        )
+        entries = [each for op in subforms(*rule.query, *rule.actions) if (each := self.tables.fields.get(op.head))]
+        syntaxes = [kind for each in entries for kind in each.kinds.values() if isinstance(kind, Syntax)]
+        self.words = {word for each in entries for words in (each.combiners, *each.names.values()) for word in words}
+        self.words |= {"", *(word for each in syntaxes for word in each.words)}
+        self.words |= (
+            {"boolean", "signed", "unsigned", "float"} if any(map(grammar.is_call, subforms(*rule.query))) else set()
+        )
+
+    def of_form(self, each: Form) -> Iterator[str]:
+        head, count, functions = each.head, len(each) - 1, self.vocabulary.functions
+        if self.grammar.is_call(each) and head not in functions:
+            own = [name.partition("#")[0] for name in self.grammar.declared]
+            names = (*own, *PRIMITIVES, *ACTIONS, "tensor", *functions, *self.rule.sets, *self.tables.sets)
+            ops = [name for name in sorted(self.tables.names()) if name.endswith(f".{head}")]
+            nearest = suggestion(ops[0], ops) if ops else suggestion(head, (*names, *self.tables.names()))
+            yield f"unknown name '{head or show(each)}'{nearest}"
+        elif self.grammar.is_call(each):
+            try:
+                inspect.signature(functions[head]).bind(*each[1:])
+            except TypeError:
+                names = tuple(name.strip("_") for name in inspect.signature(functions[head]).parameters)
+                yield f"'{head}' takes ({' '.join(names)}), but has {count} argument{'s' * (count != 1)} here"
+        elif head in PRIMITIVES and head != "=" and count != (wanted := 1 if head in UNARY else 2):
+            yield f"'{head}' takes {wanted} argument{'s' * (wanted != 1)}, but has {count} here"
+        elif each == form("tensor"):
+            yield "'tensor' takes an element type, then sizes"
+        elif len(self.grammar.slots(each)) != count:
+            yield f"{spoken(head)} takes the fields {show(self.grammar.declared[head][2])}, but has {count} here"
+
+    def of_fields(self, each: Form) -> Iterator[str]:
+        if self.grammar.is_call(each) or each.head == "list":
+            return
+        for item, slot in zip(each[1:], self.grammar.slots(each), strict=True):
+            if slot.fields and slot.name not in slot.fields.names and (wanted := self.misfit(item, slot)):
+                nearest = suggestion(item.value, self.words) if isinstance(item, Text) else ""
+                yield f"'{each.head}' takes {wanted} as '{slot.name}', not {show(item)}{nearest}"
+            if isinstance(item, Text) and not type_spelt(item.value):
+                if slot.sort is Sort.TYPE:
+                    yield f"{show(item)} is not an MLIR type"
+                if item.value not in self.words and read_spelt(item.value) is None:
+                    yield f"{show(item)} is neither an MLIR type nor an attribute{suggestion(item.value, self.words)}"
+            if (
+                isinstance(item, float)
+                and slot.sort is not None
+                and slot.sort is not Sort.FLOAT
+                and each.head not in PRIMITIVES
+            ):
+                yield f"{spoken(each.head)} cannot take the float {show(item)} as {slot.name}"
+
+    def misfit(self, item: Expr, slot: Slot) -> str | None:
+        assert slot.fields
+        if is_literal(item):
+            return misfit(value_of_literal(item), slot.fields, slot.name)
+        if not isinstance(item, Form) or item.head != "list":
+            return None
+        kind = slot.fields.kinds.get(slot.name)
+        if isinstance(kind, Syntax):
+            return None if len(kind.parts) == len(item) - 1 else misfit((), slot.fields, slot.name)
+        return misfit((), slot.fields, slot.name) if kind == "integer" else None
+
+    def of_pattern(self, each: Form) -> Iterator[str]:
+        if is_op(each):
+            yield from self.of_op(each)
+        if each.head in ("Int", "Float") and isinstance(each[1], Text) and (type_ := type_spelt(each[1].value)):
+            number, half = each[2], 1 << max(type_.width - 1, 0)
+            if not (is_ieee(type_) if each.head == "Float" else type_.width and not type_.is_float):
+                yield f"{type_.text} has no '{each.head}' constants, {NEVER}"
+            if each.head == "Int" and isinstance(number, int) and not -half <= number < half:
+                yield f"an 'Int' of {type_.text} is from {-half} to {half - 1}, {NEVER}"
+        floats = [other[1] for other in subforms(*self.rule.query) if other.head in ("Float", "float")]
+        if each.head in ("Int", "integer") and each[1] in floats:
+            yield f"the type {spoken(each[1])} is both an integer and a float, {NEVER}"
+        is_ground = each in self.rule.query and each.head in PRIMITIVES and all(type(x) is int for x in each[1:])
+        if is_ground and not Computer({}).solve([each], {}):
+            yield f"{show(each)} is false, {NEVER}"
+
+    def of_op(self, op: Form) -> Iterator[str]:
+        traits = self.tables[op.head]
+        definition = None if traits.fields else definitions(op.head.partition(".")[0]).get(op.head)
+        has_regions = (
+            isinstance(traits.role, Control) or traits.self_contained or getattr(definition, "_ODS_REGIONS", (0,))[0]
+        )
+        if isinstance(traits.role, Constant):
+            yield f"a constant is (Int type n), (Float type x) or (splat type n), not '{op.head}', {NEVER}"
+        if traits.effect not in (None, Effect.PURE):
+            yield f"'{op.head}' has an effect, {NEVER}"
+        if has_regions and not (traits.implied_body or (traits.fields and traits.fields.combiners)):
+            yield f"'{op.head}' has a region, {NEVER}"
+        heads = {each.head for each in op[2:] if isinstance(each, Form)}
+        name = traits.meaning.removeprefix("arith.")
+        if (
+            traits.same_type
+            and name != traits.meaning
+            and name != "select"
+            and ("Int" if name[-1] == "f" else "Float") in heads
+        ):
+            yield f"'{op.head}' works on {'floats' if name[-1] == 'f' else 'integers'}, {NEVER}"
+        if traits.poison_free and isinstance(op[1], Text) and not op[1].value.startswith(("tensor<", "tuple<", "!")):
+            yield f"'{op.head}' gives a tensor, not {op[1].value}, {NEVER}"

@@ -1,0 +1,60 @@
+"""The Python functions that rules call, and what each tensor op means. Libraries are imported on first need."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+from eggfold.ir.hooks import hooks
+from eggfold.rules.language.values import Operation
+
+Function = Callable[..., Any]
+Registered = TypeVar("Registered", bound=Function)
+FUNCTIONS: dict[str, Function] = {}
+OPERATIONS: dict[str, Operation] = {}
+
+
+def name_of(function: Function) -> str:
+    return str(getattr(function, "__name__", "")).strip("_").replace("_", "-")
+
+
+def function(registered: Registered) -> Registered:
+    """Rules call it by its name, with dashes for underscores."""
+    assert name_of(registered) not in FUNCTIONS, f"two functions are named '{name_of(registered)}'"
+    FUNCTIONS[name_of(registered)] = registered
+    return registered
+
+
+def define(name: str, meaning: Operation) -> None:
+    OPERATIONS[name] = meaning
+
+
+@cache
+def import_libraries() -> None:
+    hooks("operations")
+    for path in sorted(Path(__file__).parents[1].glob("*/functions.py")):
+        import_module(f"eggfold.rules.{path.parent.name}.functions")
+
+
+def operation(name: str) -> Operation | None:
+    import_libraries()
+    return OPERATIONS.get(name)
+
+
+class Functions(Mapping[str, Function]):
+    """A user's own, then ours."""
+
+    def __init__(self, own: Iterable[Function] = ()) -> None:
+        self.own = {name_of(each): each for each in own}
+
+    def __getitem__(self, name: str) -> Function:
+        import_libraries()
+        return self.own[name] if name in self.own else FUNCTIONS[name]
+
+    def __iter__(self) -> Iterator[str]:
+        import_libraries()
+        return iter(FUNCTIONS | self.own)
+
+    def __len__(self) -> int:
+        return len([*iter(self)])

@@ -1,0 +1,1 @@
+"""The exact rules for StableHLO, and the functions that they call."""

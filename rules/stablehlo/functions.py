@@ -1,0 +1,91 @@
+"""What the exact rules compute of axes and types."""
+
+import math
+
+from eggfold.rules.language.registry import function
+from eggfold.rules.language.values import FLOAT_FORMATS, Ints, Tensor
+from eggfold.rules.stablehlo import constants as constants
+from eggfold.rules.stablehlo.numbers import bounds
+
+
+@function
+def opposite(direction: str) -> str:
+    return {"EQ": "NE", "NE": "EQ", "LT": "GE", "GE": "LT", "GT": "LE", "LE": "GT"}[direction]
+
+
+def holds(wide: Tensor, narrow: Tensor) -> bool:
+    """Every number of `narrow` is one of `wide`."""
+    if narrow.kind == "float":
+        return wide.kind == "float" and all(map(int.__ge__, *(FLOAT_FORMATS[x.element] for x in (wide, narrow))))
+    least, most = bounds(narrow.element)
+    if wide.kind == "float":
+        return max(-least, most) <= 1 << FLOAT_FORMATS[wide.element][1]
+    return bounds(wide.element)[0] <= least and most <= bounds(wide.element)[1]
+
+
+@function
+def passes_through(source: Tensor, middle: Tensor, target: Tensor) -> bool:
+    """A number out of the target's range may wrap from an integer and saturate from a float."""
+    return holds(middle, source) and ((source.kind == "float") == (middle.kind == "float") or holds(target, source))
+
+
+@function
+def keeps_order(type_: Tensor, places: Ints) -> bool:
+    """The axes that are longer than 1 have ascending places."""
+    long = [place for place, size in zip(places, type_.shape, strict=True) if size != 1]
+    return long == sorted(long)
+
+
+def counterpart(axis: int, before: Tensor, after: Tensor) -> int | None:
+    """The axis of a reshape's result that is this whole axis of its operand."""
+    outer, size = math.prod(before.shape[:axis]), before.shape[axis]
+    found = (i for i, other in enumerate(after.shape) if other == size and math.prod(after.shape[:i]) == outer)
+    return next(found, None) if before.size else None
+
+
+def ascending_axes(x: Tensor, places: list[int | None], rank: int) -> Ints | None:
+    """An axis of size 1 can go to any place that is free."""
+    axes = [-1]
+    for size, place in zip(x.shape, places, strict=True):
+        if (place := axes[-1] + 1 if size == 1 else place) is None or not axes[-1] < place < rank:
+            return None
+        axes.append(place)
+    return tuple(axes[1:])
+
+
+@function
+def axes_before_reshape(x: Tensor, reshaped: Tensor, axes: Ints, result: Tensor) -> Ints | None:
+    places = (counterpart(axis, x, reshaped) for axis in range(x.rank))
+    return ascending_axes(x, [None if place is None else axes[place] for place in places], result.rank)
+
+
+@function
+def axes_after_reshape(x: Tensor, axes: Ints, broadcast: Tensor, result: Tensor) -> Ints | None:
+    return ascending_axes(x, [counterpart(axis, broadcast, result) for axis in axes], result.rank)
+
+
+@function
+def limits(result: Tensor, starts: Ints, strides: Ints) -> Ints | None:
+    """The least with which a slice has this type."""
+    steps = zip(result.shape, starts, strides, strict=True)
+    return tuple(start + (size - 1) * stride + 1 for size, start, stride in steps) if result.size else None
+
+
+@function
+def unpadded(result: Tensor, low: Ints, gaps: Ints, starts: Ints, strides: Ints) -> tuple[Ints, Ints] | None:
+    """The starts and strides of a slice before padding, if it takes nothing from the gaps."""
+    firsts, steps = [], []
+    for size, before, gap, start, stride in zip(result.shape, low, gaps, starts, strides, strict=True):
+        if (start - before) % (gap + 1) or (size > 1 and stride % (gap + 1)):
+            return None
+        firsts.append((start - before) // (gap + 1))
+        steps.append(stride // (gap + 1) if size > 1 else 1)
+    return tuple(firsts), tuple(steps)
+
+
+@function
+def scattered(items: Ints, places: Ints, length: int) -> Ints | None:
+    """A list with these items in these places, and 0 in the others."""
+    if len(items) != len(places):
+        return None
+    return tuple(items[places.index(place)] if place in places else 0 for place in range(length))
