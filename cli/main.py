@@ -75,4 +75,6 @@ def main() -> NoReturn:
     with working():
         status = run(sys.argv[1:])
         sys.stderr.flush()
+        if "_lsprof" in sys.modules or sys.gettrace():  # cProfile and tracers write their findings on the way out
+            sys.exit(status)
         os._exit(status)  # freeing a large program record by record can take longer than optimizing it

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pstats
 import resource
 import signal
 import subprocess
@@ -43,6 +44,12 @@ def test_standard_input_to_standard_output():
     done = eggfold_command("opt", stdin=CASE.text)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout == eggfold.optimize(CASE.text).text
+
+
+def test_a_profiler_gets_to_write_its_profile(tmp_path):
+    profile = tmp_path / "profile"
+    assert "arith.addi" in pipe(GOOD, [sys.executable, "-m", "cProfile", "-o", profile, "-m", "eggfold", "opt"])
+    assert "saturate" in pstats.Stats(str(profile)).get_stats_profile().func_profiles
 
 
 def test_statistics(opt, tmp_path):
