@@ -13,7 +13,7 @@ SHARED = ROOT.parent / "shared"
 EGGFOLD = [sys.executable, "-m", "eggfold", "opt"]
 IREE_OPT = find_tool("iree-opt")
 sys.dont_write_bytecode = True
-sys.path += [str(SHARED), str(SHARED / "corpus")]
+sys.path += [str(SHARED), str(SHARED / "corpus"), str(SHARED / "c")]
 
 
 class Usage(NamedTuple):

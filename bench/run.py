@@ -1,6 +1,7 @@
 """Sizes and times beside the peers', from one run: python bench/run.py [SECTION]...
 
-Needs ../shared. With no section, runs `corpus`. `xdsl` needs xDSL: uv run --with xdsl python bench/run.py xdsl
+Needs ../shared. With no section, runs `corpus`. `speed` is every section that has a target.
+`xdsl` needs xDSL: uv run --with xdsl python bench/run.py xdsl
 """
 
 import json
@@ -77,14 +78,16 @@ def build(folder):
 
 
 SECTIONS = {each.__name__: each for each in (corpus, outputs, upstream, build, *speed.SECTIONS)}
+GROUPS = {"all": list(SECTIONS), "speed": [each.__name__ for each in speed.TARGETS]}
 
 
 @click.command(help=__doc__)
-@click.argument("sections", nargs=-1, type=click.Choice(["all", *SECTIONS]))
+@click.argument("sections", nargs=-1, type=click.Choice([*GROUPS, *SECTIONS]))
 def main(sections):
     with tempfile.TemporaryDirectory() as scratch:
-        for section in SECTIONS if "all" in sections else sections or ["corpus"]:
-            SECTIONS[section](Path(scratch))
+        for name in sections or ["corpus"]:
+            for section in GROUPS.get(name, [name]):
+                SECTIONS[section](Path(scratch))
 
 
 if __name__ == "__main__":

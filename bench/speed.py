@@ -1,14 +1,19 @@
 """The sections of run.py that measure time and memory on large inputs."""
 
+import gzip
 import json
 import os
 import shutil
 import subprocess
 import sys
+import time
 from statistics import median
 
 from measure import EGGFOLD, IREE_OPT, ROOT, SHARED, heading, in_turns, iree_cleanup, row, usage
 from parts import LIBRARIES
+
+import eggfold
+from eggfold.verify.measure.backends import compile_for
 
 MODEL = SHARED / "corpus/mobilebert24.stream.mlir"
 COLUMNS = ("work", "eggfold", "beside", "which took", "time ratio", "memory ratio")
@@ -40,6 +45,49 @@ def model(folder):
     ten, peer = beside_iree(ten_copies(folder), runs=3)
     compare("ten copies", ten, "IREE", peer)
     compare("ten copies", ten, "one copy", one)
+
+
+def small(_):
+    heading(*COLUMNS)
+    importing = [sys.executable, "-c", "import iree.compiler.ir"]
+    own, peer = in_turns([*EGGFOLD, SHARED / "corpus/bert12.flow.mlir"], importing, runs=9)
+    compare("`bert12.flow`", own, "importing MLIR's bindings", peer)
+
+
+def c(folder):
+    """Needs LLVM 22 and the libraries that ../shared/c names."""
+    from pipeline import lower
+
+    heading(*COLUMNS)
+    fmt = gzip.decompress((SHARED / "c/fmt.mlir.gz").read_bytes()).decode()
+    for name, text in (("fmt.mlir.gz", fmt), ("png.c", lower(SHARED / "c/png.c"))):
+        path, translated = written(folder, text), folder / "in.ll"
+        usage("mlir-translate-22", "--mlir-to-llvmir", path, "-o", translated)
+        own, peer = in_turns([*EGGFOLD, "--foreign", path], ["opt-22", "-Oz", "-S", translated])
+        compare(f"`{name}`", own, "`opt-22 -Oz`", peer)
+
+
+def seconds_for(work, *arguments, **options):
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def running(_):
+    """From text to text in this process, beside XLA's time to compile the same text."""
+
+    def optimize(text):
+        return eggfold.optimize(text, cost="tensor").text
+
+    heading("program", "eggfold ms", "XLA ms", "time ratio")
+    ratios = []
+    for path in sorted((SHARED / "tensor/programs").glob("*.mlir")):
+        text = path.read_text()
+        turns = [(seconds_for(optimize, text), seconds_for(compile_for, "xla", text, "main")) for _ in range(3)]
+        own, peer = map(median, zip(*turns, strict=True))
+        ratios.append(own / peer)
+        row(f"`{path.stem}`", f"{1000 * own:.0f}", f"{1000 * peer:.0f}", f"{own / peer:.2f}")
+    row("**median**", "", "", f"{median(ratios):.2f}")
 
 
 def profile(folder):
@@ -125,18 +173,21 @@ def executables(n):
 def growth(folder):
     heading(*COLUMNS)
     for shape in (functions, call_sites, arguments, globals_, blocks, executables, call_depth):
-        small, large = in_turns(*([*EGGFOLD, written(folder, shape(size), size)] for size in (1000, 10_000)))
-        compare(f"{shape.__name__.replace('_', ' ').strip()}: 10,000", large, "1,000", small)
+        few, many = in_turns(*([*EGGFOLD, written(folder, shape(size), size)] for size in (1000, 10_000)))
+        compare(f"{shape.__name__.replace('_', ' ').strip()}: 10,000", many, "1,000", few)
 
 
 def chains(folder):
-    heading("100,000 dependent ops", "eggfold")
-    for name, step in (
-        ("x = x * y", "NEW = arith.muli OLD, %0 : i32"),
-        ("x = x + 3", "NEW = arith.addi OLD, %k : i32"),
-    ):
-        path = written(folder, main([f"%k = arith.constant 3 : i32\n{step}", *[step] * 99_999]))
-        row(f"`{name}`", usage(*EGGFOLD, path))
+    def chain(name, step):
+        return [*EGGFOLD, written(folder, main([f"%k = arith.constant 3 : i32\n{step}", *[step] * 99_999]), name)]
+
+    heading(*COLUMNS)
+    sums, products = (
+        chain("sums", "NEW = arith.addi OLD, %k : i32"),
+        chain("products", "NEW = arith.muli OLD, %0 : i32"),
+    )
+    own, peer = in_turns(sums, products, runs=1)
+    compare("`x = x + 3`, 100,000 times", own, "`x = x * y`", peer)
 
 
 def weights(folder):
@@ -200,4 +251,5 @@ def start(_):
     )
 
 
-SECTIONS = (model, profile, growth, chains, weights, xdsl, start)
+TARGETS = (model, small, chains, c, running, growth)
+SECTIONS = (*TARGETS, profile, weights, xdsl, start)
