@@ -13,7 +13,7 @@ from eggfold.engine.terms import Row
 from eggfold.ir.model import Type
 from eggfold.rules.language.attributes import misfit
 from eggfold.rules.language.compute import CallError
-from eggfold.rules.language.literals import float_bits, float_of, is_ieee
+from eggfold.rules.language.literals import float_bits, float_of, is_ieee, rounded
 from eggfold.rules.language.questions import Question, table_for
 from eggfold.rules.language.rule_set import QUESTIONS, RuleSet
 from eggfold.rules.language.sorts import Slot, Sort, spoken
@@ -125,6 +125,6 @@ class Answers:
             raise TypeError("a number")
         if not is_ieee(type_):
             raise NoMatch
-        bits = float_bits(ir.FloatAttr.get(type_.scalar.handle, number).value)
+        bits = float_bits(rounded(type_, number))
         self.constants.number(type_, bits)
         return bits

@@ -16,6 +16,18 @@ Number = tuple[Type, int]
 Z3_LOCK = threading.Lock()  # Z3 has one context, and lets other threads run during its calls
 
 
+def evaluate(op: str, result: Type, operands: Sequence[Number], attributes: Row) -> int | None:
+    """Most programs need neither module, and Z3 is slow to import."""
+    if op.startswith("arith."):
+        from eggfold.rules import model
+
+        with Z3_LOCK:
+            return model.evaluate(op, result, operands, attributes)
+    from eggfold.rules import exact
+
+    return exact.evaluate(op, result, operands)
+
+
 class Folder:
     def __init__(self, rule_set: RuleSet, constants: Constants) -> None:
         self.rule_set, self.constants, self.terms = rule_set, constants, constants.terms
@@ -27,19 +39,16 @@ class Folder:
         return self.constants.types[type_], number
 
     def evaluate(self, signature: Signature, result: Type, operands: Sequence[Number], attributes: Row) -> int | None:
-        from eggfold.rules.model import evaluate  # most programs never need Z3
-
         key = (signature.op, result, *operands, *attributes)
         if key not in self.answers:
             meaning = self.constants.program.tables[signature.op].meaning
-            with Z3_LOCK:
-                self.answers[key] = evaluate(meaning, result, operands, attributes)
+            self.answers[key] = evaluate(meaning, result, operands, attributes)
         return self.answers[key]
 
     def answer(self, question: Row) -> None:
         op, type_, attribute, *numbers = question
         signature, result = self.rule_set.signatures[op], self.constants.types[type_]
-        operands = [self.operand(*numbers[:3]), self.operand(*numbers[3:])][: signature.operands]
+        operands = [self.operand(*numbers[3 * index : 3 * index + 3]) for index in range(signature.operands)]
         attributes = (attribute,)[: len(signature.attributes)]
         if (number := self.evaluate(signature, result, operands, attributes)) is not None:
             handles = [self.constants.number(*operand) for operand in operands]

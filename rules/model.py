@@ -187,5 +187,7 @@ def evaluate(op: str, result: Type, operands: Sequence[tuple[Type, int]], attrib
         return None
     if outcome.value.sort() != sorts[0]:
         return None
+    if name == "negf" and number_of(outcome.value) == float_bits(math.nan):  # Z3's one NaN has no sign to flip
+        return None
     doubts = [doubt for doubt in outcome[1:] if doubt is not False]
     return number_of(outcome.value) if all(z3.is_false(z3.simplify(doubt)) for doubt in doubts) else None

@@ -23,6 +23,7 @@ from eggfold.rules.language.literals import (
     float_in,
     float_of,
     is_ieee,
+    rounded,
     rounding_bound,
 )
 from eggfold.rules.language.rule_set import RuleSet
@@ -85,6 +86,8 @@ class Constants:
             fact("scalar", handle)
         if static(type_value(type_)):
             fact("Static", handle)
+        if scalar.width and (is_ieee(scalar) or not scalar.is_float):
+            fact("Modelled", handle)
         if scalar.width:
             fact("width", handle, scalar.width)
         if is_empty(type_):  # every number would be the same constant
@@ -94,7 +97,7 @@ class Constants:
             fact("float", handle)
             fact("precision", handle, PRECISION[scalar.text])
             for bits, number in self.spelt.floats.items():
-                fact("Rounded", handle, bits, float_bits(ir.FloatAttr.get(scalar.handle, number).value))
+                fact("Rounded", handle, bits, float_bits(rounded(scalar, number)))
         elif type_.width and not type_.is_float:
             fact("integer", handle)
             if scalar.text != "index":

@@ -41,6 +41,12 @@ def is_ieee(type_: Type) -> bool:
     return bool(type_.width) and type_.scalar.text in PRECISION
 
 
+def rounded(type_: Type, number: float) -> float:
+    """To the nearest that the type, or its elements, can be."""
+    scalar = type_.scalar.handle
+    return float(ir.FloatAttr.get_unchecked(scalar, number, scalar.context).value)
+
+
 def float_in(attribute: ir.Attribute | None, type_: Type) -> int | None:
     attribute, scalar = unsplat(attribute), type_.scalar.handle
     if not is_ieee(type_) or not isinstance(attribute, ir.FloatAttr) or attribute.type != scalar:

@@ -16,7 +16,7 @@ ROOT = "root#"  # the variable for what a rewrite matched
 MAX_RULE_LENGTH = 10_000
 RULES = ("rewrite", "birewrite", "rule")
 DECLARATIONS = ("relation", "function", "constructor", "sort", "ruleset")
-SWITCHES = (":subsume", ":fast-math", ":regroups")
+SWITCHES = (":subsume", ":fast-math", ":regroups", ":any-type")
 OPTIONS = (":name", ":when", ":ruleset", *SWITCHES)
 
 
@@ -32,6 +32,7 @@ class Rule:
     built_in: bool = False
     late: bool = False  # if built in, it runs only once all other rules have settled
     fast_math: bool = False  # it holds only for real, finite numbers
+    any_type: bool = False  # if built in, it is argued for the types that its proof leaves out
     sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ops, as its file declares them
 
     @property
@@ -142,7 +143,7 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
     rule = replace(
         rule, name=name.value or rule.name, subsumes=":subsume" in options, late=options.get(":ruleset") == "late"
     )
-    rule = replace(rule, fast_math=":fast-math" in options)
+    rule = replace(rule, fast_math=":fast-math" in options, any_type=":any-type" in options)
     lists = (conditions, left, right) if command.head == "rule" else (conditions,)
     if not all(isinstance(each, Form) and all(isinstance(x, Form) or x == REPEAT for x in each) for each in lists):
         raise rule.error("conditions and actions go in a list of their own, as in ((> n 0))")

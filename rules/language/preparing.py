@@ -1,5 +1,6 @@
 """What is added to a plain rule before it is translated."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from eggfold.rules.language.loader import Rule
@@ -7,25 +8,24 @@ from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, subform
 from eggfold.rules.language.translate import EVALUATE
 from eggfold.rules.language.vocabulary import Vocabulary
 
-STATIC = "Static"
-
 
 def prepared(rule: Rule, vocabulary: Vocabulary) -> Rule:
-    ops = [op for op in subforms(*rule.query) if is_op(op) and vocabulary.tables[op.head].poison_free]
-    if not ops:
-        return rule
-    guards = (
-        [guard for op in ops for guard in type_guards(op, vocabulary)] if rule.built_in and not rule.is_commute else []
-    )
-    actions = tuple(with_fold(action, rule) for action in rule.actions)
+    guards = type_guards(rule, vocabulary) if rule.built_in and not (rule.any_type or rule.is_commute) else ()
+    on_tensors = any(is_op(op) and vocabulary.tables[op.head].poison_free for op in subforms(*rule.query))
+    actions = tuple(with_fold(action, rule) for action in rule.actions) if on_tensors else rule.actions
     return replace(rule, query=(*rule.query, *dict.fromkeys(guards)), actions=actions)
 
 
-def type_guards(op: Form, vocabulary: Vocabulary) -> list[Expr]:
+def type_guards(rule: Rule, vocabulary: Vocabulary) -> Iterator[Expr]:
     """A built-in rule fires only on the kinds of type for which it is proved."""
-    operands = op[2 : 2 + vocabulary.signature(op.head, len(op) - 1).operands]
-    types = [op[1], *(form("type-of", each) for each in operands if isinstance(each, str))]
-    return [form(STATIC, each) for each in types]
+    with_constants = {each[1] for each in subforms(*rule.query) if each.head in ("Int", "Float")}
+    for op in filter(is_op, subforms(*rule.query)):
+        traits, operands = vocabulary.tables[op.head], op[2 : 2 + vocabulary.signature(op.head, len(op) - 1).operands]
+        types = [op[1], *(form("type-of", each) for each in operands if isinstance(each, str) and not traits.same_type)]
+        if traits.poison_free:
+            yield from (form("Static", each) for each in types)
+        elif traits.meaning.startswith("arith.") and EVALUATE not in subforms(*rule.actions):
+            yield from (form("Modelled", each) for each in types if each not in with_constants)
 
 
 def with_fold(action: Expr, rule: Rule) -> Expr:

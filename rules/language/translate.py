@@ -50,6 +50,10 @@ def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Fo
     )
 
 
+def is_negation(term: Expr, tables: Tables) -> bool:
+    return isinstance(term, Form) and is_op(term) and tables[term.head].meaning == "arith.negf"
+
+
 class Translator:
     def __init__(self, vocabulary: Vocabulary, declared: Mapping[str, Form]) -> None:
         self.vocabulary, self.tables, self.declared = vocabulary, vocabulary.tables, declared
@@ -168,6 +172,8 @@ class Translator:
     def is_lossy(self, rule: Rule, before: Expr, after: Expr) -> bool:
         before, after = rule.expand(before), rule.expand(after)
         operands = {op: self.operands(op) for op in subforms(before, after) if is_op(op)}
+        if rule.built_in and is_negation(after, self.tables):  # it gives a NaN a sign that arithmetic leaves open
+            return not is_negation(before, self.tables)
         return after != EVALUATE and loses_poison(before, after, self.tables, operands)
 
     def retire(self, root: str, before: Form, after: Expr, worse: bool) -> list[Expr]:
@@ -182,13 +188,14 @@ class Translator:
             form(signature.constructor + SUBSUMED, *fields),
         ]
         if after == EVALUATE:
-            if signature.operands not in (1, 2) or len(signature.attributes) > 1:
+            if signature.operands not in (1, 2, 3) or len(signature.attributes) > 1:
                 raise self.rule.error(f"eggfold cannot evaluate '{before.head}'", before)
             numbers = [[next(self.fresh) for _ in range(3)] for _ in children]
             self.query += [form("Number", child, *parts) for child, parts in zip(children, numbers, strict=True)]
             self.query += [form("<=", kind, 1) for _, kind, _ in numbers]
             type_, attribute = self.name(form("TypeNumber", fields[0])), fields[-1] if signature.attributes else 0
-            return [form("Ask", self.signatures[signature], type_, attribute, *numbers[0], *numbers[-1]), *subsumed]
+            columns = (column for each in (numbers * 3)[:3] for column in each)
+            return [form("Ask", self.signatures[signature], type_, attribute, *columns), *subsumed]
         marks = [form("Refined", self.signatures[signature], root, children[0], children[-1])] if worse else []
         return [*marks, *subsumed]
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from eggfold.rules.exact import POINTS
 from eggfold.rules.language.dense import dtype_of
 from eggfold.rules.language.values import FLOAT_FORMATS, Array, Dense, NoMatch, element_of
-from eggfold.rules.points import EXACT_POINTS
 
 DIRECTIONS = {
     "EQ": operator.eq,
@@ -50,6 +50,14 @@ ON_FLOATS: dict[str, Callable[..., Any]] = {
     "maximum": lambda x, y: np.where(x == y, np.where(np.signbit(x), y, x), np.maximum(x, y)),
     "minimum": lambda x, y: np.where(x == y, np.where(np.signbit(x), x, y), np.minimum(x, y)),
     "convert": operator.pos,
+}
+SHORT_NAMES = {
+    "exponential": "exp",
+    "exponential_minus_one": "expm1",
+    "log_plus_one": "log1p",
+    "cosine": "cos",
+    "sine": "sin",
+    "power": "powf",
 }
 
 
@@ -96,8 +104,8 @@ def on_floats(op: str, *values: Array) -> Array:
     """A double has over twice the bits of a narrower float, so rounding its result again rounds correctly."""
     if op in ON_FLOATS:
         return ON_FLOATS[op](*values)
-    require(op in EXACT_POINTS)
-    results = each(EXACT_POINTS[op], *values)
+    require((name := SHORT_NAMES.get(op, op)) in POINTS)
+    results = each(POINTS[name], *values)
     require(each(lambda result: result is not None, results))
     return results.astype(float)
 

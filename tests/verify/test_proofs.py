@@ -32,6 +32,8 @@ def test_each_built_in_rule_is_proved_or_argued(rule):
     verdict = judge_rule(rule, Vocabulary(built_in(), {}))
     if any(each.head.startswith(("arith.", "Commutative")) for each in subforms(*rule.query)):
         assert verdict.kind == "proved", verdict.detail
+    elif rule.topic == "math":
+        assert verdict.kind == "tested", verdict.detail
     else:
         assert verdict.kind == "argued", verdict.detail
         assert any(f"`{rule.name}`" in (ROOT / "docs" / page).read_text() for page in ("rules.md", "cgra.md"))

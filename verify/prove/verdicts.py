@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count, product
 from typing import Literal
 
+from eggfold.rules.language import expand
 from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.rule_set import instances
 from eggfold.rules.language.syntax import Expr, Form, show, subforms, substitute, variables
@@ -13,6 +14,7 @@ from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import MODELLED
 from eggfold.verify.prove import search as rule_search
 from eggfold.verify.prove.claims import Claim
+from eggfold.verify.prove.folds import wrong_fold
 from eggfold.verify.prove.search import Finding, Tree
 from eggfold.verify.prove.types import Typer, Unmodelled
 
@@ -28,6 +30,8 @@ class RuleVerdict:
 
 
 def judge_rule(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
+    if rule.built_in and rule.topic == "math":
+        return judge_folds(rule, vocabulary)
     if rule.built_in and not any(each.head.startswith(COMPUTING) for each in subforms(*rule.query)):
         return RuleVerdict("argued", "not checked here, as it is about the structure of programs; see docs/rules.md")
     rule = with_wildcards_named(rule)
@@ -40,6 +44,13 @@ def judge_rule(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
     except Unmodelled as error:
         return RuleVerdict("unchecked", str(error))
     return min(verdicts, key=lambda verdict: WORST_FIRST.index(verdict.kind))
+
+
+def judge_folds(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
+    ops = [op for plain in expand.instances(rule, vocabulary) for _, op, _ in plain.equations()]
+    if wrong := next(filter(None, (wrong_fold(op.head, len(op) - 2) for op in ops)), None):
+        return RuleVerdict("refuted", wrong)
+    return RuleVerdict("tested", f"for {len(ops)} ops, on edge values, against the interpreter")
 
 
 def with_wildcards_named(rule: Rule) -> Rule:
