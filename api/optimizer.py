@@ -16,6 +16,7 @@ from eggfold.ir.model import Program
 from eggfold.ir.snapshot import Snapshot
 from eggfold.ir.working import working
 from eggfold.options import Options
+from eggfold.passes.schedule import TOPICS
 from eggfold.pipeline import Observer, Run
 from eggfold.runs import Outcome, run_on, verified_module, warnings_of
 from eggfold.settings import Settings
@@ -79,6 +80,7 @@ def report_of(run: Run, before: Counts, after: Counts) -> Report:
     matches = {rule.full_name: 0 for rule in rules}
     for rule in rules:
         matches[rule.full_name] += record.matches[rule]
+    matches |= {f"{topic}/{name}": run.applied[name] for name, topic in TOPICS.items() if name in run.passes.enabled}
     return Report(
         before=before,
         after=after,

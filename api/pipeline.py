@@ -1,34 +1,30 @@
-"""The optimizer: encode, saturate, extract and emit, until the program stops getting cheaper."""
+"""The optimizer: rounds of encode, saturate, extract and emit, until the program stops getting cheaper."""
 
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from enum import Enum, auto
+from dataclasses import dataclass, field
 
 from eggfold.engine.classes import Classes
 from eggfold.engine.encode.program import encode
-from eggfold.engine.runner import Limits, Record, Stop
-from eggfold.engine.saturate import equal_symbols, saturate
+from eggfold.engine.runner import Limits, Record
+from eggfold.engine.saturate import saturate
 from eggfold.extract.cost import CostModel
-from eggfold.extract.plan import emit, extract
+from eggfold.extract.emit.emit import emit
+from eggfold.extract.plan import Plan, extract
 from eggfold.extract.score import Score, score
 from eggfold.extract.solvers.choose import Extractor
 from eggfold.ir.analysis.effects import Analysis
-from eggfold.ir.analysis.symbols import Symbols
-from eggfold.ir.analysis.twins import definition_bodies, function_bodies
-from eggfold.ir.edits import drop_symbols, drop_unreachable_blocks, drop_unused_symbols
+from eggfold.ir.edits import drop_unreachable_blocks
 from eggfold.ir.hooks import hooks
 from eggfold.ir.io.blobs import share_equal_blobs
 from eggfold.ir.model import Op, Program
 from eggfold.ir.snapshot import Snapshot
-from eggfold.passes.moves import has_moves, move_accesses
-from eggfold.passes.twins import may_specialize, merge_twins, rivals
+from eggfold.passes.schedule import Passes
+from eggfold.passes.twins import Families, possible_twins
 from eggfold.rules.language.loader import Rule
 from eggfold.setup import Setup
-
-PATIENCE = 3  # rounds without a new best; a step that costs more may open the way to one that costs less
 
 
 class Observer:
@@ -41,39 +37,112 @@ class Observer:
     def merged(self, survivors: dict[Op, Op]) -> None: ...
 
 
-class Stage(Enum):
-    SPARE_RIVALS = auto()  # functions that may yet turn out to be twins learn nothing from their callers
-    KEEP_TWINS = auto()
-    EVERYTHING = auto()
-
-
-@dataclass(frozen=True, slots=True)
-class Opening:
-    """The first saturation, which no cost model has yet had a say in."""
-
-    snapshot: Snapshot
-    analysis: Analysis
-    classes: Classes
-    stop: Stop
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, order=True)
 class State:
     score: Score
-    snapshot: Snapshot
+    snapshot: Snapshot = field(compare=False)
+
+    def cost_of(self, functions: Iterable[Op | None]) -> float:
+        return sum(self.score.functions.get(function, 0) for function in functions)
 
 
 class Run:
     def __init__(self, program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> None:
-        self.program, self.options, self.observer = program, setup.options, observer or Observer()
+        self.program, self.setup, self.options = program, setup, setup.options
+        self.observer = observer or Observer()
         self.seconds: dict[str, float] = defaultdict(float)
-        self.record, self.rounds = Record(), 0
+        self.record, self.rounds, self.applied = Record(), 0, Counter[str]()
         self.builders: dict[Op, list[Rule]] = {}  # for each op that was built, the rules that reached its class
         with self.phase("compile rules"):
             self.rule_set = setup.rule_set(program, traced=traced)
         self.input = Snapshot(program.root)
-        self.opening: Opening | None = None
-        self.contested = False  # twins merged that might have been better off apart
+
+    def optimize(self, cost: CostModel, extractor: Extractor) -> None:
+        """May be called again, with another cost or extractor."""
+        options = self.options
+        self.cost, self.extractor, self.extracting = cost, extractor, options.time_limit
+        self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
+        self.gap: float | None = 0
+        self.record.stop = "saturated"
+        self.input.restore()
+        self.passes = Passes(self.program, cost, self.setup.passes(cost), self.applied, self.observer.merged)
+        share_equal_blobs(self.program)
+        with ExitStack() as stack:
+            for dialect in hooks("helpers").values():
+                stack.enter_context(dialect.opened(self.program))
+            drop_unreachable_blocks(self.program.root)
+            self.search().snapshot.restore()
+
+    def search(self) -> State:
+        """Twins that merge lose their own constants, and twins that get them no longer merge. So try both."""
+        with self.phase("passes"):
+            analysis = self.passes.merge_definitions()
+            start, families = self.state(), Families()
+        together = self.descend(start, analysis, set(), families)
+        if not (doubtful := families.in_doubt()) or self.record.stop != "saturated":
+            return min(start, together)
+        apart = self.descend(start, None, {function for family in doubtful for function in family}, Families())
+        better = [family for family in doubtful if apart.cost_of(family) < together.cost_of(family)]
+        if len(better) in (0, len(doubtful)) or self.record.stop != "saturated":
+            return min(start, together, apart)
+        mixed = self.descend(start, None, {function for family in better for function in family}, Families())
+        return min(start, together, apart, mixed)
+
+    def descend(self, start: State, analysis: Analysis | None, apart: set[Op], families: Families) -> State:
+        """In the first round, functions that may yet turn out to be twins learn nothing from their callers."""
+        with self.phase("passes"):
+            if not analysis:
+                start.snapshot.restore()
+            merged = self.passes.on_symbols(analysis, apart, families)
+            state, general = start if merged is analysis else self.state(), possible_twins(merged) - apart
+        while True:
+            merged, after = self.round(merged, state, general, families if general else Families())
+            gains = after < state and state.score.cost - after.score.cost >= self.cost.file.min_gain * state.score.cost
+            if not (gains or general) or self.record.stop != "saturated":
+                return min(state, after)
+            if after > state:
+                state.snapshot.restore()
+                merged, after = self.passes.merge_definitions(), state
+            state, general = after, set()
+
+    def round(
+        self, analysis: Analysis, before: State, general: Collection[Op], families: Families
+    ) -> tuple[Analysis, State]:
+        self.rounds += 1
+        with self.phase("encode"):
+            encoding = encode(analysis, self.rule_set, general)
+        with self.phase("saturate"):
+            classes = saturate(encoding, self.rule_set, self.limits, self.record)
+        self.observer.saturated(classes)
+        with self.phase("extract"):
+            plan = self.extract(classes)
+        after = self.carry_out(plan, classes, families)
+        # The extractor pays for a value once in a function, where several branches may each have to compute it.
+        dearer = {each for each, _ in plan.nodes if after[1].cost_of([each]) > before.cost_of([each])}
+        if dearer and not after[1] < before:
+            before.snapshot.restore()
+            after = self.carry_out(plan.without(dearer), classes, families)
+        return after
+
+    def extract(self, classes: Classes) -> Plan:
+        start = time.monotonic()
+        moves_stores = "store-moves-in" in self.passes.enabled
+        plan = extract(classes, self.cost, self.extractor, self.extracting, moves_stores=moves_stores)
+        if self.extractor == "ilp":  # the limit is for all rounds together
+            self.extracting = max(self.extracting - (time.monotonic() - start), self.options.time_limit / 20)
+        self.gap = None if plan.gap is None or self.gap is None else max(self.gap, plan.gap)
+        return plan
+
+    def carry_out(self, plan: Plan, classes: Classes, families: Families) -> tuple[Analysis, State]:
+        with self.phase("emit"):
+            placer = emit(plan, classes, self.cost)
+            self.builders |= {op: classes.fired[placer.placed[op]] for op in placer.built if op in placer.placed}
+        with self.phase("passes"):
+            self.passes.on_bodies(plan, placer)
+            return self.passes.on_symbols(None, set(), families), self.state()
+
+    def state(self) -> State:
+        return State(score(self.program, self.cost), Snapshot(self.program.root))
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -81,107 +150,3 @@ class Run:
         start = time.perf_counter()
         yield
         self.seconds[name] += time.perf_counter() - start
-
-    def optimize(self, cost: CostModel, extractor: Extractor) -> None:
-        """May be called again, with another cost or extractor: the input is saturated only once."""
-        self.input.restore()
-        share_equal_blobs(self.program)
-        with ExitStack() as stack:
-            for dialect in hooks("helpers").values():
-                stack.enter_context(dialect.opened(self.program))
-            drop_unreachable_blocks(self.program.root)
-            self.search(cost, extractor)
-
-    def search(self, cost: CostModel, extractor: Extractor) -> None:
-        options = self.options
-        self.cost, self.extractor, self.extracting = cost, extractor, options.time_limit
-        self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
-        self.gap: float | None = 0
-        if self.opening:
-            self.opening.snapshot.restore()
-            analysis, state = self.opening.analysis, State(score(self.program, cost), self.opening.snapshot)
-        else:
-            analysis = self.merge(functions=False)
-            self.start = Snapshot(self.program.root)
-            merged = self.merge_functions(analysis)
-            snapshot = self.start if merged is analysis else Snapshot(self.program.root)
-            analysis, state = merged, State(score(self.program, cost), snapshot)
-            classes = self.saturate(analysis, rivals(analysis))
-            self.opening = Opening(snapshot, analysis, classes, self.record.stop)
-        self.best = state  # dropping and merging symbols never costs
-        self.record.stop = self.opening.stop
-
-        # Merging twins can cost them their constant arguments, and inlining those can keep them from merging.
-        state, analysis = self.descend(state, analysis, Stage.SPARE_RIVALS, self.opening.classes)
-        if rivals(analysis):
-            self.descend(state, analysis, Stage.EVERYTHING)
-        if self.contested and self.record.stop == "saturated":
-            self.start.restore()
-            analysis = self.merge(functions=False)
-            self.descend(self.checkpoint(), analysis, Stage.KEEP_TWINS)
-            analysis = self.merge(functions=True)
-            self.descend(self.checkpoint(), analysis, Stage.EVERYTHING)
-        self.best.snapshot.restore()
-
-    def descend(
-        self, state: State, analysis: Analysis, stage: Stage, classes: Classes | None = None
-    ) -> tuple[State, Analysis]:
-        lowest, patience = state.score, PATIENCE
-        while patience and (classes or self.record.stop == "saturated"):
-            classes = classes or self.saturate(analysis, rivals(analysis) if stage is Stage.SPARE_RIVALS else ())
-            analysis = self.round(classes, state, stage)
-            before, state, classes = state, self.checkpoint(), None
-            patience = PATIENCE if state.score < lowest else 0 if state.score == before.score else patience - 1
-            lowest = min(lowest, state.score)
-        return state, analysis
-
-    def checkpoint(self) -> State:
-        with self.phase("emit"):
-            state = State(score(self.program, self.cost), Snapshot(self.program.root))
-        self.best = min(self.best, state, key=lambda each: each.score)
-        return state
-
-    def saturate(self, analysis: Analysis, general: Collection[Op]) -> Classes:
-        self.rounds += 1
-        with self.phase("encode"):
-            encoding = encode(analysis, self.rule_set, general)
-        with self.phase("saturate"):
-            classes = saturate(encoding, self.rule_set, self.limits, self.record)
-        self.observer.saturated(classes)
-        return classes
-
-    def round(self, classes: Classes, state: State, stage: Stage) -> Analysis:
-        with self.phase("extract"):
-            start = time.monotonic()
-            plan = extract(classes, self.cost, self.extractor, self.extracting)
-            if self.extractor == "ilp":  # the limit is for all rounds together
-                self.extracting = max(self.extracting - (time.monotonic() - start), self.options.time_limit / 20)
-            self.gap = None if plan.gap is None or self.gap is None else max(self.gap, plan.gap)
-        with self.phase("emit"):
-            built = emit(plan, classes, hoists=self.options.hoist)
-            self.builders |= {op: classes.fired[number] for op, number in built.items()}
-            if has_moves(classes) and not score(self.program, self.cost) < state.score:
-                state.snapshot.restore()
-                move_accesses(classes)
-        return self.merge(functions=stage is not Stage.KEEP_TWINS)
-
-    def merge(self, *, functions: bool) -> Analysis:
-        with self.phase("merge twins"):
-            symbols = drop_unused_symbols(self.program)
-            named = (symbol for members in symbols.members.values() for symbol in members.values())
-            analysis = Analysis(self.merge_equal(definition_bodies(named, self.program), symbols))
-        return self.merge_functions(analysis) if functions else analysis
-
-    def merge_functions(self, analysis: Analysis) -> Analysis:
-        with self.phase("merge twins"):
-            symbols = self.merge_equal(function_bodies(analysis) if rivals(analysis) else {}, analysis.symbols)
-            return analysis if symbols is analysis.symbols else Analysis(symbols)
-
-    def merge_equal(self, bodies: dict[Op, int], symbols: Symbols) -> Symbols:
-        survivors = merge_twins(equal_symbols(bodies, self.rule_set, self.record), symbols)
-        if not survivors:
-            return symbols
-        self.observer.merged(survivors)
-        self.contested |= may_specialize({*survivors, *survivors.values()}, symbols)
-        drop_symbols(survivors.keys())
-        return drop_unused_symbols(self.program)

@@ -15,6 +15,7 @@ from eggfold.ir.io.reading import parse_program
 from eggfold.ir.io.text import verified
 from eggfold.ir.model import Program, walk
 from eggfold.ir.tables import Tables, load_tables
+from eggfold.passes.schedule import TOPICS
 from eggfold.rules.language.loader import (
     Rule,
     RuleFile,
@@ -32,6 +33,13 @@ from eggfold.rules.language.vocabulary import FEW, Signature, Vocabulary, own_si
 from eggfold.settings import Settings
 
 
+def file_names(topic: str) -> set[str]:
+    return {topic, f"{topic}.egg", f"rules/{topic}.egg"}
+
+
+PASS_NAMES = {*TOPICS, *(f"{topic}/{name}" for name, topic in TOPICS.items()), *file_names("symbols")}
+
+
 @dataclass(frozen=True, slots=True)
 class Setup:
     options: Settings
@@ -46,8 +54,18 @@ class Setup:
         wanted = (*cost.file.rules, *(["tensor"] if options.fast_math else []))
         built_in = (*default_files(), *(file for name in wanted for file in our_files(name)))
         files = tuple(dict.fromkeys((*(built_in if options.default_rules else ()), *rule_files(options))))
-        rules = select(files, options.disable, (*default_files(), *optional_files()) if options.disable else ())
+        disabled = [name for name in options.disable if name not in PASS_NAMES]
+        rules = select(files, disabled, (*default_files(), *optional_files()) if disabled else ())
         return cls(options, load_tables(options.dialects), files, rules if options.fast_math else exact(rules), cost)
+
+    def passes(self, cost: CostModel) -> set[str]:
+        """A pass goes on and off with the rules of its topic. A user's rule of its name turns it on too."""
+        options = self.options
+        offered = TOPICS.keys() if options.default_rules else TOPICS.keys() & {rule.name for rule in self.rules}
+        named = {name: {name, f"{TOPICS[name]}/{name}", *file_names(TOPICS[name])} for name in offered}
+        switches = {"hoist": options.hoist, "inline": options.inline or cost.file.inline}
+        switches |= {name: names.isdisjoint(options.disable) for name, names in named.items()}
+        return {name for name, is_on in switches.items() if is_on}
 
     def parse(self, source: str | bytes, name: str) -> Program:
         unregistered = self.options.allow_unregistered_dialect or bool(self.options.dialects)

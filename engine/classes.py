@@ -46,6 +46,12 @@ class Classes:
     def is_fixed(self, number: int | None) -> bool:
         return number in self.constants or number in self.finals
 
+    def fused_globals(self) -> list[list[Op]]:
+        groups = defaultdict(list)
+        for symbol, point in self.encoding.points.items():
+            groups[point, self.of_handle[self.encoding.globals[symbol]]].append(symbol)
+        return [group for group in groups.values() if len(group) > 1]
+
     def is_refined(self, number: int, node: Node) -> bool:
         children = node.children or (number,)
         return bool(self.refined) and (node.signature, number, children[0], children[-1]) in self.refined
@@ -176,11 +182,11 @@ class Reader:
         return list(dict.fromkeys([*users, *here]))
 
     def read_facts(self) -> None:
-        classes, ops = self.classes, self.encoding.ops
+        classes, ops, frozen = self.classes, self.encoding.ops, self.encoding.frozen
         for row in self.rows("Refined"):
             op, *places = row.inputs
             number, first, last = map(self.number, places)
             classes.refined.add((self.rule_set.signatures[self.integer(op)], number, first, last))
         for table in self.rule_set.conclusions:
             rows = sorted(tuple(map(self.integer, row.inputs)) for row in self.rows(table))
-            classes.conclusions[table] = [(ops[row[0]], row[1:]) for row in rows]
+            classes.conclusions[table] = [(ops[row[0]], row[1:]) for row in rows if ops[row[0]] not in frozen]

@@ -14,9 +14,8 @@ from eggfold.engine.egraph import empty_egraph
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phi
 from eggfold.engine.runner import Limits, Record, Runner
-from eggfold.engine.terms import UNION, Terms
-from eggfold.ir.model import Op
-from eggfold.rules.language.rule_set import MAIN, RuleSet
+from eggfold.engine.terms import UNION
+from eggfold.rules.language.rule_set import RuleSet
 
 MAX_OPTIMISTIC_ROUNDS = 24
 
@@ -77,20 +76,3 @@ def settle(encoding: Encoding, runner: Runner) -> None:
         for phi in wrong:
             del guessed[phi]
         groups = [group for group in split.values() if len(group) > 1]
-
-
-def equal_symbols(bodies: dict[Op, int], rule_set: RuleSet, record: Record) -> list[list[Op]]:
-    """The groups of two or more symbols that the rules make one."""
-    if len(set(bodies.values())) == len(bodies):
-        return []
-    terms = Terms()
-    handles = {symbol: terms.node("Symbol", index, body) for index, (symbol, body) in enumerate(bodies.items())}
-    with empty_egraph(rule_set, len(terms.keys)) as egraph:
-        egraph.load(terms.rows)
-        for number, count in egraph.step(MAIN)[1].items():
-            record.matches[rule_set.rules[number]] += count
-        class_of = egraph.classes(handles.values())
-    groups = defaultdict(list)
-    for symbol, handle in handles.items():
-        groups[class_of[handle]].append(symbol)
-    return [group for group in groups.values() if len(group) > 1]

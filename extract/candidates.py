@@ -1,20 +1,18 @@
 """The saturated e-graph as a problem for the extractors. A value is paid for once in each function that needs it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from eggfold.engine.classes import Classes, Node, describe
-from eggfold.engine.encode.encoding import Encoding
+from eggfold.engine.classes import Classes, Node
 from eggfold.extract.cost import CostModel
-from eggfold.extract.emit.build import Builder
-from eggfold.extract.score import loop_depths
+from eggfold.extract.frequency import Frequencies, Frequency, frequencies
 from eggfold.extract.solvers import graph
 from eggfold.extract.solvers.graph import Solution
-from eggfold.ir.model import Block, Op, Type, Value
+from eggfold.extract.solvers.problem import Option, bottom_up, problem_of
+from eggfold.extract.structure import NUDGE, Key, Structure, Way
+from eggfold.ir.model import Op, Type, Value
 
-Key = tuple[Op | None, int]  # a function, and a class
 PENALTY = 1e6  # times the cost of a node that a rule refined: it stays only if nothing else can be built
-NUDGE = 1e-6  # the cost of an operand list as written, so that an op embeds where that costs the same
 
 
 @dataclass(slots=True)
@@ -32,8 +30,8 @@ class Candidates:
         return any(each not in solution.choices for each in needed)
 
 
-def undecided(classes: Classes, cost: CostModel) -> set[Op | None]:
-    """The functions in which some op has a rival. Most have none, and need no extraction."""
+def undecided(classes: Classes, cost: CostModel, frequencies: Frequencies) -> set[Op | None]:
+    """The functions in which some op has an alternative. In the others, only structure is left to choose."""
     encoding, found = classes.encoding, set()
     for op, own in classes.own.items():
         number = classes.of_handle[encoding.pure[op]]
@@ -44,98 +42,144 @@ def undecided(classes: Classes, cost: CostModel) -> set[Op | None]:
                 found.add(op.block)
     helpers = (op for op in encoding.pure if op.traits.helper and op not in classes.own)
     found.update(op.block for op in helpers if classes.nodes.get(classes.of_handle[encoding.pure[op]]))
-    if not found:
-        return set()
-    functions = functions_of(loop_depths(encoding.program.root, cost), encoding)
-    return {functions[block] for block in found}
+    return {frequencies[block].function for block in found if block}
 
 
-def functions_of(blocks: Iterable[Block], encoding: Encoding) -> dict[Block | None, Op | None]:
-    """Outer blocks must come first."""
-    functions: dict[Block | None, Op | None] = {None: None}
-    for block in blocks:
-        functions[block] = block.parent if block.parent in encoding.analysis.calls else functions[block.parent.block]
-    return functions
-
-
-def candidates(classes: Classes, cost: CostModel, only: Collection[Op | None] | None = None) -> Candidates:
-    return Gatherer(classes, cost, only).gather()
+def candidates(classes: Classes, cost: CostModel) -> Candidates:
+    """Of the whole program."""
+    structure = Structure(classes, cost, frequencies(classes.encoding.program, cost), moves_stores=True)
+    return Gatherer(structure, {each.function for each in structure.frequencies.values()}).gather()
 
 
 class Gatherer:
-    def __init__(self, classes: Classes, cost: CostModel, only: Collection[Op | None] | None) -> None:
-        self.classes, self.encoding, self.cost, self.builder = classes, classes.encoding, cost, Builder(classes)
-        depths = loop_depths(self.encoding.program.root, cost)
-        self.functions = functions_of(depths, self.encoding)
-        self.depths = {block: depth for block, depth in depths.items() if only is None or self.functions[block] in only}
+    """Gathers every choice of structure, and the choices of nodes in `functions`."""
+
+    def __init__(self, structure: Structure, functions: Collection[Op | None]) -> None:
+        self.structure, self.functions, self.classes = structure, functions, structure.classes
+        self.encoding, self.cost = structure.encoding, structure.cost
+        self.at_stake = {*structure.ways, *(key for ways in structure.ways.values() for key in ways[0].needs)}
+        involved = {*functions, *(function for function, _ in self.at_stake)}
+        self.blocks = {block: each for block, each in structure.frequencies.items() if each.function in involved}
         self.first: dict[Key, Value] = {}
+        classes = self.classes
         self.types: dict[int, Type] = {number: nodes[0].type for number, nodes in classes.nodes.items() if nodes}
         self.types.update({number: literal.type for number, literal in classes.constants.items()})
-        for value, handle in self.encoding.handles.items():
-            if (block := value.block) in self.depths:
+        for value, handle in self.encoding.handles.items() if self.blocks else ():
+            if frequency := self.blocks.get(value.block):
                 number = classes.of_handle[handle]
-                self.first.setdefault((self.functions[block], number), value)
+                self.first.setdefault((frequency.function, number), value)
                 self.types[number] = value.type
         self.result = Candidates(graph.Graph([], [], 0), {}, [], [])
         self.numbers: dict[Key, int] = {}
-        self.depth_of: list[int] = []
+        self.frequencies: list[Frequency] = []  # by the graph's class
 
-    def number(self, key: Key, depth: int) -> int:
+    def number(self, key: Key, user: Frequency) -> int:
         if key not in self.numbers:
             self.numbers[key] = len(self.numbers)
             self.result.keys.append(key)
-            self.depth_of.append(self.depths[self.first[key].block] if key in self.first else depth)
+            self.frequencies.append(self.blocks[self.first[key].block] if key in self.first else user)
         return self.numbers[key]
 
     def gather(self) -> Candidates:
-        pure, roots, back_edges = self.encoding.pure, dict[int, None](), self.encoding.rings.back_edges()
-        for block, depth in self.depths.items():
-            skeleton = (op for op in block.ops if (op not in pure or op.traits.role) and op not in back_edges)
-            for value in dict.fromkeys([value for op in skeleton for value in op.uses()]):
-                if (number := self.classes.of(value)) is not None:
-                    roots[self.number((self.functions[block], number), depth)] = None
+        classes, pure, back_edges = self.classes, self.encoding.pure, self.encoding.rings.back_edges()
+        roots = [self.number(key, Frequency()) for key in self.structure.stores]
+        for block, frequency in self.blocks.items():
+            whole = frequency.function in self.functions
+            for op in block.ops:
+                floats = op in pure and not op.traits.role and (whole or classes.is_fixed(classes.of(op.results[0])))
+                for value in () if floats or op in back_edges else self.structure.needed_by(op):
+                    key: Key = (frequency.function, classes.of(value))
+                    if key[1] is not None and (whole or key in self.at_stake):
+                        roots.append(self.number(key, frequency))
         for index, key in enumerate(self.result.keys):
             self.expand(index, key)
-        self.result.graph.roots, self.result.graph.classes = list(roots), len(self.numbers)
+        self.result.graph.roots, self.result.graph.classes = list(dict.fromkeys(roots)), len(self.numbers)
+        if self.cost.file.trip_counts or self.cost.file.fixed_factor != 1:
+            self.weigh()
         return self.result
 
-    def add(self, index: int, label: str, children: list[int], cost: float, node: Node | None = None) -> None:
-        function, depth = self.result.keys[index][0], self.depth_of[index]
-        numbers = tuple([self.number((function, child), depth) for child in children])
-        self.result.graph.nodes.append(graph.Node(label, index, numbers, cost))
+    def add(self, index: int, way: Way, node: Node | None = None) -> None:
+        children = tuple([self.number(key, self.frequencies[index]) for key in way.needs])
+        self.result.graph.nodes.append(graph.Node(way.label, index, children, way.price))
         self.result.nodes.append(node)
 
     def expand(self, index: int, key: Key) -> None:
-        classes, cost, (function, number), depth = self.classes, self.cost, key, self.depth_of[index]
-        value = self.first.get(key)
-        op = value.op if value else None
-        own = classes.own.get(op) if op else None
-        if value:
+        (function, number), frequency, value = key, self.frequencies[index], self.first.get(key)
+        op, structure = value.op if value else None, self.structure
+        if value or key in structure.ways:
             self.result.start[index] = len(self.result.nodes)
-        if literal := classes.constants.get(number):
-            name = self.builder.constant_name(literal, op, function)
-            self.add(index, describe(literal), [], cost.of(name, (), [literal.type], depth))
+        if key in structure.ways:
+            for way in structure.ways[key]:
+                self.add(index, way)
             return
-        if symbol := classes.finals.get(number):
-            self.add(index, self.builder.loads[symbol].name, [], cost.of_op(self.builder.loads[symbol], depth))
-            return
-        if op and value and (edges := self.encoding.rings.edges.get(value)):
-            sources = (classes.of_handle[self.encoding.handles[edge.operands[0]]] for edge in edges)
-            self.result.sent[index] = [self.number((function, source), depth) for source in sources]
-            self.add(index, op.name, [], sum(cost.of_op(each, depth) for each in (op, *edges)))
-            return
-        if value and (op not in self.encoding.pure or (op and op.traits.role and not own)):
-            self.add(index, op.name if op else "argument", [], 0)
-            return
-        if op and not own:
-            children = [each for each in map(classes.of, op.operands) if each is not None]
+        assert isinstance(number, int)
+        if self.classes.is_fixed(number):
+            self.add(index, structure.rebuilt(number, op, frequency))
+        elif op and value and (edges := self.encoding.rings.edges.get(value)):
+            sources = (self.classes.of(edge.operands[0]) for edge in edges)
+            self.result.sent[index] = [self.number((function, source), frequency) for source in sources]
+            self.add(index, Way(op.name, sum(map(structure.price, (op, *edges)))))
+        elif op and op in self.encoding.analysis.symbols.accessed:
+            self.add(index, Way(op.name, structure.price(op)))
+        elif function not in self.functions or (value and not self.floats(op)):
+            self.add(index, Way(op.name if op else "argument", 0))
+        else:
+            self.expand_nodes(index, number, op)
+
+    def floats(self, op: Op | None) -> bool:
+        return op is not None and op in self.encoding.pure and (not op.traits.role or op in self.classes.own)
+
+    def expand_nodes(self, index: int, number: int, op: Op | None) -> None:
+        classes, cost, function, depth = (
+            self.classes,
+            self.cost,
+            self.result.keys[index][0],
+            self.frequencies[index].depth,
+        )
+
+        def keys(children: Sequence[int | None]) -> list[Key]:
+            return [(function, child) for child in children if child is not None]
+
+        own = classes.own.get(op) if op else None
+        if op and not own:  # an operand list as written is nudged, so that an op embeds where that costs the same
             price = NUDGE if op.traits.helper and len(op.operands) > 1 else cost.of_op(op, depth) / len(op.results)
-            self.add(index, op.name, children, price)
+            self.add(index, Way(op.name, price, keys([*map(classes.of, op.operands)])))
         others = [
             node for node in classes.nodes.get(number, ()) if node != own and not classes.is_refined(number, node)
         ]
-        for node in (*filter(None, [own]), *filter(self.builder.can_build, others)):
+        for node in (*filter(None, [own]), *filter(self.structure.builder.can_build, others)):
             if all(map(self.types.__contains__, node.children)):
                 price = cost.of_node(node, [self.types[each] for each in node.children], depth, classes)
                 price = (price + 1) * PENALTY if classes.is_refined(number, node) else price
-                self.add(index, node.signature.op, list(node.children), price, node)
+                price *= 1 if node == own else 1 + cost.file.min_gain
+                self.add(index, Way(node.signature.op, price, keys(node.children)), node)
+
+    def weigh(self) -> None:
+        """An op runs as often as its operands change: outside a loop if it can, and only once on fixed ones."""
+        problem, changes = problem_of(self.result.graph, {}), dict[int, float]()
+        computed = {index for index, node in enumerate(self.result.nodes) if node}
+        computed.update(node for index, node in self.result.start.items() if self.is_computed(index))
+
+        def rate(option: Option) -> float:
+            frequency, number = self.frequencies[option.eclass], self.result.keys[option.eclass][1]
+            if isinstance(number, int) and self.classes.is_fixed(number):
+                return 0
+            if option.node not in computed:
+                return frequency.times
+            most = max(map(changes.__getitem__, option.children), default=0)
+            return most and min(max(most, frequency.outside), frequency.times)
+
+        for option, times in bottom_up(problem.options, rate):
+            changes[option.eclass] = times
+        for option in (each for options in problem.options.values() for each in options if each.node in computed):
+            if all(map(changes.__contains__, option.children)):
+                frequency, factor = self.frequencies[option.eclass], self.cost.file.fixed_factor
+                times = rate(option) or (frequency.outside if factor == 1 else factor)
+                self.result.graph.nodes[option.node].cost *= times
+
+    def is_computed(self, index: int) -> bool:
+        """Whether it is written as an op that floats."""
+        function, number = key = self.result.keys[index]
+        if key in self.structure.ways or function not in self.functions or key not in self.first:
+            return False
+        return self.floats(self.first[key].op) and not (isinstance(number, int) and self.classes.is_fixed(number))

@@ -157,6 +157,10 @@ class CostModel:
         attributes = {} if self.is_flat else Builder(classes).attributes(node)
         return self.of(node.signature.op, operands, [node.type], depth, attributes)
 
+    def counts_runs(self, op: Op) -> bool:
+        """Whether the op is priced by how often it runs, and not just by being there."""
+        return self.of_op(op, 1) > self.of_op(op, 0) or (self.file.trip_counts and self.of_op(op, 0) > 0)
+
     def of_op(self, op: Op, depth: int) -> float:
         if self.is_flat:
             return self.of(op.name, (), (), depth)

@@ -1,50 +1,49 @@
-"""From saturated classes to a smaller program."""
+"""From saturated classes to the choices that the cost model makes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from eggfold.engine.classes import Classes, Node
-from eggfold.extract.candidates import Key, candidates, undecided
+from eggfold.extract.candidates import Candidates, Gatherer, undecided
 from eggfold.extract.cost import CostModel
-from eggfold.extract.emit.conclusions import conclude
-from eggfold.extract.emit.placement import Placer
+from eggfold.extract.frequency import frequencies
 from eggfold.extract.solvers.choose import Extractor, choose
-from eggfold.ir.hooks import hooks
+from eggfold.extract.solvers.graph import Solution
+from eggfold.extract.structure import Key, Structure
 from eggfold.ir.model import Op
-from eggfold.passes.hoist import hoist
-from eggfold.passes.liveness import sweep
-from eggfold.passes.straighten import straighten
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    choices: dict[Key, Node]
+    nodes: dict[Key, Node]
+    kept: set[Key]  # constants and final globals that stay as they are written
+    loads: list[tuple[Op, int]]  # the arguments that become loads in the callee
+    stores: list[tuple[Op, int]]  # the results that become stores in the callee
     gap: float | None  # to the cheapest choice there is, if that is known
 
+    def without(self, functions: Collection[Op | None]) -> "Plan":
+        """The same, but that these keep their ops."""
+        nodes = {key: node for key, node in self.nodes.items() if key[0] not in functions}
+        return Plan(nodes, self.kept, self.loads, self.stores, None)
 
-def extract(classes: Classes, cost: CostModel, extractor: Extractor, seconds: float) -> Plan:
-    if not (functions := undecided(classes, cost)):
-        return Plan({}, 0)
-    problem = candidates(classes, cost, functions)
+
+def extract(classes: Classes, cost: CostModel, extractor: Extractor, seconds: float, *, moves_stores: bool) -> Plan:
+    structure = Structure(classes, cost, frequencies(classes.encoding.program, cost), moves_stores=moves_stores)
+    problem = Gatherer(structure, undecided(classes, cost, structure.frequencies)).gather()
     solution = choose(problem.graph, extractor, seconds, problem.start)
     while problem.close_rings(solution):
         seconds /= 2
         solution = choose(problem.graph, extractor, seconds, problem.start)
-    chosen = ((problem.keys[number], problem.nodes[index]) for number, index in solution.choices.items())
-    gap = None if solution.lower_bound is None else solution.cost - solution.lower_bound
-    return Plan({key: node for key, node in chosen if node}, gap)
+    return plan_of(solution, problem, structure)
 
 
-def emit(plan: Plan, classes: Classes, *, hoists: bool) -> dict[Op, int]:
-    """Edits the program. Returns the ops that rules built, each with its class."""
-    encoding = classes.encoding
-    jumps = conclude(classes)
-    placer = Placer(classes, plan.choices)
-    placer.run()
-    for dialect in hooks("finish").values():
-        dialect.finish(classes)
-    sweep(encoding.analysis, encoding.rings)
-    hoist(placer, constants_only=not hoists)
-    straighten(encoding.program, jumps)
-    for op, others in placer.merged.items():
-        op.origins += tuple(origin for other in others for origin in other.origins)
-    return {op: placer.placed[op] for op in placer.built if op in placer.placed}
+def plan_of(solution: Solution, problem: Candidates, structure: Structure) -> Plan:
+    chosen = [(problem.keys[number], number, index) for number, index in solution.choices.items()]
+    edited = {key for key, number, index in chosen if index != problem.start.get(number)}
+    return Plan(
+        nodes={key: node for key, _, index in chosen if (node := problem.nodes[index])},
+        kept=structure.fixed - edited,
+        loads=[place for key, place in structure.loads.items() if key in edited],
+        stores=[place for key, place in structure.stores.items() if key in edited],
+        gap=None if solution.lower_bound is None else solution.cost - solution.lower_bound,
+    )

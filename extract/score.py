@@ -1,65 +1,67 @@
 """What a whole program costs."""
 
 import math
-from typing import NamedTuple
+from collections import defaultdict
+from dataclasses import dataclass, field
 
 from eggfold.extract.cost import CostModel
-from eggfold.ir.analysis.cfg import Cfg
+from eggfold.extract.frequency import frequencies
 from eggfold.ir.analysis.counts import signature_of
+from eggfold.ir.analysis.fixed import fixed_ops
 from eggfold.ir.analysis.symbols import is_symbol, name_of
-from eggfold.ir.model import Block, Op, Program, Value
-from eggfold.ir.schema import Call, For, Global, While
+from eggfold.ir.model import Op, Program, Value
+from eggfold.ir.schema import Call, Global
 
 
-class Score(NamedTuple):
-    """Smaller is better. The rest break ties of cost."""
+@dataclass(frozen=True, slots=True, order=True)
+class Score:
+    """Smaller is better. The counts break ties of cost."""
 
     cost: float
     ops: int
     values: int
     uses: int
+    functions: dict[Op | None, float] = field(compare=False)  # the share of each in the cost
 
 
 def is_helper(value: Value) -> bool:
     return value.op is not None and value.op.traits.helper
 
 
-def loop_depths(root: Op, cost: CostModel) -> dict[Block, int]:
-    """The number of loops around each block, outer blocks first."""
-    depths: dict[Block, int] = {}
-    pending = [(root, 0)]
-    for op, depth in pending:
-        depth += isinstance(op.traits.role, For | While)
-        for region in op.regions:
-            inner = Cfg(region).loop_depths() if cost.counts_loops and len(region) > 1 else {}
-            for block in region:
-                depths[block] = depth + inner.get(block, 0)
-                pending += [(each, depths[block]) for each in block.ops if each.regions]
-    return depths
+def signature_price(function: Op, cost: CostModel) -> float:
+    """Paid in a private function, and again at each call."""
+    arguments, results = signature_of(function)
+    return cost.file.argument * arguments + cost.file.result * results
 
 
 def score(program: Program, cost: CostModel) -> Score:
-    """An argument or result of a private function is paid for there, and again at each call."""
-    file, costs = cost.file, []
+    file, costs = cost.file, defaultdict[Op | None, list[float]](list)
+    fixed = fixed_ops(program) if file.fixed_factor != 1 else ()
     ops = values = uses = 0
-    signatures: dict[str, float] = {}
+    signatures: dict[str, tuple[Op, float]] = {}
     called = []
-    for block, depth in loop_depths(program.root, cost).items():
+    for block, frequency in frequencies(program, cost).items():
         values += len(block.args) + sum([len(op.results) for op in block.ops])
         uses += sum([len(op.operands) for op in block.ops])
         written = [op for op in block.ops if not op.traits.helper]
         if len(written) < len(block.ops):  # an embedded operand is no use
             uses -= sum(map(is_helper, (value for op in block.ops if op.traits.helper for value in op.operands)))
         ops += len(written)
-        costs += [file.default] * len(written) if cost.is_flat else [cost.of_op(op, depth) for op in written]
+        share, once = costs[frequency.function], frequency._replace(times=min(file.fixed_factor, frequency.times))
+        if cost.is_flat and not fixed:
+            share.append(file.default * frequency.times * len(written))
+        else:
+            share += [(once if op in fixed else frequency).price(op, cost) for op in written]
         for op in written:
             role = op.traits.role
-            if op.regions and any(signature := signature_of(op)) and is_symbol(op):
-                costs.append(file.argument * signature[0] + file.result * signature[1])
-                signatures[name_of(op)] = costs[-1]
+            if op.regions and is_symbol(op) and (price := signature_price(op, cost)):
+                signatures[name_of(op)] = op, price
+                costs[op].append(price)
             elif type(role) is Call:
                 called.append(getattr(op.attributes.get(role.callee), "value", None))
             elif type(role) is Global or (op.traits.definition and not op.traits.definition.executable):
-                costs.append(file.global_)
-    costs += [signatures.get(name, 0) for name in called if isinstance(name, str)]
-    return Score(math.fsum(costs), ops, values, uses)
+                share.append(file.global_)
+    for function, price in (signatures[name] for name in called if isinstance(name, str) and name in signatures):
+        costs[function].append(price)
+    total = math.fsum([each for share in costs.values() for each in share])
+    return Score(total, ops, values, uses, {function: math.fsum(share) for function, share in costs.items()})

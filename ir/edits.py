@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from eggfold.ir.analysis.cfg import reverse_postorder
 from eggfold.ir.analysis.symbols import Symbols
+from eggfold.ir.attributes import promises
 from eggfold.ir.model import Block, Edge, Op, Program, Value, substitute, walk
 from eggfold.ir.schema import Access, Branch
 
@@ -38,29 +39,44 @@ class Edits:
 
 
 def copy_of(op: Op, operands: list[Value]) -> Op:
-    """Regions are copied too; they may use only their own values."""
-    copy = Op(op.name, op.traits, op.effect, operands, op.attributes, op.properties, origins=op.origins)
-    copy.results = [Value(result.type, copy) for result in op.results]
+    """With all that is in its regions."""
     copies: dict[Value, Value] = {}
-    for (block,) in op.regions:
-        twin = Block(copy)
-        twin.args = [Value(argument.type, owner=twin) for argument in block.args]
-        copies.update(zip(block.args, twin.args, strict=True))
-        for inner in block.ops:
-            twin.insert(len(twin.ops), [copy_of(inner, [copies[value] for value in inner.operands])])
-            copies.update(zip(inner.results, twin.ops[-1].results, strict=True))
-        copy.regions += ([twin],)
-    return copy
+
+    def copy(op: Op, blocks: dict[Block, Block]) -> Op:
+        twin = Op(op.name, op.traits, op.effect, list(op.operands), op.attributes, op.properties, origins=op.origins)
+        twin.results, twin.isolated = [Value(result.type, twin) for result in op.results], op.isolated
+        twin.edges = tuple(Edge(blocks[edge.target], None if edge.args is None else [*edge.args]) for edge in op.edges)
+        copies.update(zip(op.results, twin.results, strict=True))
+        for region in op.regions:
+            inner = {block: Block(twin) for block in region}
+            for block, other in inner.items():
+                other.args = [Value(argument.type, owner=other) for argument in block.args]
+                copies.update(zip(block.args, other.args, strict=True))
+                other.set_ops([copy(each, inner) for each in block.ops])
+            twin.regions += (list(inner.values()),)
+        return twin
+
+    twin = copy(op, {})
+    if op.regions:
+        substitute(twin, copies)
+    twin.operands = operands
+    return twin
 
 
-def copy_access(access: Op, symbols: Symbols, value: Value | None = None) -> list[Op]:
-    """A load like this one, or a store of `value`, after the op that takes the global's address if it needs one."""
+def copy_access(access: Op, symbols: Symbols, place: Op, value: Value | None = None) -> list[Op]:
+    """A load like this one, or a store of `value`, after the op that takes the global's address if it needs one.
+
+    It makes no promise. It has the location of `place`, as its own may name the debug scope of another function.
+    """
     assert isinstance(role := access.traits.role, Access)
     operands, made = [value or operand for operand in access.operands], []
     if role.address is not None and (address := access.operands[role.address].op):
         made.append(copy_of(address, []))
         operands[role.address] = made[0].results[0]
     made.append(copy_of(access, operands))
+    for op in made:
+        op.origins = place.origins
+        op.drop(promises(op))
     symbols.accessed[made[-1]] = symbols.accessed[access]
     return made
 

@@ -36,9 +36,19 @@ def integer_in(attribute: ir.Attribute | None, width: int) -> int | None:
     return signed(int(attribute.value), width)
 
 
+def predicate_of(op: Op) -> str | None:
+    """Of a comparison of integers, as `arith` spells it."""
+    if op.traits.meaning != "arith.cmpi" or not op.traits.fields:
+        return None
+    names = dict(enumerate(op.traits.fields.names.get("predicate", ())))
+    return names.get(getattr(op.attributes.get("predicate"), "value", -1))
+
+
 def case_numbers(op: Op) -> list[int | None]:
     """The number that selects each edge or region; None selects what the others do not. Empty if we cannot tell."""
     assert isinstance(role := op.traits.role, Branch | Choice)
+    if role.on == "index":
+        return [*range(max(len(op.edges), len(op.regions)) - 1), None]
     if role.on != "cases":
         return [-1, 0] if role.on == "condition" else []
     width, count = op.operands[0].type.width, max(len(op.edges), len(op.regions)) - 1

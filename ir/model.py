@@ -74,6 +74,17 @@ class Block:
             op.block = self
 
 
+class Inlined(NamedTuple):
+    """The origin of an op that came out of a callee."""
+
+    origin: ir.Operation
+    call: ir.Operation
+
+    @property
+    def location(self) -> ir.Location:
+        return ir.Location.callsite(self.origin.location, [self.call.location])
+
+
 class Naming(NamedTuple):
     """What an op's attributes say about symbols. It is kept from round to round, for as long as they are."""
 
@@ -98,7 +109,7 @@ class Op:
     edges: tuple[Edge, ...] = ()
     block: Block | None = None
     isolated: bool = False
-    origins: tuple[ir.Operation, ...] = ()  # the parsed ops that it stands for, whose locations it takes
+    origins: tuple[ir.Operation | Inlined, ...] = ()  # the parsed ops that it stands for, whose locations it takes
     naming: Naming | None = None
 
     @property
@@ -267,3 +278,10 @@ def is_inside(value: Value, op: Op) -> bool:
     while block and block.parent is not op:
         block = block.parent.block
     return block is not None
+
+
+def inputs_of(op: Op) -> list[Value]:
+    """What it and the ops in it take from outside."""
+    if not op.regions:
+        return op.uses()
+    return [value for inner in walk(op) for value in inner.uses() if not is_inside(value, op)]

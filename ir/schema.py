@@ -85,7 +85,7 @@ class Branch(Entry):
 
 
 class Choice(Entry):
-    on: Literal["unknown", "condition", "cases"] = "unknown"
+    on: Literal["unknown", "condition", "cases", "index"] = "unknown"
     cases: str = "cases"
     select: str | None = None
 

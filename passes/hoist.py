@@ -1,12 +1,21 @@
-"""Equal ops of which none dominates the others become one, at their nearest common dominator."""
+"""Equal ops of which none dominates the others become one, at their nearest common dominator, where that pays."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
+from eggfold.extract.cost import CostModel
 from eggfold.extract.emit.placement import Placer
+from eggfold.extract.emit.promises import Promises
 from eggfold.ir.analysis.cfg import Cfg
+from eggfold.ir.analysis.effects import Analysis
+from eggfold.ir.analysis.flows import is_structured
 from eggfold.ir.analysis.speculation import is_speculatable
 from eggfold.ir.edits import Edits
-from eggfold.ir.model import Block, Op, Value, is_inside, walk
+from eggfold.ir.model import Block, Op, Value, inputs_of, walk
+from eggfold.ir.schema import Branch, Choice
+from eggfold.ir.tables import Effect
+
+MAX_BLOCKS = 200  # looked at, to see that every path reaches an op
 
 
 class Tree:
@@ -44,6 +53,20 @@ class Tree:
         above = self.above[op.block]
         return op.block.parent if above is op.block.parent.block else above.ops[-1]
 
+    def parts_below(self, anchor: Op, ops: list[Op]) -> list[list[Op]]:
+        """These ops, by the block right under the anchor's that holds or dominates them."""
+        parts = defaultdict(list)
+        for op in ops:
+            block = op.block
+            while block and block is not anchor.block and self.above[block] is not anchor.block:
+                block = self.above[block]
+            parts[block].append(op)
+        holders = defaultdict[Op | None, list[Op]](list)
+        for block, part in parts.items():
+            holders[block.parent if block and block.parent.block is anchor.block else None] += part
+        found = holders if len(holders) > 1 else parts
+        return list(found.values()) if len(found) > 1 else []
+
     def reaches(self, value: Value, anchor: Op) -> bool:
         """Both are known to dominate one op, so the shallower dominates the deeper."""
         if value.block is not anchor.block:
@@ -51,10 +74,10 @@ class Tree:
         return not value.op or self.position[value.op] < self.position[anchor]
 
 
-def hoist(placer: Placer, *, constants_only: bool) -> None:
+def hoist(placer: Placer, analysis: Analysis, cost: CostModel, *, constants_only: bool) -> None:
     classes, root = placer.classes, placer.encoding.program.root
     ops = walk(root)
-    present = set(ops)
+    present = set(ops) - classes.encoding.conditional
     by_class = defaultdict(list)
     for op, number in placer.placed.items():
         if op in present and (classes.is_fixed(number) or not constants_only):
@@ -62,42 +85,91 @@ def hoist(placer: Placer, *, constants_only: bool) -> None:
     repeated = {number: group for number, group in by_class.items() if len(group) > 1}
     if not repeated:
         return
-    tree, edits = Tree(ops), Edits()
+    hoister = Hoister(placer, analysis, cost, Tree(ops))
     for number, everywhere in repeated.items():
         groups = defaultdict(list)
         for op in everywhere:
             # A region that gave up an op waits for the next round.
-            intact = op in present and (not op.regions or edits.instead.keys().isdisjoint(walk(op)))
-            if op.block and intact and (classes.is_fixed(number) or is_speculatable(op)):
-                groups[tree.wall[op.block]].append(op)
+            if op.block and op not in hoister.gone and not (op.regions and hoister.edits.instead.keys() & walk(op)):
+                groups[hoister.tree.wall[op.block]].append(op)
         for wall, group in groups.items():
-            if len(group) > 1:
-                anchor = (
-                    wall.ops[0] if not group[0].operands and classes.is_fixed(number) else tree.common_anchor(group)
-                )
-                if merge_at(anchor, group, tree, edits, placer):
-                    present.difference_update(inner for op in group for inner in walk(op)[1:])
-    edits.apply(root)
+            if len(group) > 1 and number in classes.constants and not group[0].operands:
+                hoister.merge_at(wall.ops[0], group)
+            elif len(group) > 1:
+                hoister.merge(group, is_fixed=classes.is_fixed(number))
+    hoister.edits.apply(root)
+    hoister.promises.settle()
 
 
-def merge_at(anchor: Op, group: list[Op], tree: Tree, edits: Edits, placer: Placer) -> bool:
-    def inputs(op: Op) -> list[Value]:
-        uses = (edits.values.get(value, value) for inner in walk(op) for value in inner.uses())
-        return [value for value in uses if not (op.regions and is_inside(value, op))]
+class Hoister:
+    def __init__(self, placer: Placer, analysis: Analysis, cost: CostModel, tree: Tree) -> None:
+        self.placer, self.cost, self.tree, self.analysis = placer, cost, tree, analysis
+        self.edits, self.promises, self.gone = Edits(), Promises(placer.classes), set[Op]()
 
-    kept = next((op for op in group if all(tree.reaches(value, anchor) for value in inputs(op))), None)
-    if not kept:
-        return False
-    for op in group:
-        op.operands = [edits.values.get(value, value) for value in op.operands]
-    for op in group:
-        if op is not kept:
-            for result in kept.results:
-                placer.promises.inherit(result, op)
-            placer.merged[kept] += [op, *placer.merged.pop(op, ())]
+    def merge(self, group: list[Op], *, is_fixed: bool) -> None:
+        """If the whole group cannot become one, parts of it may."""
+        movable = [op for op in group if is_fixed or is_speculatable(op)]
+        if len(movable) > 1 and not self.cost.counts_runs(movable[0]):
+            self.merge_at(self.tree.common_anchor(movable), movable)
+            return
+        pending = [movable if len(movable) > 1 else [op for op in group if is_explained(op)]]
+        for part in (part for part in pending if len(part) > 1):
+            anchor = self.tree.common_anchor(part)
+            if not (self.is_certain(anchor, part, speculates=len(movable) > 1) and self.merge_at(anchor, part)):
+                pending += self.tree.parts_below(anchor, part)
+
+    def is_certain(self, anchor: Op, group: list[Op], *, speculates: bool) -> bool:
+        """Every path from the anchor computes one of these. If they can trap, it also does nothing else first."""
+        members, reads = set(group), any(op.effect is Effect.READS for op in group)
+
+        def passes(op: Op) -> bool:
+            effects = self.analysis.of(op)
+            stores = op.traits.effect is Effect.WRITES and not op.regions
+            return speculates or effects.is_removable or (stores and not reads)
+
+        assert anchor.block
+        return always_reaches(anchor.block.ops[int(self.tree.position[anchor] + 0.5) :], members, passes, {})
+
+    def merge_at(self, anchor: Op, group: list[Op]) -> bool:
+        tree, edits, merged = self.tree, self.edits, self.placer.merged
+
+        def can_stand(op: Op) -> bool:
+            return all(tree.reaches(edits.values.get(value, value), anchor) for value in inputs_of(op))
+
+        if not (kept := next(filter(can_stand, group), None)):
+            return False
+        for op in group:
+            op.operands = [edits.values.get(value, value) for value in op.operands]
+            self.gone.update(walk(op)[1:])
+        for op in (op for op in group if op is not kept):
+            for new, old in zip(kept.results, op.results, strict=True):
+                self.promises.inherit(new, old)
+            merged[kept] += [op, *merged.pop(op, ())]
             edits.replace(op, [], kept.results)
-    if kept is not anchor:
-        edits.before[anchor].append(kept)
-        edits.instead[kept] = []
-        kept.block, tree.position[kept] = anchor.block, tree.position[anchor] - 0.5
-    return True
+        if kept is not anchor:
+            edits.before[anchor].append(kept)
+            edits.instead[kept] = []
+            kept.block, tree.position[kept] = anchor.block, tree.position[anchor] - 0.5
+        return True
+
+
+def is_explained(op: Op) -> bool:
+    """What any other op gives may depend on which threads reach it together."""
+    is_known = op.traits.plain or op.traits.effect is not None
+    return is_known and op.effect in (Effect.PURE, Effect.READS) and bool(op.operands) and not op.regions
+
+
+def always_reaches(ops: list[Op], members: set[Op], passes: Callable[[Op], bool], seen: dict[Block, bool]) -> bool:
+    def from_start(block: Block) -> bool:
+        if block not in seen:
+            seen[block] = False  # a path that comes round again never gets there
+            seen[block] = len(seen) < MAX_BLOCKS and always_reaches(block.ops, members, passes, seen)
+        return seen[block]
+
+    for op in ops:
+        is_choice = type(op.traits.role) is Choice and is_structured(op) and all(op.regions)
+        if op in members or (is_choice and all(from_start(region[0]) for region in op.regions)):
+            return True
+        if not passes(op):
+            return False
+    return type(ops[-1].traits.role) is Branch and all(from_start(edge.target) for edge in ops[-1].edges)

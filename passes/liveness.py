@@ -15,7 +15,7 @@ from eggfold.ir.analysis.flows import (
 )
 from eggfold.ir.analysis.rings import Rings
 from eggfold.ir.functions import resign
-from eggfold.ir.model import Block, Op, Value, ties, walk
+from eggfold.ir.model import Block, Op, Value, blocks_of, ties, walk
 from eggfold.ir.tables import Effect
 
 
@@ -144,6 +144,10 @@ class Liveness:
             self.mark_passed(op.operands)
         for edge in op.edges:
             self.mark_passed(edge.args or [])
+        if op.regions and not op.traits.described:
+            pending += (inner := walk(op)[1:])
+            pending += [value for each in inner for value in (*each.results, *each.uses())]
+            pending += [argument for block in blocks_of(op) for argument in block.args]
         for region in op.regions:
             for end in (block.ops[-1] for block in region if block.ops):
                 if end.edges or not (end.results or end in self.accessed or is_initializer(end)):

@@ -1,22 +1,31 @@
-"""Removes the jumps and the empty branches that the `straighten` rule allows."""
+"""Removes control flow that decides nothing: a needless jump, an empty else, a test that the last op just made."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
 
 from eggfold.ir.analysis.cfg import reverse_postorder
+from eggfold.ir.analysis.flows import is_structured
+from eggfold.ir.attributes import meaning
 from eggfold.ir.edits import copy_of, jump_along
 from eggfold.ir.integers import case_numbers
+from eggfold.ir.meanings import Meaning
 from eggfold.ir.model import Block, Edge, Op, Program, Value, blocks_of, substitute, walk
 from eggfold.ir.schema import Branch, Choice, Constant
 
 
-def straighten(program: Program, allowed: set[Op]) -> None:
+def straighten(program: Program, frozen: Container[Op]) -> int:
+    """Returns how many branches and choices went."""
+    ops = [op for op in walk(program.root) if (op.regions or op.edges) and op not in frozen]
+    allowed = {op for op in ops if type(op.traits.role) is Branch or is_plain_choice(op)}
+    if not (before := len(allowed)):
+        return 0
     merged: dict[Value, Value] = {}
-    for op in [op for op in walk(program.root) if op.regions] if allowed else ():
+    for op in ops:
         role = op.traits.role
-        if isinstance(role, Choice) and role.on == "condition" and op in allowed and not op.results:
+        if isinstance(role, Choice) and role.on == "condition" and role.select and op in allowed and not op.results:
             op.regions[1][:] = [block for block in op.regions[1] if len(block.ops) > 1]
-        for region in op.regions:
+        for region in op.regions if op.traits.described else ():
             if len(region) > 1:
                 if op.traits.open:
                     lift_constants(region, allowed)
@@ -27,6 +36,11 @@ def straighten(program: Program, allowed: set[Op]) -> None:
         for block in reversed(blocks_of(program.root)):
             merged |= combine_choices(block, allowed)
         substitute(program.root, merged)
+    return before - len(allowed.intersection(walk(program.root)))
+
+
+def is_plain_choice(op: Op) -> bool:
+    return type(op.traits.role) is Choice and is_structured(op) and not meaning(op, Meaning.PER_RESULT)
 
 
 def is_jump(op: Op, allowed: set[Op]) -> bool:

@@ -7,11 +7,12 @@ from iree.compiler import ir
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols, name_of, paths_in
 from eggfold.ir.analysis.twins import can_stand_in, inner_symbols
+from eggfold.ir.graphs import components
 from eggfold.ir.model import Op
 from eggfold.ir.schema import Call, Function
 
 
-def rivals(analysis: Analysis) -> tuple[Op, ...]:
+def possible_twins(analysis: Analysis) -> set[Op]:
     """The private functions that have the type of another function, and so may be or become its twin."""
 
     def kind(function: Op) -> object:
@@ -19,20 +20,38 @@ def rivals(analysis: Analysis) -> tuple[Op, ...]:
         return function.block, function.attributes.get(role.type)
 
     counts = Counter(map(kind, analysis.calls))
-    return tuple(each for each in analysis.calls if counts[kind(each)] > 1 and analysis.symbols.is_closed(each))
+    return {each for each in analysis.calls if counts[kind(each)] > 1 and analysis.symbols.is_closed(each)}
 
 
-def may_specialize(functions: set[Op], symbols: Symbols) -> bool:
-    """Whether a call passes one of these a constant, a global or a repeated value, or ignores a result."""
+class Families:
+    """The functions that merged, in groups that must merge or stay apart together: twins, and twins that they call."""
 
-    def is_telling(call: Op) -> bool:
-        fixed = (each.op and (not each.op.operands or each.op in symbols.accessed) for each in call.operands)
-        return any(fixed) or len(set(call.operands)) < len(call.operands) or len(call.results) > 1
+    def __init__(self) -> None:
+        self.links: dict[Op, list[Op]] = defaultdict(list)
+        self.special: list[Op] = []
 
-    return any(is_telling(call) for call, callee in symbols.callee.items() if callee in functions)
+    def add(self, survivors: dict[Op, Op], analysis: Analysis) -> None:
+        members = {*survivors, *survivors.values()}
+        calls = [(caller, callee) for caller in members for callee in analysis.callees[caller] if callee in members]
+        for first, second in (*survivors.items(), *calls):
+            self.links[first].append(second)
+            self.links[second].append(first)
+        for call, callee in analysis.callee.items():
+            if callee in members and may_specialize(call, analysis.symbols):
+                self.special.append(callee)
+
+    def in_doubt(self) -> list[list[Op]]:
+        """Those of which some member might have been cheaper with its own arguments."""
+        return list(components(self.special, self.links.__getitem__))
 
 
-def merge_twins(groups: list[list[Op]], symbols: Symbols) -> dict[Op, Op]:
+def may_specialize(call: Op, symbols: Symbols) -> bool:
+    """Whether it passes a constant, a global or a repeated value, or could ignore a result."""
+    fixed = (each.op and (not each.op.operands or each.op in symbols.accessed) for each in call.operands)
+    return any(fixed) or len(set(call.operands)) < len(call.operands) or len(call.results) > 1
+
+
+def merge_twins(bodies: dict[Op, int], symbols: Symbols) -> dict[Op, Op]:
     """Returns the symbols that nothing names any more, each with the one that stands for it."""
 
     def can_go(symbol: Op) -> bool:
@@ -41,7 +60,10 @@ def merge_twins(groups: list[list[Op]], symbols: Symbols) -> dict[Op, Op]:
 
     survivors: dict[Op, Op] = {}
     position = {op: index for members in symbols.members.values() for index, op in enumerate(members.values())}
-    for group in groups:
+    groups = defaultdict(list)
+    for symbol, body in bodies.items():
+        groups[body].append(symbol)
+    for group in (group for group in groups.values() if len(group) > 1):
         group.sort(key=lambda symbol: position[symbol])
         group[:] = [symbol for symbol in group if can_go(symbol) or can_stand_in(symbol)]
         if not group:

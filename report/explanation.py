@@ -73,7 +73,7 @@ class Historian(Observer):
 
     def merged(self, survivors: dict[Op, Op]) -> None:
         for subject in survivors.keys() & self.subjects:
-            self.fates[subject] = f"merged into its twin @{name_of(survivors[subject])}, by the rule merge-twins"
+            self.fates[subject] = f"merged into its twin @{name_of(survivors[subject])}, by the pass merge-twins"
 
     def saturated(self, classes: Classes) -> None:
         obstacles = Obstacles(classes, self.names)

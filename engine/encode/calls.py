@@ -8,7 +8,7 @@ from eggfold.engine.encode.globals import Globals
 from eggfold.engine.encode.memory import Memory
 from eggfold.engine.encode.phis import Phis
 from eggfold.ir.analysis.flows import can_change_signature
-from eggfold.ir.analysis.handovers import loaded_arguments, stored_results
+from eggfold.ir.analysis.handovers import loaded_arguments
 from eggfold.ir.attributes import copied_arguments
 from eggfold.ir.functions import returns_of
 from eggfold.ir.model import Op, ties
@@ -26,9 +26,10 @@ class Calls:
         self.closed = {
             f: loaded_arguments(f, self.analysis) for f in self.analysis.calls if can_change_signature(f, self.analysis)
         }
+        encoding.closed.update(self.closed)
         self.results: dict[Op, list[int]] = {}
         self.sites: dict[Op, int] = {}
-        self.held: dict[tuple[Op, int], dict[Op, int]] = defaultdict(dict)  # a global's value at each call
+        self.at_call: dict[tuple[Op, int], dict[Op, int]] = defaultdict(dict)  # a global's value at each call
 
     def add(self, call: Op, function: Op, memory: Memory, caller: Op) -> None:
         terms = self.terms
@@ -42,16 +43,12 @@ class Calls:
             )
         for position, load in self.closed.get(function, {}).items():
             loaded = self.analysis.symbols.accessed[load]
-            self.held[function, position][call] = self.globals.value(loaded, memory, caller)[0]
+            self.at_call[function, position][call] = self.globals.value(loaded, memory, caller)[0]
 
     def define(self) -> None:
         for function, symbols in self.results.items():
             self.define_results(function, symbols)
             self.define_arguments(function)
-        for (function, position), stores in stored_results(self.analysis).items():
-            if function in self.closed and position not in ties(function):
-                self.encoding.stores_to_move[function, position] = stores
-                self.terms.fact("StoresResult", self.encoding.number(function), position)
 
     def define_results(self, function: Op, symbols: list[int]) -> None:
         returns = returns_of(function)
@@ -75,7 +72,7 @@ class Calls:
             point = (function, argument.type, attributes_at(function, "arg_attrs", position))
             self.phis.add("Argument", symbol, point, [(operand, ()) for operand in operands])
             if load := self.closed[function].get(position):
-                held = [self.held[function, position][call] for call in calls]
-                columns = (terms.column([terms.node("One", each) for each in values]) for values in (operands, held))
+                current = [self.at_call[function, position][call] for call in calls]
+                columns = (terms.column([terms.node("One", each) for each in values]) for values in (operands, current))
                 encoding.loads_to_move[function, position] = load
                 terms.fact("PassesGlobal", encoding.number(function), position, *columns)

@@ -30,7 +30,10 @@ class Encoding:
     runs: dict[Op, int] = field(default_factory=dict)  # of each store
     reads: dict[Op, Op | None] = field(default_factory=dict)  # a load from memory -> the store that began its run
     loads_to_move: dict[tuple[Op, int], Op] = field(default_factory=dict)
-    stores_to_move: dict[tuple[Op, int], list[Op]] = field(default_factory=dict)
+    closed: set[Op] = field(default_factory=set)  # the functions whose signatures may change
+    frozen: set[Op] = field(default_factory=set)  # the ops in regions that no table describes
+    below: dict[Op, int] = field(default_factory=dict)  # an op's term, given what the branches above it have shown
+    conditional: set[Op] = field(default_factory=set)  # its regions may be edited by what holds only where it is
     rings: Rings = field(default_factory=Rings)
     guesses: dict[Phi, int] = field(default_factory=dict)
     passes: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter

@@ -44,7 +44,7 @@ class Globals:
             self.widely_read.add(symbol)
         if stored:
             handle = self.terms.node("Stored", self.terms.leaf(), handle)
-        else:
+        elif op not in self.encoding.frozen:
             self.encoding.reads[op] = first_store
         self.encoding.handles.setdefault(op.results[0], handle)
 

@@ -1,9 +1,10 @@
 """A program as terms. Effects keep their order, as a skeleton whose operands are terms; pure ops float."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eggfold.engine.encode.calls import Calls
+from eggfold.engine.encode.conditions import Conditions, Known
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.globals import Globals
@@ -17,8 +18,8 @@ from eggfold.ir.analysis.flows import Flow, Span, block_flow, is_structured, str
 from eggfold.ir.analysis.loops import constant_bounds
 from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import case_numbers
-from eggfold.ir.model import Block, Edge, Op
-from eggfold.ir.schema import Branch, Choice, Constant, For, Function, While
+from eggfold.ir.model import Block, Edge, Op, walk
+from eggfold.ir.schema import Branch, Choice, Constant, For, Function
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.rule_set import RuleSet
 
@@ -27,6 +28,7 @@ from eggfold.rules.language.rule_set import RuleSet
 class Frame:
     function: Op | None
     scope: int  # the nearest region that is not plain control flow
+    known: Known
 
 
 def encode(analysis: Analysis, rule_set: RuleSet, general: Collection[Op] = ()) -> Encoding:
@@ -34,7 +36,7 @@ def encode(analysis: Analysis, rule_set: RuleSet, general: Collection[Op] = ()) 
     program, terms = analysis.symbols.program, Terms()
     encoding = Encoding(program, analysis, terms, Constants(program, rule_set, terms))
     encoder = Encoder(encoding, rule_set, general)
-    encoder.foreign_regions(program.root, Frame(None, 0))
+    encoder.foreign_regions(program.root, Frame(None, 0, {}))
     encoder.calls.define()
     encoder.globals.define()
     for dialect in hooks("facts").values():
@@ -50,6 +52,7 @@ class Encoder:
         self.has_affine = any(op.traits.affine for op in encoding.program.examples.values())
         self.phis = Phis(self.terms, rule_set)
         self.pure = PureOps(encoding, rule_set)
+        self.conditions = Conditions(encoding, self.pure)
         self.globals = Globals(encoding, self.phis)
         self.calls = Calls(encoding, self.phis, self.globals, general)
 
@@ -70,6 +73,8 @@ class Encoder:
                     first_store = first_store or op
             elif op.effect is Effect.PURE and op.results and not op.regions and not op.edges:
                 self.pure.add(op, frame.scope)
+                if frame.known:
+                    self.conditions.add(op, frame.known, frame.scope)
             elif function or op.results or op.regions or op not in analysis.place:
                 self.skeleton(op, memory, frame)
                 effects = analysis.of(op)
@@ -81,7 +86,10 @@ class Encoder:
 
     def skeleton(self, op: Op, memory: Memory, frame: Frame) -> None:
         if op.regions:
+            uses = self.conditions.uses
             self.regions(op, memory, frame)
+            if frame.known and self.conditions.uses > uses:
+                self.encoding.conditional.add(op)
         elif frame.function and (callee := self.analysis.callee.get(op)):
             self.calls.add(op, callee, memory, frame.function)
             if op.results and self.analysis.of(op).is_pure:
@@ -90,15 +98,13 @@ class Encoder:
             operands = [memory.read(MEMORY).epoch, *map(self.handle, op.operands)]
             self.pure.define(op, self.terms.generic(self.pure.form(op), operands))
         elif isinstance(op.traits.role, Branch):
-            self.test(op)
+            self.test(op, frame)
         for result in op.results:
             self.handle(result)
 
-    def test(self, op: Op) -> None:
-        number = self.encoding.number(op)
-        self.terms.fact("Jumps", number)
+    def test(self, op: Op, frame: Frame) -> None:
         if case_numbers(op):
-            self.terms.fact("Tests", number, self.handle(op.operands[0]))
+            self.terms.fact("Tests", self.encoding.number(op), self.conditions.handle(op.operands[0], frame.known))
 
     def gates(self, op: Op) -> list[tuple[Gate, ...]]:
         """For each edge or region, what must hold for it to be taken."""
@@ -116,12 +122,14 @@ class Encoder:
                 self.pure.add(op, frame.scope)
             return
         is_choice = isinstance(op.traits.role, Choice)
-        for region in filter(None, op.regions):
-            self.block(region[0], self.after(memory, 0 if is_choice else self.analysis.of(op).writes), frame)
+        for way, region in enumerate(op.regions):
+            if region:
+                inner = replace(frame, known=self.conditions.along(op, way, frame.known))
+                self.block(region[0], self.after(memory, 0 if is_choice else self.analysis.of(op).writes), inner)
         yielded = {value for region in op.regions for block in region for value in block.ops[-1].operands}
         if any(result in self.encoding.handles or result in yielded for result in op.results):  # in a graph region
             return
-        self.choice(op) if is_choice else self.loop(op)
+        self.choice(op, frame) if is_choice else self.loop(op)
         if is_pure and is_choice:
             self.pure.define(op, self.pure.with_regions(op, frame.scope))
         elif is_pure:  # equal loops end equal, which says nothing of the values inside them
@@ -130,15 +138,17 @@ class Encoder:
     def foreign_regions(self, op: Op, frame: Frame) -> None:
         """We do not know when, or how often, these run."""
         function = op if op in self.analysis.calls else frame.function
+        if not (op.traits.described or op in self.encoding.frozen):
+            self.encoding.frozen.update(walk(op)[1:])
         for region in () if op.traits.implied_body else filter(None, op.regions):
             memory = self.after(None, EVERYTHING)
             if len(region) == 1:
-                self.block(region[0], memory, Frame(function, memory.epoch))
+                self.block(region[0], memory, Frame(function, memory.epoch, {}))
             else:
-                self.cfg(Cfg(region), memory, Frame(function, memory.epoch))
+                self.cfg(Cfg(region), memory, Frame(function, memory.epoch, {}))
 
-    def choice(self, op: Op) -> None:
-        self.test(op)
+    def choice(self, op: Op, frame: Frame) -> None:
+        self.test(op, frame)
         (flow,) = structured_flows(op)
         self.meet(flow.targets[0], flow.sources, self.gates(op))
         inner = (each for region in op.regions for block in region for each in block.ops[:-1])
@@ -147,11 +157,13 @@ class Encoder:
 
     def loop(self, op: Op) -> None:
         carried, *forwarded = structured_flows(op)
-        self.meet(carried.targets[0], carried.sources, [(), ()], loops=True)
         if isinstance(op.traits.role, For):
+            self.meet(carried.targets[0], carried.sources, [(), ()], loops=True)
             self.counted_results(op, op.traits.role, carried)
             return
-        assert isinstance(op.traits.role, While)
+        goes_on = self.handle(op.regions[0][0].ops[-1].operands[0])
+        self.terms.fact("Tests", self.encoding.number(op), goes_on)
+        self.meet(carried.targets[0], carried.sources, [(), ((goes_on, -1),)], loops=True)
         flow = forwarded[0] if forwarded else Flow(carried.targets[:1], carried.targets[1:])
         for target in flow.targets:
             self.meet(target, flow.sources, [()])
@@ -184,12 +196,17 @@ class Encoder:
         ends: dict[Block, Memory] = {}
         guards: dict[Block, tuple[Gate, ...]] = {cfg.order[0]: ()}  # the nearest test on the way to each block
         gates: dict[Edge, tuple[Gate, ...]] = {}
+        frames = {cfg.order[0]: frame}
         for block in cfg.order:
             if dominator := cfg.dominator.get(block):
                 (_, edge), *others = cfg.incoming[block]
+                frames[block] = frames[dominator]
+                if not others and gates[edge]:
+                    known = self.conditions.along(dominator.ops[-1], dominator.edges.index(edge), frames[block].known)
+                    frames[block] = replace(frame, known=known)
                 guards[block] = (not others and gates[edge]) or guards[dominator]
             start = self.after(ends[dominator], clobbered[block]) if dominator else entry
-            ends[block] = self.block(block, start, frame)
+            ends[block] = self.block(block, start, frames[block])
             gates.update(zip(block.edges, self.gates(block.ops[-1]) if block.edges else (), strict=False))
         for block in cfg.order[1:]:
             if block.args and (flow := block_flow(block, cfg)):

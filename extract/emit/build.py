@@ -67,8 +67,8 @@ class Builder:
         assert isinstance(role := self.program.tables[name].role, Constant)
         return self.program.make(name, [], {role.value: attribute_for(literal)}, literal.type)
 
-    def load(self, symbol: Op) -> list[Op]:
-        return copy_access(self.loads[symbol], self.symbols)
+    def load(self, symbol: Op, place: Op) -> list[Op]:
+        return copy_access(self.loads[symbol], self.symbols, place)
 
     def can_build(self, node: Node) -> bool:
         """A region is copied from a like op."""

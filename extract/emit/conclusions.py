@@ -1,29 +1,22 @@
 """Carries out what the rules concluded about the skeleton."""
 
-from collections import defaultdict
-
 from eggfold.engine.classes import Classes
 from eggfold.engine.encode.constants import attribute_for
+from eggfold.extract.cost import CostModel
 from eggfold.ir.analysis.handovers import stored_value
 from eggfold.ir.edits import Edits, copy_access, drop_unreachable_blocks, jump_along
 from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.model import Op
-from eggfold.ir.schema import Branch, Choice, Global
-
-MAX_SELECTS = 3  # as many ops as the choice and its two yields
+from eggfold.ir.schema import Branch, Choice, Global, While
 
 
-def conclude(classes: Classes) -> set[Op]:
-    """Returns the branches and choices that may be straightened."""
+def conclude(classes: Classes, cost: CostModel) -> None:
     program, found, edits = classes.encoding.program, classes.conclusions, Edits()
-    straighten = {op for op, _ in found["Shortens"]}
     for op, (number,) in found["Takes"]:
         take(op, number, classes, edits)
-        if op in straighten and isinstance(op.traits.role, Branch):
-            straighten.update(edits.instead.get(op, ()))
     for op, _ in found["Selects"]:
-        select(op, classes, edits)
+        select(op, classes, cost, edits)
     for op, _ in found["Needless"]:
         edits.instead[op] = []
     for op, _ in found["Presets"]:
@@ -34,14 +27,13 @@ def conclude(classes: Classes) -> set[Op]:
     edits.apply(program.root)
     if found["Takes"]:
         drop_unreachable_blocks(program.root)
-    return straighten
 
 
 def take(op: Op, number: int, classes: Classes, edits: Edits) -> None:
     role = op.traits.role
     if isinstance(role, Branch | Choice):
         cases = case_numbers(op)
-        way = cases.index(number) if number in cases else 0
+        way = cases.index(number if number in cases else None)
         if isinstance(role, Choice):
             *body, end = op.regions[way][0].ops if op.regions[way] else [None]
             edits.replace(op, list(filter(None, body)), end.operands if end else [])
@@ -49,16 +41,24 @@ def take(op: Op, number: int, classes: Classes, edits: Edits) -> None:
             edits.instead[op] = [jump_along(op, op.edges[way], classes.encoding.program)]
         return
     block, initial = op.regions[0][0], op.operands[3:]
+    if isinstance(role, While):
+        if not number:  # its first test fails
+            edits.values.update(zip(block.args, op.operands, strict=True))
+            edits.replace(op, block.ops[:-1], block.ops[-1].operands[1:] if role.forwards else op.operands)
+        return
     if number:
         edits.values.update(zip(block.args, [op.operands[0], *initial], strict=True))
     edits.replace(op, block.ops[:-1] if number else [], block.ops[-1].operands if number else initial)
 
 
-def select(op: Op, classes: Classes, edits: Edits) -> None:
+def select(op: Op, classes: Classes, cost: CostModel, edits: Edits) -> None:
     assert isinstance(role := op.traits.role, Choice)
-    if role.select and op not in edits.instead and len(op.results) <= MAX_SELECTS:
-        pairs = zip(*(region[0].ops[-1].operands for region in op.regions), strict=True)
-        selects = [classes.encoding.program.make(role.select, [op.operands[0], a, b], {}, a.type) for a, b in pairs]
+    if not role.select or op in edits.instead:
+        return
+    ends = [region[0].ops[-1] for region in op.regions]
+    pairs = zip(*(end.operands for end in ends), strict=True)
+    selects = [classes.encoding.program.make(role.select, [op.operands[0], a, b], {}, a.type) for a, b in pairs]
+    if sum(cost.of_op(each, 0) for each in selects) <= sum(cost.of_op(each, 0) for each in (op, *ends)):
         for each in selects:
             each.origins = op.origins
         constants = [each for region in op.regions for each in region[0].ops[:-1]]
@@ -76,17 +76,14 @@ def preset(store: Op, classes: Classes, edits: Edits) -> None:
 def fuse_globals(classes: Classes, edits: Edits) -> None:
     """Loads go to the first of each fused group. The others are then never read, and go with their stores."""
     encoding, symbols = classes.encoding, classes.encoding.analysis.symbols
-    groups = defaultdict(list)
-    for symbol, point in encoding.points.items():
-        groups[point, classes.of_handle[encoding.globals[symbol]]].append(symbol)
-    survivors = {symbol: first for first, *others in groups.values() for symbol in others}
-    for first, *others in groups.values():
+    groups = classes.fused_globals()
+    survivors = {symbol: first for first, *others in groups for symbol in others}
+    for first, *others in groups:
         first.origins += tuple(origin for other in others for origin in other.origins)
     for load, first_store in encoding.reads.items():
         if (survivor := survivors.get(symbols.accessed[load])) and classes.of(load.results[0]) not in classes.constants:
             # Fused globals may differ between the stores of one run, so read above them.
-            made = copy_access(encoding.loads[survivor], symbols)
-            made[-1].origins = load.origins
+            made = copy_access(encoding.loads[survivor], symbols, load)
             edits.before[first_store or load] += made
             edits.replace(load, [], made[-1].results)
             encoding.handles[made[-1].results[0]] = encoding.handles[load.results[0]]

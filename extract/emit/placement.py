@@ -1,13 +1,12 @@
 """Puts the chosen nodes where the program's values were, and reuses a value wherever it dominates."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
 from eggfold.engine.classes import Classes, Node
-from eggfold.extract.candidates import Key
 from eggfold.extract.emit.build import Builder
-from eggfold.extract.emit.promises import Promises, sources
+from eggfold.extract.emit.promises import Promises, above
+from eggfold.extract.plan import Plan
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.speculation import is_total
 from eggfold.ir.integers import integer
@@ -20,10 +19,17 @@ MAX_BUILD_DEPTH = 100
 class Scope:
     """What dominates the place that the walk has reached: a value for each class, and whole ops."""
 
-    def __init__(self, function: Op | None) -> None:
-        self.function = function
+    def __init__(self, function: Op | None, outer: "Scope | None" = None) -> None:
+        self.function, self.outer = function, outer
         self.values: dict[int, Value] = {}
         self.ops: dict[int, Op] = {}
+
+    def find(self, number: int) -> Value | None:
+        """An outer scope lends only its constants."""
+        if (value := self.values.get(number)) or not self.outer:
+            return value
+        value = self.outer.find(number)
+        return value if value and value.op and isinstance(value.op.traits.role, Constant) else None
 
     def mark(self) -> tuple[int, int]:
         return len(self.values), len(self.ops)
@@ -36,10 +42,10 @@ class Scope:
 
 
 class Placer:
-    def __init__(self, classes: Classes, choices: Mapping[Key, Node]) -> None:
-        self.classes, self.encoding, self.choices = classes, classes.encoding, choices
+    def __init__(self, classes: Classes, plan: Plan) -> None:
+        self.classes, self.encoding, self.choices, self.kept = classes, classes.encoding, plan.nodes, plan.kept
         self.accessed = self.encoding.analysis.symbols.accessed
-        self.builder, self.promises = Builder(classes), Promises()
+        self.builder, self.promises = Builder(classes), Promises(classes)
         self.replaced: dict[Value, Value] = {}
         self.placed: dict[Op, int] = {}  # each floating op that is left, and its class
         self.built: list[Op] = []
@@ -49,11 +55,18 @@ class Placer:
         root = self.encoding.program.root
         self.regions(root, Scope(None))
         substitute(root, self.replaced)
+        self.promises.settle()
+
+    def replace(self, old: Value, new: Value) -> None:
+        self.promises.inherit(new, old)
+        self.replaced[old] = self.replaced.get(new, new)
 
     def regions(self, op: Op, scope: Scope) -> None:
         if op.isolated:
             scope = Scope(op if op in self.encoding.analysis.calls else scope.function)
-        for region in () if op.traits.implied_body else filter(None, op.regions):
+        elif op.traits.self_contained:
+            scope = Scope(scope.function, scope)
+        for region in filter(None, op.regions) if op.traits.described and not op.traits.implied_body else ():
             marks = [scope.mark()]
             for block, depth in Cfg(region).preorder():
                 scope.rewind(marks[depth])
@@ -80,8 +93,7 @@ class Placer:
             if whole is not None and (twin := scope.ops.get(whole)):
                 self.merged[twin].append(op)
                 for result, other in zip(op.results, twin.results, strict=True):
-                    self.promises.inherit(other, op)
-                    replaced[result] = replaced.get(other, other)
+                    self.replace(result, other)
                 continue
             if op in self.encoding.named:
                 self.place(op, block, ops, scope)
@@ -99,11 +111,11 @@ class Placer:
         """A value that the skeleton gives. It yields only to one that is already there, or to a constant."""
         if (number := self.classes.of(value)) is None:
             return
-        other = scope.values.get(number)
-        if not other and self.classes.is_fixed(number):
+        other = scope.find(number)
+        if not other and self.classes.is_fixed(number) and (scope.function, number) not in self.kept:
             other = self.build(number, value.op, block, ops, scope)
         if other:
-            self.replaced[value] = other
+            self.replace(value, other)
         else:
             scope.values[number] = value
 
@@ -112,21 +124,31 @@ class Placer:
         number = self.classes.of(result)
         assert number is not None
         own = self.classes.own.get(op)
-        other = scope.values.get(number)
+        other = scope.find(number) or self.below_branch(op, block, ops, scope)
         if not other and not self.is_chosen(op, own, number, scope):
             other = self.build(number, op, block, ops, scope)
         elif other and other.op and other.op.name == op.name:
             self.merged[other.op].append(op)
         if other:
-            self.promises.inherit(other, op)
-            self.replaced[result] = other
+            self.replace(result, other)
             return
         ops.append(op)
         is_poison = op.traits.shifts and not is_total(op) and integer(op.operands[-1]) is not None
         if not (is_poison or (own and self.classes.is_refined(number, own))):
-            scope.values[number], self.placed[op] = result, number
+            scope.values[number] = result
+            if (scope.function, number) not in self.kept:
+                self.placed[op] = number
+
+    def below_branch(self, op: Op, block: Block, ops: list[Op], scope: Scope) -> Value | None:
+        """What the op gives here, by what the branches above it have shown. Elsewhere its class is not that."""
+        if op not in self.encoding.below:
+            return None
+        number = self.classes.of_handle[self.encoding.below[op]]
+        return self.build(number, op, block, ops, scope) if number in self.classes.constants else scope.find(number)
 
     def is_chosen(self, op: Op, own: Node | None, number: int, scope: Scope) -> bool:
+        if self.kept and (scope.function, number) in self.kept:
+            return True
         if number in self.classes.constants:
             return isinstance(op.traits.role, Constant)
         if symbol := self.classes.finals.get(number):
@@ -140,12 +162,12 @@ class Placer:
         self, number: int, replaced: Op | None, block: Block, ops: list[Op], scope: Scope, depth: int = 0
     ) -> Value | None:
         """None if it cannot stand here. What was built on the way is then dead, and goes later."""
-        if value := scope.values.get(number):
+        if value := scope.find(number):
             return value
         if literal := self.classes.constants.get(number):
             made = [self.builder.constant(literal, replaced, scope.function)]
         elif symbol := self.classes.finals.get(number):
-            made = self.builder.load(symbol) if scope.function else []
+            made = self.builder.load(symbol, replaced or block.parent) if scope.function else []
         elif replaced and depth < MAX_BUILD_DEPTH and (node := self.choices.get((scope.function, number))):
             operands = []
             for child in node.children:
@@ -155,9 +177,7 @@ class Placer:
             if self.classes.is_refined(number, node) or not self.builder.can_build(node):
                 return None
             made = [self.builder.node(node, operands)]
-            if not is_total(made[0]) and all(
-                map(is_total, [replaced, *filter(None, (v.op for v in sources(replaced)))])
-            ):
+            if not is_total(made[0]) and all(map(is_total, [replaced, *filter(None, (v.op for v in above(replaced)))])):
                 return None  # it may trap, and nothing here did
             self.built += made
         else:

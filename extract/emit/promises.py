@@ -1,47 +1,121 @@
-"""A flag such as `nsw` is one op's promise. It stays only if every value that the op now stands for made it."""
+"""A value never gains a promise, such as `nsw` or `nonnull`, that a value which it replaces did not have.
 
+Promises are outside the e-graph, so two values of one class may differ in them, or in those of whatever they come
+from. When one replaces the other, it keeps only what both had.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from eggfold.engine.classes import Classes
+from eggfold.ir.analysis.sources import Sources
+from eggfold.ir.attributes import drop_at, promises, promises_at
+from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Value
 from eggfold.ir.tables import Effect
 
 PATTERN_DEPTH = 3
+LONG_WALK = 64  # values; past this many, nothing is trusted, so that no later walk need repeat it
 
 
-def sources(op: Op) -> set[Value]:
+def is_computed(op: Op | None) -> bool:
+    return op is not None and op.effect is Effect.PURE and not op.regions
+
+
+def strict_operands(op: Op) -> list[Value]:
+    """Those in which poison makes its result poison."""
+    if op.traits.meaning != "arith.select" or len(op.operands) != 3:
+        return op.operands
+    condition, first, second = op.operands
+    number = -1 if first is second else integer(condition)
+    return [condition] if number is None else [condition, first if number else second]
+
+
+def above(op: Op) -> set[Value]:
     """The values just above an op. Poison in them reached it already."""
     found: set[Value] = set()
-    layer = op.operands
+    layer = strict_operands(op)
     for _ in range(PATTERN_DEPTH):
         found.update(layer)
         layer = [
-            each for value in set(layer) if value.op and value.op.effect is Effect.PURE for each in value.op.operands
+            each for value in set(layer) if value.op and is_computed(value.op) for each in strict_operands(value.op)
         ]
     return found
 
 
-class Promises:
-    def __init__(self) -> None:
-        self.cleared: set[Op] = set()
+def broken(made: Mapping[str, object], other: Mapping[str, object]) -> set[str]:
+    return {name for name, value in made.items() if name not in other or other[name] != value}
 
-    def inherit(self, value: Value, replaced: Op) -> None:
-        """`value` is about to stand for what `replaced` computed."""
-        op = value.op
-        if not op or not op.operands or op.effect is not Effect.PURE:
+
+class Promises:
+    def __init__(self, classes: Classes) -> None:
+        self.classes, self.sources = classes, Sources(classes.encoding.analysis)
+        self.pending: list[tuple[Value, Value]] = []
+        self.cleared: set[Value] = set()
+
+    def inherit(self, new: Value, old: Value) -> None:
+        """`new` is about to stand for `old`."""
+        op, other = new.op, old.op
+        if op and other and op is not other and op.name == other.name and self.read_the_same(op, other):
+            if op.attributes and op.attributes is not other.attributes:
+                lost = broken(promises(op), other.attributes)
+                op.drop(lost) if lost else None
+            if op.operands or not self.classes.encoding.analysis.symbols.accessed.get(op):
+                return
+        self.pending.append((new, old))
+
+    def read_the_same(self, op: Op, other: Op) -> bool:
+        return op.operands == other.operands or (op.traits.commutative and op.operands[::-1] == other.operands)
+
+    def settle(self) -> None:
+        """Call this once the replacements are made, and before any argument or result goes."""
+        done = set()
+        for pair in self.pending:
+            if pair not in done and pair[0] is not pair[1]:
+                done.add(pair)
+                self.weaken(*pair)
+        self.pending.clear()
+
+    def weaken(self, new: Value, old: Value) -> None:
+        if new.op and not (new.op.operands or new.op.regions or new.op.traits.slot):
             return
-        same = op.operands == replaced.operands or (op.traits.commutative and op.operands[::-1] == replaced.operands)
-        if op.name == replaced.name and same:
-            broken = [
-                flag
-                for flag in op.traits.flags & op.attributes.keys()
-                if str(op.attributes.get(flag)) != str(replaced.attributes.get(flag))
-            ]
-            if broken:
-                op.drop(broken)
+        if (new.op, new.owner) == (old.op, old.owner) and (mine := self.sources.of(new)):
+            theirs = self.sources.of(old)
+            assert theirs
+            for (op, key, position), (_, _, other) in zip(mine.attributes, theirs.attributes, strict=True):
+                drop_at(op, key, position, broken(promises_at(op, key, position), promises_at(op, key, other)))
+            self.pending += [pair for pair in zip(mine.values, theirs.values, strict=True) if self.may_be_equal(*pair)]
             return
-        trusted, pending = sources(replaced), [value]
+        trusted = {*self.equal_sources(old), *(above(old.op) if old.op and not old.op.regions else ())}
+        found = dict.fromkeys(each for each, _ in zip(self.upstream(new, trusted), range(LONG_WALK), strict=False))
+        if len(found) == LONG_WALK:
+            found = dict.fromkeys(self.upstream(new, set()))
+            self.cleared.update(found)
+        for value in found:
+            self.clear(value)
+
+    def may_be_equal(self, first: Value, second: Value) -> bool:
+        numbers = {self.classes.of(first), self.classes.of(second)}
+        return len(numbers) == 1 or None in numbers
+
+    def equal_sources(self, value: Value) -> list[Value]:
+        """A value that is equal to none of its sources is opaque to the rules: what it replaces came from it too."""
+        sources = self.sources.of(value)
+        return [each for each in sources.values if self.may_be_equal(each, value)] if sources else []
+
+    def upstream(self, start: Value, trusted: set[Value]) -> Iterator[Value]:
+        pending, seen = [start], set[Value]()
         while pending:
             value = pending.pop()
-            if value not in trusted and (op := value.op) and op.effect is Effect.PURE and op not in self.cleared:
-                op.drop(op.traits.flags)
-                pending += op.operands
-                if trusted.isdisjoint(op.operands):
-                    self.cleared.add(op)
+            if not (value in trusted or value in seen or value in self.cleared):
+                seen.add(value)
+                sources = value.op.operands if value.op and is_computed(value.op) else self.equal_sources(value)
+                if sources or value is start:
+                    yield value
+                pending += sources
+
+    def clear(self, value: Value) -> None:
+        if value.op and (made := promises(value.op)):
+            value.op.drop(made)
+        if self.equal_sources(value) and (sources := self.sources.of(value)):
+            for op, key, position in sources.attributes:
+                drop_at(op, key, position, set(promises_at(op, key, position)))

@@ -2,7 +2,8 @@
 
 import re
 
-from eggfold.ir.integers import integer
+from eggfold.ir.hooks import hooks
+from eggfold.ir.integers import integer, predicate_of
 from eggfold.ir.model import Op, is_inside
 from eggfold.ir.schema import For, While
 
@@ -14,9 +15,22 @@ def constant_bounds(loop: Op, role: For) -> tuple[int, int] | None:
     return (int(lower[1]), int(upper[1])) if lower and upper else None
 
 
+def trip_count(loop: Op) -> int | None:
+    role = loop.traits.role
+    if not isinstance(role, For):
+        counter = hooks("loops").get(loop.dialect)
+        return counter.trip_count(loop) if counter else None
+    if role.bounds != "operands" or role.unsigned in loop.attributes:
+        return None
+    lower, upper, step = map(integer, loop.operands[:3])
+    return None if lower is None or upper is None or not step or step < 0 else max(0, -((lower - upper) // step))
+
+
 def counts_to_a_bound(loop: Op) -> bool:
     """`while (i < n) i += 1`, with n from outside: it certainly ends."""
     assert isinstance(role := loop.traits.role, While)
+    if trip_count(loop) is not None:
+        return True
     if not role.forwards or [len(region) for region in loop.regions] != [1, 1]:
         return False
     (before,), (after,) = loop.regions
@@ -25,16 +39,10 @@ def counts_to_a_bound(loop: Op) -> bool:
     if not test or test.traits.meaning != "arith.cmpi" or is_inside(test.operands[1], loop):
         return False
     counter = test.operands[0]
-    if counter.owner is not before or not _is_less(test):
+    if counter.owner is not before or predicate_of(test) not in ("slt", "ult"):
         return False
     step = after.ops[-1].operands[before.args.index(counter)].op
     if not step or step.traits.meaning != "arith.addi":
         return False
     counters = [counter, *(arg for arg, value in zip(after.args, forwarded, strict=True) if value is counter)]
     return any(a in counters and integer(b) == 1 for a, b in (step.operands, step.operands[::-1]))
-
-
-def _is_less(comparison: Op) -> bool:
-    assert (fields := comparison.traits.fields)
-    numbers = [number for number, name in enumerate(fields.names.get("predicate", ())) if name in ("slt", "ult")]
-    return getattr(comparison.attributes.get("predicate"), "value", None) in numbers

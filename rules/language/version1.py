@@ -6,6 +6,12 @@ RENAMED = {"Held": "KeptGlobal", "Worse": "Refined", "Offers": "PassesGlobal", "
 # Nothing fills these, so a rule that reads one loads and never matches.
 RETIRED = """
 (relation Unmoved (Value Value))
+(relation Jumps (i64))
+(relation Shortens (i64))
+(relation StoresResult (i64 i64))
+(relation StoreMoves (i64 i64))
+(constructor Symbol (i64 i64) Value)
+(constructor Body (i64) Value)
 """
 
 # What the built-in rules declared then. Any other name that a file declares is its own, even if ours now use it too.

@@ -13,6 +13,7 @@ from support import SCALE
 import eggfold
 from eggfold.cli.main import run
 from eggfold.extract.cost import FOLDER, load_cost
+from eggfold.extract.score import score
 from eggfold.testing import assert_equivalent
 from eggfold.verify.generate.programs import generate
 
@@ -91,11 +92,11 @@ def cost_file(tmp_path):
 def test_each_kind_of_entry(cost_file, entries, expected):
     entries = {"default": 0, "argument": 0, "result": 0} | entries
     model = load_cost(cost_file("".join(f"{key} = {value}\n" for key, value in entries.items())))
-    assert model.score(read(SAMPLE)).cost == expected
+    assert score(read(SAMPLE), model).cost == expected
 
 
 def test_an_empty_file_is_the_size_model(cost_file):
-    assert load_cost(cost_file("")).score(read(SAMPLE)).cost == load_cost("size").score(read(SAMPLE)).cost == 19 + 8
+    assert score(read(SAMPLE), load_cost(cost_file(""))).cost == score(read(SAMPLE), load_cost("size")).cost == 19 + 8
 
 
 @pytest.mark.parametrize("name", ["size", "latency"])
@@ -106,12 +107,12 @@ def test_a_built_in_model_passes_as_a_users_file(name):
 
 def test_crlf_and_a_byte_order_mark(cost_file):
     model = load_cost(cost_file('\ufeffdefault = 0\r\n[ops]\r\n"arith.muli" = 10 # coût\r\n'))
-    assert model.score(read(TIMES_TWO)).cost == 10
+    assert score(read(TIMES_TWO), model).cost == 10
 
 
 def test_the_largest_prices_stay_finite(cost_file):
     model = load_cost(cost_file("default = 1e15\nloop_factor = 1e15\ndialects.arith.per_multiply = 1e15"))
-    assert math.isfinite(model.score(read(SAMPLE)).cost)
+    assert math.isfinite(score(read(SAMPLE), model).cost)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +168,7 @@ def test_a_function_decides_how_to_double(number):
 
 def test_what_a_function_is_told():
     told = {}
-    load_cost(lambda op: len(told.setdefault(op.name, op).name)).score(read(SAMPLE))
+    score(read(SAMPLE), load_cost(lambda op: len(told.setdefault(op.name, op).name)))
     matrices = ("tensor<2x3xf32>", "tensor<3x5xf32>")
     assert told["stablehlo.dot"] == eggfold.OpFacts("stablehlo.dot", matrices, ("tensor<2x5xf32>",), 0, 10, 30)
     assert told["arith.muli"] == eggfold.OpFacts("arith.muli", ("i32", "i32"), ("i32",), 2, 1, 1)
@@ -197,7 +198,7 @@ def test_the_result_never_costs_more_than_the_input(cost_file, seed):
     source = generate(rng, rng.choice(["func", "util", "llvm", "arith"]))
     path = cost_file(random_cost_file(rng, sorted({*read(source).examples, "arith.constant"})))
     result = eggfold.optimize(source, cost=path, extractor=rng.choice(EXTRACTORS))
-    before, after = (load_cost(path).score(read(text)).cost for text in (source, result.text))
+    before, after = (score(read(text), load_cost(path)).cost for text in (source, result.text))
     assert after <= before
     assert (before, after) == (result.report.before.cost, result.report.after.cost)
 

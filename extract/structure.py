@@ -1,0 +1,198 @@
+"""The choices of structure: whether an argument, a result or a global stays, and where an access to a global runs."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from eggfold.engine.classes import Classes, describe
+from eggfold.extract.cost import CostModel
+from eggfold.extract.emit.build import Builder
+from eggfold.extract.frequency import Frequencies, Frequency
+from eggfold.extract.score import signature_price
+from eggfold.ir.analysis.handovers import stored_results, stored_value
+from eggfold.ir.attributes import meaning
+from eggfold.ir.functions import returns_of
+from eggfold.ir.meanings import Meaning
+from eggfold.ir.model import Op, Value, ties
+from eggfold.ir.schema import Constant
+
+Key = tuple[Op | None, Hashable]  # a function and a class; or an op, and a part of it that is paid for once
+NUDGE = 1e-6  # too little to outweigh a price, and enough to break a tie
+
+
+class Way(NamedTuple):
+    label: str
+    price: float
+    needs: Sequence[Key] = ()
+
+
+class Structure:
+    """For each key with such a choice, the way that is written and then the edit, if one is offered."""
+
+    def __init__(self, classes: Classes, cost: CostModel, frequencies: Frequencies, *, moves_stores: bool) -> None:
+        self.classes, self.cost, self.frequencies, self.builder = classes, cost, frequencies, Builder(classes)
+        self.encoding, self.analysis = classes.encoding, classes.encoding.analysis
+        self.ways: dict[Key, list[Way]] = {}
+        self.fixed: set[Key] = set()  # constants and final globals that may stay as they are written
+        self.loads: dict[Key, tuple[Op, int]] = {}  # the argument that a load would replace
+        self.stores: dict[Key, tuple[Op, int]] = {}  # the result that a store would replace
+        self.passed: dict[Op, set[int]] = defaultdict(set)  # operands that are needed only if their place stays
+        self.stores_to: dict[Op, list[Op]] = defaultdict(list)
+        for store in self.encoding.runs:
+            self.stores_to[self.analysis.symbols.accessed[store]].append(store)
+        self.offer_fixed()
+        # An access runs as often wherever it stands, so only a shorter signature is a reason to move it.
+        if cost.file.argument:
+            self.offer_loads()
+        if cost.file.result and moves_stores:
+            self.offer_stores()
+
+    def needed_by(self, op: Op) -> list[Value]:
+        if op not in self.passed:
+            return op.uses()
+        return [value for position, value in enumerate(op.operands) if position not in self.passed[op]]
+
+    def frequency(self, op: Op) -> Frequency:
+        assert op.block
+        return self.frequencies[op.block]
+
+    def price(self, op: Op) -> float:
+        return self.frequency(op).price(op, self.cost)
+
+    def access_price(self, access: Op, frequency: Frequency) -> float:
+        """Of a copy, with the op that takes the global's address."""
+        address = getattr(access.traits.role, "address", None)
+        ops = [access] if address is None else [access, access.operands[address].op]
+        return sum(frequency.price(op, self.cost) for op in ops if op)
+
+    def rebuilt(self, number: int, replaced: Op | None, frequency: Frequency) -> Way:
+        if literal := self.classes.constants.get(number):
+            name = self.builder.constant_name(literal, replaced, frequency.function)
+            times = frequency.times if self.cost.file.fixed_factor == 1 else self.cost.file.fixed_factor
+            return Way(describe(literal), self.cost.of(name, (), [literal.type], frequency.depth) * times)
+        load = self.encoding.loads[self.classes.finals[number]]
+        return Way(load.name, self.access_price(load, frequency))
+
+    def offer_fixed(self) -> None:
+        """A function that spells a constant, or loads a final global, has no use for another source of it."""
+        classes, accessed = self.classes, self.analysis.symbols.accessed
+        first: dict[tuple[Op | None, int], Value] = {}
+        spelt = set()
+        for value, handle in self.encoding.handles.items():
+            number = classes.of_handle[handle]
+            if classes.is_fixed(number) and (frequency := self.frequencies.get(value.block)):
+                key, op = (frequency.function, number), value.op
+                first.setdefault(key, value)
+                if op and (type(op.traits.role) is Constant or (op in accessed and number not in classes.constants)):
+                    spelt.add(key)
+        for function in self.encoding.closed:
+            self.note_passed(function)
+        for key, value in first.items():
+            if key not in spelt and (written := self.as_written(value, key[1])):
+                self.offer(key, value, written)
+
+    def note_passed(self, function: Op) -> None:
+        def fixed(values: list[Value]) -> set[int]:
+            return {position for position, value in enumerate(values) if self.classes.is_fixed(self.classes.of(value))}
+
+        calls = self.analysis.calls[function]
+        for ops, positions in (
+            (calls, fixed(function.regions[0][0].args)),
+            (returns_of(function), fixed(calls[0].results)),
+        ):
+            for op in ops if positions else ():
+                self.passed[op] |= positions
+
+    def offer(self, key: tuple[Op | None, int], value: Value, written: Way) -> None:
+        function, number = key
+        rebuilt, file = self.rebuilt(number, value.op, self.frequencies[value.block]), self.cost.file
+        literal = self.classes.constants.get(number)
+        # Were only a callee to name it, what its caller promises of the memory that it reaches would be false.
+        if literal and isinstance(literal.value, Op) and self.is_address(literal.value):
+            return
+        if not literal and function and self.has_summary(function):
+            return
+        if not (literal or (file.result if value.op else file.argument)):
+            self.ways[key] = [written]
+        elif rebuilt.price > written.price:  # or else the extractor would drop the written way at once
+            self.ways[key] = [written._replace(price=written.price + NUDGE * bool(literal)), rebuilt]
+        else:
+            return
+        self.fixed.add(key)
+
+    def is_address(self, constant: Op) -> bool:
+        return not constant.traits.references.isdisjoint(constant.attributes)
+
+    def has_summary(self, function: Op) -> bool:
+        return any(meaning(op, Meaning.SUMMARY) for op in (function, *self.analysis.calls[function]))
+
+    def as_written(self, value: Value, number: int) -> Way | None:
+        op, function = value.op, self.frequencies[value.block].function
+        if not op:
+            is_argument = function in self.encoding.closed and function and value.block is function.regions[0][0]
+            return self.argument(function, value.block.args.index(value)) if function and is_argument else None
+        if callee := self.analysis.callee.get(op):
+            return self.result(op, callee, op.results.index(value), number)
+        if symbol := self.analysis.symbols.accessed.get(op):
+            price = self.price(op)
+            if price < self.rebuilt(number, op, self.frequency(op)).price and (symbol, "global") not in self.ways:
+                whole = self.cost.file.global_ + sum(map(self.price, [symbol, *self.stores_to[symbol]]))
+                self.ways[symbol, "global"] = [Way(symbol.name, whole * (symbol in self.analysis.symbols.private))]
+            return Way(op.name, price, [(symbol, "global")])
+        if op in self.encoding.named and not self.cost.is_flat and number in self.classes.constants:
+            needs = [(function, self.classes.of(operand)) for operand in op.operands]
+            return Way(op.name, self.price(op) * self.cost.file.fixed_factor, needs)
+        return None
+
+    def argument(self, function: Op, position: int) -> Way:
+        calls = self.analysis.calls[function]
+        operands = [(self.frequency(call).function, self.classes.of(call.operands[position])) for call in calls]
+        needs = [key for key in dict.fromkeys(operands) if key[0] is not function]
+        return Way("argument", self.cost.file.argument * (1 + len(calls)), needs)
+
+    def result(self, call: Op, callee: Op, position: int, number: int) -> Way:
+        """It keeps alive a place in the callee's signature, and a call that nothing else needs."""
+        needs: list[Key] = []
+        if callee in self.encoding.closed:
+            needs.append((callee, ("result", position)))
+            price = self.cost.file.result * (1 + len(self.analysis.calls[callee]))
+            self.ways[needs[-1]] = [
+                Way("result", price, [] if callee in self.analysis.recursive else [(callee, number)])
+            ]
+        all_fixed = all(self.classes.is_fixed(self.classes.of(result)) for result in call.results)
+        if all_fixed and self.analysis.of(call).is_removable:
+            needs.append((call, "call"))
+            self.ways[needs[-1]] = [Way(call.name, self.price(call) + signature_price(callee, self.cost))]
+        return Way("result", 0, needs)
+
+    def offer_loads(self) -> None:
+        """A global that is about to fuse waits for the next round, as a new load would keep it apart."""
+        classes, encoding = self.classes, self.encoding
+        fusing = {symbol for group in classes.fused_globals() for symbol in group}
+        for function, (position,) in classes.conclusions["LoadMoves"]:
+            entry, load = function.regions[0][0], encoding.loads_to_move[function, position]
+            key = (function, number := classes.of(entry.args[position]))
+            if key in self.ways or classes.is_fixed(number) or self.analysis.symbols.accessed[load] in fusing:
+                continue
+            moved = Way(load.name, self.access_price(load, self.frequencies[entry]))
+            self.ways[key], self.loads[key] = [self.argument(function, position), moved], (function, position)
+            for call in self.analysis.calls[function]:
+                self.passed[call].add(position)
+
+    def offer_stores(self) -> None:
+        accessed = self.analysis.symbols.accessed
+        for (function, position), stores in stored_results(self.analysis).items():
+            is_fixed = self.classes.is_fixed(self.classes.of(stored_value(stores[0])))
+            if function in self.encoding.closed and position not in ties(function) and not is_fixed:
+                written = self.cost.file.result * (1 + len(self.analysis.calls[function])) + sum(
+                    map(self.price, stores)
+                )
+                kinds = {accessed[store]: store for store in stores}.values()
+                moved = sum(
+                    self.access_price(each, self.frequency(end)) for each in kinds for end in returns_of(function)
+                )
+                key = (function, ("store", position))
+                self.ways[key], self.stores[key] = (
+                    [Way("result", written), Way(stores[0].name, moved)],
+                    (function, position),
+                )
