@@ -65,6 +65,8 @@ def settle(encoding: Encoding, runner: Runner) -> None:
         class_of = egraph.classes([phi.definition for phi in assumed] + [phi.symbol for phi in guessed])
 
         wrong = [phi for phi in guessed if class_of[phi.definition] != class_of[phi.symbol]]
+        if any(phi.symbol in encoding.passes for phi in wrong):  # a result may have failed only for want of these
+            wrong = [phi for phi in wrong if phi.kind != "Result"]
         split: dict[Hashable, list[Phi]] = defaultdict(list)
         for index, group in enumerate([*groups, wrong]):
             for phi in group:
