@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from fnmatch import fnmatchcase
+from functools import cache
 
 from eggfold.ir import schema
 
@@ -30,9 +31,15 @@ def is_literal(pattern: str) -> bool:
     return "*" not in pattern and "?" not in pattern
 
 
+@cache
+def stem(pattern: str) -> str:
+    """What all names that match it start with."""
+    return STEM.split(pattern)[0]
+
+
 def matches(name: str, pattern: str) -> bool:
     return name == pattern or (
-        not is_literal(pattern) and name.startswith(STEM.split(pattern)[0]) and fnmatchcase(name, pattern)
+        name.startswith(stem(pattern)) and not is_literal(pattern) and fnmatchcase(name, pattern)
     )
 
 

@@ -38,7 +38,7 @@ class Value:
     type: Type
     op: Op | None = None  # None for a block argument
     owner: Block | None = None  # of a block argument
-    handle: ir.Value | None = None
+    handle: ir.Value | None = None  # of a block argument that was parsed
 
     @property
     def block(self) -> Block:

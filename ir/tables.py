@@ -10,7 +10,7 @@ from eggfold.ir import schema
 from eggfold.ir.fields import Fields
 from eggfold.ir.files import read_own_toml, read_toml
 from eggfold.ir.hooks import FOLDER
-from eggfold.ir.meanings import Meaning, Meanings, is_literal, matches, of_role, of_section
+from eggfold.ir.meanings import Meaning, Meanings, is_literal, matches, of_role, of_section, stem
 from eggfold.ir.schema import Access, Call, Condition, Constant, Dataflow, Definition, Embeds, Function, Role, Table
 
 HELPER_DIALECT = "eggfold"  # ops that stand for part of another op's operands, and are never written
@@ -27,6 +27,13 @@ class Effect(IntEnum):
     UNKNOWN = 4
 
 
+EFFECT_OF_LIST = {
+    **dict.fromkeys(("speculatable", "pure"), Effect.PURE),
+    "reads": Effect.READS,
+    "unique": Effect.UNIQUE,
+    "writes": Effect.WRITES,
+    "effects": Effect.UNKNOWN,
+}
 EFFECT_OF_ROLE: dict[type, Effect] = {
     **dict.fromkeys((schema.Constant, schema.Indexing, schema.Return, schema.Join, schema.Await), Effect.PURE),
     **dict.fromkeys((schema.Branch, schema.Choice, schema.For, schema.While), Effect.PURE),
@@ -79,9 +86,10 @@ class Traits:
 
 @cache
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """Compiling a pattern is slow, and most are plain names."""
+    """Compiling a pattern is slow, and most are plain names, or start with another dialect's."""
     names, wild = frozenset(patterns), [pattern for pattern in patterns if not is_literal(pattern)]
-    return lambda name: name in names or any(matches(name, pattern) for pattern in wild)
+    stems = tuple(map(stem, wild))
+    return lambda name: name in names or (name.startswith(stems) and any(matches(name, each) for each in wild))
 
 
 class Tables:
@@ -102,6 +110,7 @@ class Tables:
         graphs = [table.dataflow for table in tables if table.dataflow]
         self.dataflow = {name: entry for entry in graphs for names in entry.ops.values() for name in names}
         self._traits: dict[str, Traits] = {}
+        self._lists: dict[str, Callable[[str], bool]] = {}
 
     def __getitem__(self, name: str) -> Traits:
         if name not in self._traits:
@@ -110,14 +119,22 @@ class Tables:
 
     def names(self) -> set[str]:
         """Every op that a table spells out."""
-        effects = ("speculatable", "pure", "reads", "unique", "writes", "effects")
-        keys = (*effects, "hoistable", "divisions", "shifts", "commutative")
+        keys = (*EFFECT_OF_LIST, "hoistable", "divisions", "shifts", "commutative")
         listed = {name for table in self.tables for key in keys for name in getattr(table, key) if is_literal(name)}
         return listed | self.roles.keys() | self.fields.keys()
 
+    def is_commutative(self, name: str) -> bool:
+        """Spares gathering the traits of every op of a dialect."""
+        return self._list("commutative")(name)
+
+    def _list(self, key: str) -> Callable[[str], bool]:
+        if key not in self._lists:
+            self._lists[key] = matcher(tuple(pattern for table in self.tables for pattern in getattr(table, key)))
+        return self._lists[key]
+
     def _gather(self, name: str) -> Traits:
         def listed(key: str, *others: str) -> bool:
-            return any(matcher(tuple(getattr(table, key)))(each) for table in self.tables for each in (name, *others))
+            return any(map(self._list(key), (name, *others)))
 
         def attributes(key: str) -> frozenset[str]:
             entries = (entry for table in self.tables for entry in getattr(table, key).items())
@@ -148,7 +165,7 @@ class Tables:
             hoistable=constant or listed("speculatable") or listed("hoistable"),
             divides=listed("divisions", meaning),
             shifts=listed("shifts", meaning),
-            commutative=listed("commutative"),
+            commutative=self.is_commutative(name),
             poison_free=listed("poison_free"),
             same_type=listed("same_type", meaning),
             waits=listed("waits"),
@@ -173,14 +190,10 @@ class Tables:
         """The longest pattern wins, then the latest table."""
         found = [
             (pattern == name, len(pattern), position, effect)
+            for key, effect in EFFECT_OF_LIST.items()
+            if self._list(key)(name)
             for position, table in enumerate(self.tables)
-            for effect, patterns in zip(
-                Effect,
-                (table.speculatable + table.pure, table.reads, table.unique, table.writes, table.effects),
-                strict=True,
-            )
-            if matcher(tuple(patterns))(name)
-            for pattern in patterns
+            for pattern in getattr(table, key)
             if matches(name, pattern)
         ]
         return max(found)[-1] if found else None

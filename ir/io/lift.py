@@ -1,6 +1,5 @@
 """From MLIR's objects to plain records, crossing the binding once an op."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import replace
 from sys import intern
@@ -11,14 +10,14 @@ from iree.compiler import ir
 from eggfold.ir.attributes import RESHAPED, objections
 from eggfold.ir.errors import InputError
 from eggfold.ir.io.classes import teach_bindings
-from eggfold.ir.io.text import STRING, position
+from eggfold.ir.io.properties import add_properties, is_exact, outline
+from eggfold.ir.io.text import position
+from eggfold.ir.meanings import POSITIONAL, Meaning
 from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
 from eggfold.ir.schema import Access, Branch
 from eggfold.ir.tables import Effect, Tables, Traits, matcher
 from eggfold.ir.working import MAX_NESTING
 
-PROPERTIES = re.compile(rf"{STRING}\([^)]*\)(?:\[[^\]]*\])? <(?=\{{)")
-TOKEN = re.compile(rf"{STRING}|[\w$.]+|->|>=|\S")
 NO_NAMES = frozenset[str]()
 
 
@@ -56,36 +55,47 @@ class Lifter:
         self.registered: dict[str, bool] = {}
         self.effects: dict[Hashable, Effect] = {}
         self.objections: dict[Hashable, tuple[str | None, str | None]] = {}
-        self.property_names: dict[str, tuple[str, ...]] = {}
+        self.alike: dict[str, Op] = {}  # by outline
 
     def value(self, handle: ir.Value) -> Value:
         """A use may come before its definition, which then fills the record in."""
         value = self.values.get(handle)
         if value is None:
-            value = self.values[handle] = Value(self.types[handle.type], None, None, handle)
+            value = self.values[handle] = Value(self.types[handle.type])
         return value
 
     def op(self, handle: ir.Operation, block: Block | None) -> Op:
         name, known = handle.name, self.values.get
+        kind = self.kinds.get(name) or self.kinds.setdefault(name, self.kind(name))
         operands = [known(operand) or self.value(operand) for operand in handle.operands]
-        attributes = {intern(key): attribute for key, attribute in handle.attributes.items()}
-        if name not in self.kinds:
-            self.kinds[name] = self.kind(name)
-        name, traits, effect, hides_properties, needs_explaining = self.kinds[name]
-        op = Op(name, traits, Effect.UNKNOWN, operands, attributes, NO_NAMES, [], (), (), block, False, (handle,))
-        self.examples.setdefault(name, op)
+        op = Op(kind.name, kind.traits, Effect.UNKNOWN, operands, {}, NO_NAMES, [], (), (), block, False, (handle,))
         for result in handle.results:
             value = self.value(result)
             value.op = op
             op.results.append(value)
-        if hides_properties:
-            self.add_properties(op, handle)
-        op.effect = self.effect(op, handle) if effect is None else effect
-        if needs_explaining:
-            self.explain(op)
+        if like := self.alike.get(text := outline(handle) if kind.hides_properties else ""):
+            op.attributes, op.properties, op.traits, op.effect = (
+                like.attributes,
+                like.properties,
+                like.traits,
+                like.effect,
+            )
+        else:
+            self.describe(op, handle, kind, text)
         if len(handle.regions):
             self.add_regions(op, handle)
         return op
+
+    def describe(self, op: Op, handle: ir.Operation, kind: Kind, text: str) -> None:
+        self.examples.setdefault(op.name, op)
+        op.attributes = {intern(key): attribute for key, attribute in handle.attributes.items()}
+        if text:
+            add_properties(op, text, None if self.registered[op.name] else handle.attributes)
+            if is_exact(text):
+                self.alike[text] = op
+        op.effect = self.effect(op, handle) if kind.effect is None else kind.effect
+        if kind.needs_explaining:
+            self.explain(op)
 
     def kind(self, name: str) -> Kind:
         traits = self.tables[name]
@@ -98,10 +108,12 @@ class Lifter:
 
     def explain(self, op: Op) -> None:
         """An attribute that no table explains may mean anything, so its op may do anything."""
+        meanings = op.traits.attributes
         for key, attribute in op.attributes.items():
-            if (entry := (op.name, key, attribute, len(op.results))) not in self.objections:
-                self.objections[entry] = objections(op, key)
-            obstacle, fixed_by = self.objections[entry]
+            if meanings[key] is Meaning.HARMLESS and key not in POSITIONAL:
+                continue
+            entry = (op.name, key, attribute, len(op.results))
+            obstacle, fixed_by = self.objections.get(entry) or self.objections.setdefault(entry, objections(op, key))
             if obstacle:
                 op.traits, op.effect = op.traits.left_alone(obstacle), Effect.UNKNOWN
                 return
@@ -119,9 +131,9 @@ class Lifter:
             blocks = [Block(op) for _ in handles]
             self.blocks.update(zip(handles, blocks, strict=True))
             for source, block in zip(handles, blocks, strict=True):
-                block.args = [self.value(argument) for argument in source.arguments]
-                for argument in block.args:
-                    argument.owner = block
+                for argument in source.arguments:
+                    block.args.append(value := self.value(argument))
+                    value.owner, value.handle = block, argument
                 block.ops = [self.op(inner.operation, block) for inner in source.operations]
                 for end in block.ops[-1:]:
                     self.add_edges(end, end.origins[0])
@@ -141,23 +153,6 @@ class Lifter:
         if start != len(op.operands) or len(op.edges) != expected:
             raise InputError(f"{place(op, self.file)}: error: the operands of '{op.name}' do not match its successors")
         del op.operands[own:]
-
-    def add_properties(self, op: Op, handle: ir.Operation) -> None:
-        """Iteration skips the properties of an unregistered op, and native ones. Only the printer shows them."""
-        copy = handle.clone(ip=False).operation  # detached, or printing would number the whole module
-        text = copy.get_asm(print_generic_op_form=True, skip_regions=True, large_elements_limit=8, use_local_scope=True)
-        copy.erase()
-        if not (found := PROPERTIES.search(text)):
-            return
-        rest = text[found.end() :]
-        if rest not in self.property_names:
-            self.property_names[rest] = dictionary_keys(rest)
-        *names, dictionary = self.property_names[rest]
-        hidden = [name for name in names if name not in op.attributes]
-        if hidden:
-            op.properties = frozenset(names)
-            source = ir.Attribute.parse(dictionary) if self.registered[op.name] else handle.attributes
-            op.attributes.update((name, source[name]) for name in hidden)
 
     def effect(self, op: Op, handle: ir.Operation) -> Effect:
         stated, role = op.traits.effect, op.traits.role
@@ -191,17 +186,3 @@ def declared_effect(handle: ir.Operation) -> Effect:
     if all(effect == ir.MemoryEffect.Read for effect in effects):
         return Effect.READS if effects else Effect.PURE
     return Effect.UNIQUE if all(effect == ir.MemoryEffect.Allocate for effect in effects) else Effect.UNKNOWN
-
-
-def dictionary_keys(text: str) -> tuple[str, ...]:
-    """The keys of the dictionary that `text` starts with, then the dictionary's own text."""
-    keys, depth, previous = [], 0, ""
-    for match in TOKEN.finditer(text):
-        token = match[0]
-        if depth == 1 and previous in ("{", ",") and token != "}":
-            keys.append(ir.StringAttr.parse(token).value if token[0] == '"' else token)
-        depth += (token in ("{", "(", "[", "<")) - (token in ("}", ")", "]", ">"))
-        if not depth:
-            break
-        previous = token
-    return (*keys, text[: match.end()])

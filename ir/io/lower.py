@@ -1,6 +1,7 @@
 """From plain records to a new MLIR module. Attributes, types and locations are the parsed ones, not copies."""
 
 from collections.abc import Hashable
+from functools import cache
 
 from iree.compiler import ir
 
@@ -19,6 +20,11 @@ def lower(program: Program) -> ir.Module:
     return module
 
 
+@cache
+def quoted(name: str) -> str:
+    return str(ir.StringAttr.get(name))
+
+
 def count_branch_operands(op: Op) -> None:
     if not isinstance(role := op.traits.role, Branch):
         return
@@ -35,6 +41,7 @@ class Builder:
         self.blocks: dict[Block, ir.Block] = {}
         self.stand_ins: dict[Value, ir.Operation] = {}
         self.templates: dict[Hashable, tuple[ir.Module, ir.Operation]] = {}
+        self.originals: dict[Hashable, ir.Operation] = {}
 
     def named(self, location: ir.Location) -> ir.Location:
         """The parser did not know the file's name."""
@@ -59,11 +66,11 @@ class Builder:
             stand_in.erase()
 
     def fill(self, block: Block, target: ir.Block) -> None:
-        point = ir.InsertionPoint(target)
         for op in block.ops:
             if op.edges:
                 count_branch_operands(op)
-            built = self.from_template(op, point) if op.properties else self.create(op, point)
+            built = self.copy(op) if op.properties else self.create(op)
+            target.append(built)
             self.values.update(zip(op.results, built.results, strict=True))
             for index, region in enumerate(op.regions):
                 self.fill_region(region, built.regions[index])
@@ -77,8 +84,8 @@ class Builder:
         for block in region:
             self.fill(block, self.blocks[block])
 
-    def create(self, op: Op, point: ir.InsertionPoint) -> ir.Operation:
-        built = ir.Operation.create(
+    def create(self, op: Op) -> ir.Operation:
+        return ir.Operation.create(
             op.name,
             [result.type.handle for result in op.results],
             [self.value(value) for value in op.uses()],
@@ -88,34 +95,43 @@ class Builder:
             self.location(op),
             False,
         ).operation
-        point.block.append(built)
+
+    def copy(self, op: Op) -> ir.Operation:
+        """Setting properties is slow, so it is done once for all ops that share their attributes."""
+        uses, registered = op.uses(), self.context.is_registered_operation(op.name)
+        types = [value.type for value in (uses + op.results if registered else op.results)]
+        key = (op.name, id(op.attributes), op.properties, len(uses), len(op.edges), len(op.regions), *types)
+        if key not in self.originals:
+            self.originals[key] = self.from_template(op, registered)
+        built = self.originals[key].clone(ip=False).operation
+        built.location = self.location(op)
+        operands = built.operands
+        for index, value in enumerate(uses):
+            operands[index] = self.value(value)
+        for index, edge in enumerate(op.edges):
+            built.successors[index] = self.blocks[edge.target]
         return built
 
-    def from_template(self, op: Op, point: ir.InsertionPoint) -> ir.Operation:
+    def from_template(self, op: Op, registered: bool) -> ir.Operation:
         """Properties can be made only by parsing, so parse an op of this shape once and copy it."""
-        registered, uses = self.context.is_registered_operation(op.name), op.uses()
         names = sorted(op.properties & op.attributes.keys())
         # A registered op is verified as it is parsed, so it needs real values. Others are set below.
-        entries = [f"{ir.StringAttr.get(name)} = {op.attributes[name] if registered else 'unit'}" for name in names]
-        types = [value.type.text if registered else "none" for value in uses]
+        entries = [f"{quoted(name)} = {op.attributes[name] if registered else 'unit'}" for name in names]
+        types = [value.type.text if registered else "none" for value in op.uses()]
         key = (op.name, *entries, None, *types, None, *(r.type for r in op.results), len(op.edges), len(op.regions))
         if key not in self.templates:
             self.templates[key] = self.parse_template(op, entries, types)
-        built = self.templates[key][1].clone(ip=False).operation
-        built.location = self.location(op)
-        for index, value in enumerate(uses):
-            built.operands[index] = self.value(value)
-        for index, edge in enumerate(op.edges):
-            built.successors[index] = self.blocks[edge.target]
+        template = self.templates[key][1]
+        built = template.clone(ip=ir.InsertionPoint(template)).operation
+        attributes = built.attributes
         for name, attribute in op.attributes.items():
             if not (registered and name in op.properties):
-                built.attributes[name] = attribute
-        point.block.append(built)
+                attributes[name] = attribute
         return built
 
     def parse_template(self, op: Op, entries: list[str], types: list[str]) -> tuple[ir.Module, ir.Operation]:
         arguments = ", ".join(f"%a{index}: {type_}" for index, type_ in enumerate(types))
-        text = f"{ir.StringAttr.get(op.name)}({', '.join(f'%a{index}' for index in range(len(types)))})"
+        text = f"{quoted(op.name)}({', '.join(f'%a{index}' for index in range(len(types)))})"
         text += f"[{', '.join(['^next'] * len(op.edges))}]" if op.edges else ""
         text += f" <{{{', '.join(entries)}}}>" if entries else ""
         text += f" ({', '.join(['{}'] * len(op.regions))})" if op.regions else ""

@@ -81,10 +81,9 @@ def describe(error: ir.MLIRError, name: str) -> str:
 
 
 def print_module(module: ir.Module, *, generic: bool = False, debuginfo: bool = False) -> str:
-    text: str = module.operation.get_asm(
-        print_generic_op_form=generic, enable_debug_info=debuginfo, assume_verified=True
-    )
-    return text
+    flags = {"print_generic_op_form": generic, "enable_debug_info": debuginfo}
+    text: bytes = module.operation.get_asm(binary=True, assume_verified=True, **flags)  # a quarter quicker than as str
+    return text.decode()
 
 
 def print_attribute(attribute: ir.Attribute, **flags: object) -> Any:

@@ -1,6 +1,7 @@
 """From a module to a file."""
 
-from typing import BinaryIO
+import io
+from typing import Any, BinaryIO
 
 from iree.compiler import ir
 
@@ -9,19 +10,23 @@ from eggfold.ir.io.text import has_dialect, print_module
 from eggfold.ir.model import Program
 
 
-class Sink:
+class Sink(io.RawIOBase):
     """An exception must not unwind through MLIR's printer, so the first is kept until that returns."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
         self.error: BaseException | None = None
 
-    def write(self, data: bytes) -> None:
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
         try:
             if not self.error:
                 self.file.write(data)
         except BaseException as error:
             self.error = error
+        return len(data)
 
 
 def check_bytecode(program: Program, module: ir.Module) -> None:
@@ -40,13 +45,14 @@ def write_program(
 ) -> None:
     """Weights go out as they are printed, so that their text is never all in memory."""
     sink = Sink(file)
-    if bytecode:
-        check_bytecode(program, module)
-        module.operation.write_bytecode(sink)
-    elif program.spell is str:
-        flags = {"print_generic_op_form": generic, "enable_debug_info": debuginfo}
-        module.operation.print(file=sink, binary=True, assume_verified=True, **flags)
-    else:
-        sink.write(program.spell(print_module(module, generic=generic, debuginfo=debuginfo)).encode())
+    with io.BufferedWriter(sink, 1 << 16) as buffer:  # the printer writes each token on its own
+        if bytecode:
+            check_bytecode(program, module)
+            module.operation.write_bytecode(buffer)
+        elif program.spell is str:
+            flags = {"print_generic_op_form": generic, "enable_debug_info": debuginfo}
+            module.operation.print(file=buffer, binary=True, assume_verified=True, **flags)
+        else:
+            buffer.write(program.spell(print_module(module, generic=generic, debuginfo=debuginfo)).encode())
     if sink.error:
         raise sink.error

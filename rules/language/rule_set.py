@@ -63,7 +63,7 @@ def instances(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator
     used = {each.head for each in subforms(*rule.query, *rule.actions)}
     if "Commutative" in used:
         names = sorted(name for name in tables.names() if name.partition(".")[0] in dialects)
-        yield from (renamed(rule, {"Commutative": name}) for name in names if tables[name].commutative)
+        yield from (renamed(rule, {"Commutative": name}) for name in names if tables.is_commutative(name))
         return
     ops = {head for head in used if "." in head}
     if not rule.built_in or all(op.partition(".")[0] in dialects for op in ops):
