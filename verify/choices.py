@@ -49,6 +49,13 @@ def naturals(limit: int) -> st.SearchStrategy[int]:
     return st.integers(0, limit - 1)
 
 
+@st.composite
+def unit(draw: st.DrawFn, action: Callable[[], T]) -> T:
+    """Not a `map`, whose function Hypothesis may call again as it shrinks."""
+    draw(st.none())
+    return action()
+
+
 class Drawn(Choices):
     def __init__(self, draw: st.DrawFn) -> None:
         self.draw = draw
@@ -57,7 +64,7 @@ class Drawn(Choices):
         return self.draw(naturals(limit))
 
     def together(self, action: Callable[[], T]) -> T:
-        return self.draw(st.none().map(lambda _: action()))
+        return self.draw(unit(action))
 
 
 def strategy(build: Callable[[Choices], T]) -> st.SearchStrategy[T]:

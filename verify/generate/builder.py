@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from eggfold.verify.check.inputs import draw_float, draw_integer
 from eggfold.verify.choices import Choices
-from eggfold.verify.generate.syntax import FuncSyntax, Global
+from eggfold.verify.generate.syntax import UNMARKED, FuncSyntax, Global, Marks
 from eggfold.verify.generate.writer import Line, Var, Vars, Writer
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.scalars import is_scalar
@@ -163,6 +163,16 @@ class Builder:
     def call(self, function: Function, arguments: Vars) -> list[Var]:
         return self.out.emit(self.syntax.call(function.name, arguments, function.results), *function.results)
 
+    def external(self, function: Function, argument: Var) -> list[Var]:
+        declaration = self.syntax.declaration(function.name, [Var("%x", argument.type)], function.results)
+        if declaration not in self.declarations:
+            self.declarations.append(declaration)
+        return self.call(function, [argument])
+
+    def show(self, value: Var) -> None:
+        """Among the results, poison in another value would hide this one."""
+        self.external(Function(f"show_{value.type}", [value.type], []), value)
+
     @contextmanager
     def writing(self) -> Iterator[Writer]:
         self.writers.append(Writer())
@@ -170,7 +180,13 @@ class Builder:
         self.writers.pop()
 
     def function(
-        self, name: str, parameters: Sequence[str], body: Callable[[Vars], Vars], *, public: bool = False
+        self,
+        name: str,
+        parameters: Sequence[str],
+        body: Callable[[Vars], Vars],
+        marks: Marks = UNMARKED,
+        *,
+        public: bool = False,
     ) -> Function:
         with self.writing() as out:
             arguments = out.fresh(*parameters)
@@ -179,7 +195,7 @@ class Builder:
             out.emit(self.syntax.return_(returned))
         results = [value.type for value in returned]
         pinned = not public and self.choices.chance(50)
-        header = self.syntax.header(name, arguments, results, public=public, pinned=pinned)
+        header = self.syntax.header(name, arguments, results, marks, public=public, pinned=pinned)
         function = Function(name, parameters, results, [Line(header + " {"), *out.lines, Line("}")])
         self.definitions += function.lines
         return function

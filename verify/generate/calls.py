@@ -135,10 +135,7 @@ def recursion(b: Builder) -> None:
 
 def external_call(b: Builder) -> None:
     function = b.choices.pick((Function("log", [b.main], []), Function("ask", [b.main], [b.main])))
-    declaration = b.syntax.declaration(function.name, [Var("%x", b.main)], function.results)
-    if declaration not in b.declarations:
-        b.declarations.append(declaration)
-    b.out.offer(b.call(function, [b.operand()]))
+    b.out.offer(b.external(function, b.operand()))
 
 
 def indirect_call(b: Builder) -> None:

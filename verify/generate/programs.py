@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from eggfold.verify.choices import Choices, Seeded, strategy
 from eggfold.verify.generate import calls as shapes_calls
 from eggfold.verify.generate import control as shapes_control
+from eggfold.verify.generate import linkage as shapes_linkage
+from eggfold.verify.generate import promises as shapes_promises
 from eggfold.verify.generate import scalar as shapes_scalar
 from eggfold.verify.generate import state as shapes_state
 from eggfold.verify.generate.builder import Builder, Shape
@@ -23,6 +25,8 @@ SHAPES: dict[Shape, int] = {
     **shapes_calls.SHAPES,
     **shapes_state.SHAPES,
     **shapes_control.SHAPES,
+    **shapes_promises.SHAPES,
+    **shapes_linkage.SHAPES,
 }
 TYPES = ("i32", "i32", "i32", "i8", "i8", "i64", "i16", "i1", "i5", "i128", "index", "f32", "f32", "f32", "f64", "f16")
 

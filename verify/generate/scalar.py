@@ -149,6 +149,37 @@ def negation(b: Builder) -> None:
     b.out.offer([value])
 
 
+def mostly_constants(b: Builder) -> None:
+    """A long stretch in which most values are equal to many others, where rules on chains may not end."""
+    values = [b.operand()] if b.choices.chance(30) else []
+    name = b.choices.pick(("addi", "addi", "xori", "muli"))
+
+    def step() -> None:
+        if not values or b.choices.chance(40):
+            values.append(b.constant(b.choices.below(9), b.main))
+        else:
+            own = b.choices.pick((name, name, "subi", "subi", "addi", "xori", "andi"))
+            values.append(b.apply(own, b.choices.pick(values[::-1]), b.choices.pick(values[::-1])))
+
+    b.choices.repeat(step, 95, 40, 2)
+    b.out.offer(values[-1:])
+
+
+def odd_floats(b: Builder) -> None:
+    """Formats that no other holds, or that lack a zero or an infinity."""
+    type_ = b.choices.pick(("bf16", "f8E4M3FN", "f8E5M2", "f8E8M0FNU"))
+    bits = b.convert(b.operand(), f"i{FORMATS[type_].width}")
+    value, wider = b.cast("bitcast", bits, type_), b.choices.pick(("f32", "f64" if type_ == "bf16" else "f16"))
+    match b.choices.below(3):
+        case 0:
+            value = b.cast("truncf", b.cast("extf", value, wider), type_)
+        case 1:
+            value = b.cast("extf", value, wider)
+        case _ if type_ != "f8E8M0FNU":
+            value = b.apply(binary_name(b, type_), value, special(b, type_))
+    b.out.offer([b.convert(value, "f64" if value.type == "f64" else "f32")])
+
+
 SHAPES = {
     arithmetic: 6,
     identity: 4,
@@ -159,4 +190,6 @@ SHAPES = {
     selection: 2,
     casts: 2,
     negation: 1,
+    mostly_constants: 1,
+    odd_floats: 1,
 }

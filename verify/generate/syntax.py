@@ -1,8 +1,8 @@
 """How each family of dialects spells what the generator asks for. Ops go by their `arith` names."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from eggfold.verify.generate.writer import Var, Vars, Writer, declared, names, typed, types
 from eggfold.verify.interpret.floats import FORMATS
@@ -10,6 +10,7 @@ from eggfold.verify.interpret.scalars import SYNONYMS
 from eggfold.verify.interpret.values import POINTER, Datum, integer_width, signed
 
 CELLS = 4  # in every buffer
+LLVM_ONLY = frozenset({"promised_call", "promised_pointer", "promised_memory", "linked_constants"})
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,35 @@ class Global:
     mutable: bool = True
 
 
+@dataclass(frozen=True)
+class Marks:
+    """What a function or a call says besides its types. Each attribute is text, or empty."""
+
+    linkage: str = ""
+    attribute: str = ""
+    parameters: Mapping[int, str] = field(default_factory=dict)
+    result: str = ""
+
+
+UNMARKED = Marks()
+
+
+def marked(items: Sequence[str], attributes: Mapping[int, str]) -> str:
+    return ", ".join(f"{item} {{{attributes[at]}}}" if attributes.get(at) else item for at, item in enumerate(items))
+
+
+def braced(prefix: str, *attributes: str) -> str:
+    listed = ", ".join(filter(None, attributes))
+    return listed and f" {prefix}{{{listed}}}"
+
+
 def number(value: Datum, type_: str) -> str:
     """As an attribute, with its type."""
     if type_ == "i1":
         return "true" if value % 2 else "false"
     if type_ not in FORMATS:
         return f"{signed(value % (1 << integer_width(type_)), integer_width(type_))} : {type_}"
+    value = FORMATS[type_].round(float(value))
     plain = math.isfinite(value) and "e" not in repr(float(value))
     return f"{float(value) if plain else hex(FORMATS[type_].to_bits(value))} : {type_}"
 
@@ -36,7 +60,8 @@ class FuncSyntax:
     index = "index"
     most_results = 6
     structured = True
-    lacks: frozenset[str] = frozenset({"initializer"})
+    pin = ""  # keeps a function from being inlined
+    lacks: frozenset[str] = frozenset({"initializer"}) | LLVM_ONLY
 
     def constant(self, value: Datum, type_: str) -> str:
         return f"arith.constant {number(value, type_)}"
@@ -57,12 +82,20 @@ class FuncSyntax:
         listed = "".join(f", {value}: {label}" for value, label in cases.items())
         return f"cf.switch {selector} : {selector.type}, [default: {default}{listed}]"
 
-    def header(self, name: str, parameters: Vars, results: Sequence[str], *, public: bool, pinned: bool) -> str:
-        arrow = f" -> ({', '.join(results)})" if results else ""
-        return f"{self.functions}.func {'' if public else 'private '}@{name}({declared(parameters)}){arrow}"
+    def signature(self, name: str, parameters: Vars, results: Sequence[str], marks: Marks) -> str:
+        arrow = f" -> ({marked(results, {0: marks.result})})" if results else ""
+        return f"@{name}({marked([declared([each]) for each in parameters], marks.parameters)}){arrow}"
+
+    def header(
+        self, name: str, parameters: Vars, results: Sequence[str], marks: Marks, *, public: bool, pinned: bool
+    ) -> str:
+        linkage = marks.linkage and f"llvm.linkage = #llvm.linkage<{marks.linkage}>"
+        start = f"{self.functions}.func {'' if public or linkage else 'private '}"
+        attributes = braced("attributes ", linkage, marks.attribute, self.pin * pinned)
+        return start + self.signature(name, parameters, results, marks) + attributes
 
     def declaration(self, name: str, parameters: Vars, results: Sequence[str]) -> str:
-        return self.header(name, parameters, results, public=False, pinned=False)
+        return self.header(name, parameters, results, UNMARKED, public=False, pinned=False)
 
     def call(self, name: str, arguments: Vars, results: Sequence[str]) -> str:
         return f"{self.functions}.call @{name}({names(arguments)}) : ({types(arguments)}) -> ({', '.join(results)})"
@@ -112,11 +145,8 @@ class UtilSyntax(FuncSyntax):
     """IREE's `util`, with `arith`, `cf` and `scf`."""
 
     functions = "util"
-    lacks = frozenset({"memory", "indirect_call"})
-
-    def header(self, name: str, parameters: Vars, results: Sequence[str], *, public: bool, pinned: bool) -> str:
-        policy = " attributes {inlining_policy = #util.inline.never}" * pinned
-        return super().header(name, parameters, results, public=public, pinned=pinned) + policy
+    pin = "inlining_policy = #util.inline.never"
+    lacks = frozenset({"memory", "indirect_call", "linked_twins", "promised_parameter"}) | LLVM_ONLY
 
     def global_(self, global_: Global, initial: Datum, *, public: bool, pinned: bool) -> str:
         kind = ("public" if public else "private") + " mutable" * global_.mutable
@@ -138,6 +168,7 @@ class LlvmSyntax(FuncSyntax):
     index = "i64"
     most_results = 1
     structured = False
+    lacks = frozenset({"initializer", "odd_floats"})
 
     def __init__(self) -> None:
         self.names = {name: own for own, name in SYNONYMS["llvm"].items() if not own.startswith("intr.")}
@@ -165,12 +196,20 @@ class LlvmSyntax(FuncSyntax):
         listed = ", ".join(f"{value}: {label}" for value, label in cases.items())
         return f"llvm.switch {selector} : {selector.type}, {default} [{listed}]"
 
-    def header(self, name: str, parameters: Vars, results: Sequence[str], *, public: bool, pinned: bool) -> str:
-        arrow = f" -> {results[0]}" if results else ""
-        return f"llvm.func {'' if public else 'internal '}@{name}({declared(parameters)}){arrow}"
+    def header(
+        self, name: str, parameters: Vars, results: Sequence[str], marks: Marks, *, public: bool, pinned: bool
+    ) -> str:
+        start = f"llvm.func {marks.linkage or ('external' if public else 'internal')} "
+        return start + self.signature(name, parameters, results, marks) + braced("attributes ", marks.attribute)
+
+    def marked_call(self, name: str, arguments: Vars, results: Sequence[str], marks: Marks) -> str:
+        signature = (
+            f"({marked([each.type for each in arguments], marks.parameters)}) -> ({marked(results, {0: marks.result})})"
+        )
+        return f"llvm.call @{name}({names(arguments)}){braced('', marks.attribute)} : {signature}"
 
     def declaration(self, name: str, parameters: Vars, results: Sequence[str]) -> str:
-        return self.header(name, parameters, results, public=True, pinned=False)
+        return self.header(name, parameters, results, UNMARKED, public=True, pinned=False)
 
     def function_address(self, out: Writer, name: str, signature: str) -> Var:
         return self.table_address(out, name, signature)

@@ -7,7 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
+import ml_dtypes
 import numpy as np
+
+from eggfold.verify.interpret.values import Unsupported
 
 # In the order of MLIR's `roundingmode`. Each rounds to an integer.
 ROUNDINGS: tuple[Callable[[Fraction], int], ...] = (
@@ -71,7 +74,30 @@ class Format:
         return self.round(exact) if exact else a * b + c
 
 
+class ByteFormat(Format):
+    """Of 8 bits. Some have no infinity, no sign or no zero. `code` is the name in `ml_dtypes`."""
+
+    @property
+    def largest(self) -> float:
+        return float(ml_dtypes.finfo(self.code).max)
+
+    def round(self, value: float | Fraction, mode: int = 0) -> float:
+        if mode:
+            raise Unsupported("a rounding mode on a float of 8 bits")
+        return self.from_bits(self.to_bits(float(value)))
+
+    def to_bits(self, value: float) -> int:
+        with np.errstate(all="ignore"):
+            return int(np.array(value).astype(self.code).view(np.uint8))
+
+    def from_bits(self, bits: int) -> float:
+        return float(np.array(bits, np.uint8).view(self.code))
+
+
 FORMATS = {
+    "f8E4M3FN": ByteFormat(8, 4, 7, "float8_e4m3fn"),
+    "f8E5M2": ByteFormat(8, 3, 15, "float8_e5m2"),
+    "f8E8M0FNU": ByteFormat(8, 1, 127, "float8_e8m0fnu"),
     "f16": Format(16, 11, 15, "<e"),
     "bf16": Format(16, 8, 127, "<f"),
     "f32": Format(32, 24, 127, "<f"),
