@@ -1,26 +1,31 @@
 """Put generated programs through the optimizer, and run each before and after.
 
-With --peer, also compare sizes with IREE's passes repeated to a fixed point ("util" programs), or with
---canonicalize --cse ("arith" programs), wherever the peer's result is right.
+The programs take turns with each of --dialects and each of --options. An outcome in capitals is a fault. With --peer,
+sizes are compared with IREE's passes repeated to a fixed point ("util" programs), or with --canonicalize --cse ("arith"
+programs), wherever the peer's result is right.
 """
 
 import random
+import shlex
 import subprocess
 import sys
 import traceback
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 from iree.compiler.tools.binaries import find_tool
+from trials import run_trials
 
 import eggfold
 from eggfold.ir.errors import InputError
 from eggfold.ir.io.reading import parse_program
 from eggfold.ir.model import walk
 from eggfold.ir.tables import built_in
-from eggfold.verify.check.equivalence import find_difference
+from eggfold.verify.check.equivalence import find_difference, quick_check
 from eggfold.verify.generate.programs import generate
+from eggfold.verify.interpret.symbols import symbols_of
 
 SEQUENCES = 12
 PER_FUNCTION = "canonicalize,cse,iree-util-simplify-global-accesses,iree-util-apply-patterns"
@@ -29,6 +34,18 @@ ROUND = (
     "iree-util-fold-globals,iree-util-fuse-globals,iree-util-ipo,symbol-dce"
 )
 PEERS = {"util": ",".join([ROUND] * 8), "arith": "canonicalize,cse"}
+OPTIONS = {
+    "default": {},
+    "inline": {"inline": True},
+    "latency": {"cost": "latency"},
+    "ilp": {"extractor": "ilp"},
+    "tensor": {"cost": "tensor"},
+}
+PATIENCE = 3600  # processor time is limited instead, so that a busy machine changes no outcome
+
+
+class Runaway(Exception):
+    pass
 
 
 def read(text):
@@ -47,39 +64,82 @@ def against_peer(text, ours, dialects, seed):
     return "smaller" if gap < 0 else "larger" if gap else "equal"
 
 
-def trial(dialects, seed, peer, final):
-    """The outcome, and what to keep if it is a bad one."""
-    text = generate(random.Random(seed), dialects)
-    try:
-        result = eggfold.optimize(text).text
-        if difference := find_difference(read(text), read(result), random.Random(seed), SEQUENCES):
-            return "DIFFERENT", text, difference
-        if final and eggfold.optimize(result).text != result:
-            return "NOT FINAL", text, ""
-    except Exception:
-        return "CRASH", text, traceback.format_exc()
-    return against_peer(text, result, dialects, seed) if peer and dialects in PEERS else "same", text, ""
+def resigned(before, after):
+    """A function with an attribute that nobody knows, whose signature has changed."""
+    old, new = symbols_of(before), symbols_of(after)
+    kept = (name for name in old.keys() & new.keys() if name.startswith("odd"))
+    return [name for name in kept if len(old[name].regions[0][0].args) != len(new[name].regions[0][0].args)]
+
+
+@dataclass(frozen=True)
+class Fuzzer:
+    kinds: tuple[str, ...]
+    options: tuple[str, ...]
+    peer: bool
+    final: bool
+    command: str | None
+
+    def setting(self, seed):
+        return self.kinds[seed % len(self.kinds)], self.options[seed // len(self.kinds) % len(self.options)]
+
+    def program(self, seed):
+        return generate(random.Random(seed), self.setting(seed)[0])
+
+    def optimized(self, text, options):
+        if self.command:
+            done = subprocess.run(shlex.split(self.command), input=text, capture_output=True, text=True)
+            if done.returncode < 0 or "stopped at" in done.stderr:
+                raise Runaway(done.stderr)
+            done.check_returncode()
+            return done.stdout
+        result = eggfold.optimize(text, max_seconds=PATIENCE, **OPTIONS[options])
+        if result.report.stop_reason != "saturated":
+            raise Runaway(f"stopped at the {result.report.stop_reason}")
+        return result.text
+
+    def __call__(self, seed):
+        """The outcome, and its details."""
+        (dialects, options), text = self.setting(seed), self.program(seed)
+        try:
+            result = self.optimized(text, options)
+            before, after = read(text), read(result)
+            verdict = quick_check(before, after, random.Random(seed), SEQUENCES)
+            if verdict.outcome == "different":
+                return "DIFFERENT", verdict.message
+            if verdict.outcome == "unknown" and not verdict.vacuous:
+                return "open result" if "several right results" in verdict.message else "UNSURE", verdict.message
+            if names := resigned(before, after):
+                return "RESIGNED", f"@{names[0]}"
+            if self.final and self.optimized(result, options) != result:
+                return "NOT FINAL", ""
+        except Runaway as error:
+            return "RUNAWAY", str(error)
+        except Exception:
+            return "CRASH", traceback.format_exc()
+        return against_peer(text, result, dialects, seed) if self.peer and dialects in PEERS else "same", ""
 
 
 @click.command(help=__doc__)
 @click.argument("count", type=int)
 @click.option("--first", default=0, help="The first seed.")
 @click.option("--dialects", "kinds", multiple=True, default=["util", "func", "llvm", "arith"], help="Repeatable.")
+@click.option("--options", multiple=True, default=["default"], type=click.Choice(list(OPTIONS)), help="Repeatable.")
 @click.option("--peer", is_flag=True)
 @click.option("--final", is_flag=True, help="Also feed each result back in.")
+@click.option("--command", help="An optimizer to try instead, from standard input to standard output.")
+@click.option("--jobs", default=1, help="Processes.")
 @click.option("--keep", type=click.Path(path_type=Path), help="A folder for the programs that went badly.")
-def main(count, first, kinds, peer, final, keep):
-    outcomes = Counter()
-    for seed in range(first, first + count):
-        dialects = kinds[seed % len(kinds)]
-        outcome, text, detail = trial(dialects, seed, peer, final)
+def main(count, first, jobs, keep, **settings):
+    fuzzer, outcomes = Fuzzer(**settings), Counter()
+    for seed, (outcome, detail) in run_trials(fuzzer, range(first, first + count), jobs):
+        dialects, options = fuzzer.setting(seed)
         outcomes[dialects, outcome] += 1
         if outcome.isupper() or outcome == "larger":
-            print(f"{outcome}: {dialects}, seed {seed}", *detail.strip().splitlines()[-1:], flush=True)
+            print(f"{outcome}: {dialects}, {options}, seed {seed}", *detail.strip().splitlines()[-1:], flush=True)
             if keep:
                 keep.mkdir(exist_ok=True)
                 comment = "".join(f"// {line}\n" for line in detail.splitlines())
-                (keep / f"{dialects}-{seed}.mlir").write_text(comment + text)
+                (keep / f"{dialects}-{options}-{seed}.mlir").write_text(comment + fuzzer.program(seed))
     for (dialects, outcome), times in sorted(outcomes.items()):
         print(f"{dialects}: {times} {outcome}")
     sys.exit(any(outcome.isupper() for _, outcome in outcomes))
