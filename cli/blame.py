@@ -13,7 +13,8 @@ from eggfold.verify.check.verdict import Verdict
 
 def compare(result: Result, setup: Setup) -> Verdict:
     name = result._program.name
-    return check(lift(result._program.module, setup.tables, name), lift(result.module, setup.tables, name))
+    before, after = (lift(module, setup.tables, name) for module in (result._program.module, result.module))
+    return check(before, after, fast_math=setup.options.fast_math)
 
 
 def check_result(result: Result, setup: Setup) -> Verdict:

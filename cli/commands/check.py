@@ -14,12 +14,14 @@ EXIT_STATUS = {"same": 0, "different": 1, "unknown": 3}
 @click.argument("after")
 @shared.count_option("--examples", 200, "How many sequences of calls to try.")
 @click.option("--seed", metavar="N", type=int, default=0, show_default=True, help="The same seed tries the same calls.")
+@click.option("--fast-math", is_flag=True, help="Try finite inputs only, and let floats differ by rounding.")
 @shared.reading_options
 def check(
     before: str,
     after: str,
     examples: int,
     seed: int,
+    fast_math: bool,
     allow_unregistered_dialect: bool,
     foreign: bool,
     dialects: tuple[Path, ...],
@@ -40,6 +42,6 @@ def check(
         read_program(path, allow_unregistered=allow_unregistered_dialect, foreign=foreign, tables=tables)
         for path in (before, after)
     )
-    verdict = check_programs(old, new, examples=examples, seed=seed)
+    verdict = check_programs(old, new, examples=examples, seed=seed, fast_math=fast_math)
     click.echo(verdict.message)
     raise SystemExit(EXIT_STATUS[verdict.outcome])

@@ -1,28 +1,38 @@
 """Whether one module may stand in for another: a search for calls that tell them apart."""
 
+import math
 import random
 from dataclasses import dataclass, field
+from itertools import cycle, islice
 
 import hypothesis
 
 from eggfold.ir.hooks import hooks
-from eggfold.ir.model import Program
+from eggfold.ir.model import Program, walk
 from eggfold.verify.check import runtime
-from eggfold.verify.check.inputs import Entry, Inputs, Scenario
+from eggfold.verify.check.arrays import Style
+from eggfold.verify.check.inputs import MAX_CALLS, Entry, Inputs, Scenario
 from eggfold.verify.check.interface import interface_change, unexplained_change
 from eggfold.verify.check.runs import STEPS, Judgement, entries_of, judge
 from eggfold.verify.check.verdict import Verdict, different, unknown
 from eggfold.verify.choices import Seeded, strategy
+from eggfold.verify.interpret.arithmetic import REAL, ROUNDED, Arithmetic
 from eggfold.verify.interpret.interpreter import Interpreter
+from eggfold.verify.interpret.stablehlo.steps import work_of
 from eggfold.verify.interpret.values import OutOfSteps, Unsupported
 from eggfold.verify.searching import smallest
 
 EXAMPLES = 200
 QUICK_STEPS = 5_000
 ATTEMPTS = 20  # more, for a function of which no call has been compared
+# Work on tensors is counted in elements made. A term of a product counts twice, or a hundredth under fast math.
+MOST_WORK = 1 << 28  # in one call; a larger program goes to the runtime
+WORK = 1 << 28  # in all calls, unless that leaves fewer of them than there are styles
 
 
-def check(before: Program, after: Program, *, examples: int = EXAMPLES, seed: int = 0) -> Verdict:
+def check(
+    before: Program, after: Program, *, examples: int = EXAMPLES, seed: int = 0, fast_math: bool = False
+) -> Verdict:
     if change := interface_change(before, after):
         return different(change)
     for dialect in hooks("check").values():
@@ -30,18 +40,29 @@ def check(before: Program, after: Program, *, examples: int = EXAMPLES, seed: in
             verdict: Verdict = dialect.check(before, after, examples=examples, seed=seed)
             return verdict
     try:
-        search = Search(Interpreter(before), Interpreter(after), STEPS)
+        if (work := max(work_in(before, fast_math), work_in(after, fast_math))) > MOST_WORK:
+            raise Unsupported("this much work on tensors")
+        search = Search(Interpreter(before), Interpreter(after), STEPS, REAL if fast_math else ROUNDED)
     except Unsupported as error:
         if runtime.suits(before) or runtime.suits(after):
-            return runtime.check(before, after, examples=examples, seed=seed)
+            return runtime.check(before, after, examples=examples, seed=seed, fast_math=fast_math)
         return unknown(str(error))
     if not search.inputs.entries and not (search.before.initializers or search.before.public_globals):
         return unknown("BEFORE has no public function to call")
     # Hypothesis does not nest. Inside a user's own property, it is their program that shrinks.
     explore = search.at_random if hypothesis.currently_in_test_context() else search.with_shrinking
+    if work * examples * search.inputs.most > WORK:
+        explore, examples = search.in_each_style, min(examples, max(WORK // work // search.inputs.most, len(Style)))
     if report := explore(random.Random(seed), examples) or search.left_out(random.Random(seed)):
         return different(f"{report}\nrepeat with --seed {seed}")
     return search.verdict()
+
+
+def work_in(program: Program, fast_math: bool) -> int:
+    with program.inside():
+        return sum(
+            made + math.ceil(terms * (0.01 if fast_math else 2)) for made, terms in map(work_of, walk(program.root))
+        )
 
 
 def find_difference(before: Program, after: Program, rng: random.Random, sequences: int) -> str | None:
@@ -50,11 +71,13 @@ def find_difference(before: Program, after: Program, rng: random.Random, sequenc
     return verdict.message if verdict.outcome == "different" else None
 
 
-def quick_check(before: Program, after: Program, rng: random.Random, sequences: int) -> Verdict:
+def quick_check(
+    before: Program, after: Program, rng: random.Random, sequences: int, arithmetic: Arithmetic = ROUNDED
+) -> Verdict:
     """As `find_difference`, but it also says when it cannot tell."""
     if change := interface_change(before, after):
         return different(change)
-    search = Search(Interpreter(before), Interpreter(after), QUICK_STEPS)
+    search = Search(Interpreter(before), Interpreter(after), QUICK_STEPS, arithmetic)
     report = search.at_random(rng, sequences)
     return different(report) if report else search.verdict()
 
@@ -64,18 +87,31 @@ class Search:
     before: Interpreter
     after: Interpreter
     steps: int
+    arithmetic: Arithmetic
     judgements: list[Judgement] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.inputs = Inputs(entries_of(self.before), self.before.constants + self.after.constants)
+        sides = self.before, self.after
+        # Without state, a call of a program on tensors says all that a sequence would.
+        most = 1 if any(side.has_tensors for side in sides) and not any(side.globals for side in sides) else MAX_CALLS
+        constants = self.before.constants + self.after.constants
+        self.inputs = Inputs(entries_of(self.before), constants, finite=self.arithmetic.is_real, most=most)
 
     def difference(self, scenario: Scenario) -> str | None:
-        self.judgements.append(judge(self.before, self.after, scenario, self.inputs, self.steps))
+        self.judgements.append(judge(self.before, self.after, scenario, self.inputs, self.steps, self.arithmetic))
         return self.judgements[-1].difference
 
     def at_random(self, rng: random.Random, sequences: int) -> str | None:
         reports = (self.difference(self.inputs.scenario(Seeded(rng))) for _ in range(sequences))
         return next(filter(None, reports), None)
+
+    def in_each_style(self, rng: random.Random, sequences: int) -> str | None:
+        """For when there are too few sequences to leave the style of their tensors to chance."""
+        for style in islice(cycle(Style), sequences):
+            entries = rng.sample(self.inputs.entries, len(self.inputs.entries)) * min(self.inputs.most, 2)
+            if report := self.difference(Scenario([self.inputs.call(Seeded(rng), each, style) for each in entries])):
+                return report
+        return None
 
     def with_shrinking(self, rng: random.Random, sequences: int) -> str | None:
         scenario = smallest(

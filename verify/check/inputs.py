@@ -4,14 +4,18 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from eggfold.verify.check.arrays import Style, draw_array
 from eggfold.verify.choices import Choices
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.layout import is_aggregate, is_pointer, layout
 from eggfold.verify.interpret.machine import FOREIGN_BYTES, FOREIGN_EXTENT, arbitrary, digest
+from eggfold.verify.interpret.tensors import Tensor, tensor_parts
 from eggfold.verify.interpret.values import NULL, Buffer, Datum, Pointer, Token, integer_width, memref_parts, signed
 
 MAX_CALLS = 8
 DRAWN_CELLS = 16  # of a buffer; the rest follow from a seed
+EXTENTS = (2, 3, 1, 4, 0, 5)  # of a tensor's dynamic dimensions
+MODERATE = 1e3  # under fast math, no scalar is larger, or smaller than its reciprocal but 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,30 +85,51 @@ def draw_float(choices: Choices, type_: str, constants: Sequence[float] = ()) ->
 
 
 class Inputs:
-    def __init__(self, entries: Sequence[Entry], constants: Iterable[Datum]) -> None:
-        self.entries = entries
+    def __init__(
+        self, entries: Sequence[Entry], constants: Iterable[Datum], *, finite: bool = False, most: int = MAX_CALLS
+    ) -> None:
+        """A sequence has at `most` that many calls."""
+        self.entries, self.finite, self.most = entries, finite, most
         numbers = {repr(value): value for value in constants if isinstance(value, int | float)}.values()
         self.integers = [value for value in numbers if isinstance(value, int)]
         self.floats = [value for value in numbers if isinstance(value, float)]
 
     def scenario(self, choices: Choices) -> Scenario:
         world = choices.below(64)
-        return Scenario(choices.repeat(lambda: self.call(choices), 75, MAX_CALLS, 1) if self.entries else [], world)
+        return Scenario(choices.repeat(lambda: self.call(choices), 75, self.most, 1) if self.entries else [], world)
 
-    def call(self, choices: Choices, entry: Entry | None = None) -> Call:
+    def call(self, choices: Choices, entry: Entry | None = None, style: Style | None = None) -> Call:
         entry = entry or choices.pick(self.entries)
         arguments: list[Datum] = []
+        tensors = iter(self.tensors(choices, entry, style))
         for type_ in entry.parameters:
             alike = [value for value, other in zip(arguments, entry.parameters, strict=False) if other == type_]
-            repeats = alike and choices.chance(10)
-            arguments.append(choices.pick(alike) if repeats else self.value(choices, type_))
+            if tensor_parts(type_):
+                arguments.append(next(tensors))
+            else:
+                arguments.append(choices.pick(alike) if alike and choices.chance(10) else self.value(choices, type_))
         return Call(entry, tuple(arguments))
+
+    def tensors(self, choices: Choices, entry: Entry, style: Style | None) -> list[Tensor]:
+        """Dynamic sizes often have to agree, so most are equal."""
+        if not (wanted := list(filter(None, map(tensor_parts, entry.parameters)))):
+            return []
+        style = style or choices.pick([*Style, Style.EDGES])
+        extents, seed = choices.repeat(lambda: choices.pick(EXTENTS), 20, 2, 1), choices.below(1 << 16)
+        found = []
+        for position, (sizes, element) in enumerate(wanted):
+            shape = tuple(choices.pick(extents) if size < 0 else size for size in sizes)
+            found.append(Tensor(element, draw_array(style, shape, element, digest(seed, position), finite=self.finite)))
+        return found
 
     def value(self, choices: Choices, type_: str) -> Datum:
         if width := integer_width(type_):
             return draw_integer(choices, width, self.integers)
         if type_ in FORMATS:
-            return draw_float(choices, type_, self.floats)
+            value = draw_float(choices, type_, self.floats)
+            if self.finite and value and not 1 / MODERATE <= abs(value) <= MODERATE:
+                return FORMATS[type_].round(choices.below(2001) / 997 - 1)
+            return value
         if is_aggregate(type_):
             return [self.value(choices, member) for _, member in layout(type_).members or ()]
         if is_pointer(type_):

@@ -5,13 +5,18 @@ import random
 import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from eggfold.verify.check.inputs import Call, Entry, Inputs, Scenario
+from eggfold.verify.check.tolerance import Unstable, snapped
 from eggfold.verify.choices import Seeded
+from eggfold.verify.interpret.arithmetic import REAL, ROUNDED, Arithmetic, Shaken
 from eggfold.verify.interpret.interpreter import Interpreter
 from eggfold.verify.interpret.machine import Callee, Code, Machine, digest
 from eggfold.verify.interpret.symbols import is_weak, linkage
+from eggfold.verify.interpret.tensors import Tensor
 from eggfold.verify.interpret.values import (
     Aborted,
     Address,
@@ -28,6 +33,7 @@ STEPS = 100_000  # for one call
 DEPTH = 100
 HEADROOM = 10  # AFTER gets at least this many times the steps that BEFORE took, so that running out means something
 CALLBACKS = 2  # calls of each function that a sequence hands out
+SHAKES = 3  # runs of each module with rounding errors
 PYTHON_FRAMES = 100_000
 SHOWN = 400  # characters of one value
 
@@ -41,6 +47,31 @@ class Outcome:
     memory: dict[str, Datum] = field(default_factory=dict)
     stop: Stop | None = None
     steps: int = 0
+
+    @property
+    def seen(self) -> list[Datum]:
+        return [self.results, self.trace, self.memory]
+
+
+@dataclass(slots=True)
+class Instance:
+    """A machine, and the calls that it has had."""
+
+    interpreter: Interpreter
+    machine: Machine
+    history: list[tuple[Callee, Sequence[Datum], int | None, int, int]] = field(default_factory=list)
+
+    def call(self, callee: Callee, arguments: Sequence[Datum], seed: int | None, steps: int, depth: int) -> Outcome:
+        """With a seed, the outside first has its turn."""
+        self.history.append((callee, arguments, seed, steps, depth))
+        if seed is not None:
+            self.machine.overwrite(seed)
+        return invoke(self.machine, callee, arguments, steps, depth)
+
+    def shaken(self, seed: int) -> Outcome:
+        """The outcome of the last call, had there been other rounding errors all along."""
+        again = Instance(self.interpreter, self.interpreter.start(self.machine.world, Shaken(seed)))
+        return [again.call(*each) for each in self.history][-1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,8 +128,29 @@ def invoke(machine: Machine, callee: Callee, arguments: Sequence[Datum], steps: 
     return outcome
 
 
-def judge(before: Interpreter, after: Interpreter, scenario: Scenario, inputs: Inputs, steps: int = STEPS) -> Judgement:
-    machines = before.start(scenario.world), after.start(scenario.world)
+def tolerated(old: Outcome, new: Outcome, instances: Sequence[Instance]) -> Outcome:
+    """`new`, without the differences that fast math allows. Raises `Unstable`."""
+
+    def within(shaken: list[tuple[Datum, Datum]]) -> Outcome:
+        results, trace, memory = snapped(old.seen, new.seen, shaken)
+        return replace(new, results=results, trace=trace, memory=memory)
+
+    if not contrast_of(old, near := within([])):
+        return near
+    sides = zip((old, new), instances, strict=True)
+    return within([(plain.seen, instance.shaken(seed).seen) for plain, instance in sides for seed in range(SHAKES)])
+
+
+def judge(
+    before: Interpreter,
+    after: Interpreter,
+    scenario: Scenario,
+    inputs: Inputs,
+    steps: int = STEPS,
+    arithmetic: Arithmetic = ROUNDED,
+) -> Judgement:
+    machines = before.start(scenario.world, arithmetic), after.start(scenario.world, arithmetic)
+    instances = Instance(before, machines[0]), Instance(after, machines[1])
     pending: deque[tuple[Call | None, Callee, Callee]] = deque([(None, before.initialize, after.initialize)])
     pending += [(call, callee_of(before, call), callee_of(after, call)) for call in scenario.calls]
     compared: list[str] = []
@@ -107,18 +159,21 @@ def judge(before: Interpreter, after: Interpreter, scenario: Scenario, inputs: I
     while pending:
         call, old_callee, new_callee = pending.popleft()
         arguments = call.arguments if call else ()
-        if call:
-            lines.append(f"  {call}")
-            for machine in machines:
-                machine.overwrite(digest(scenario.world, len(lines)))
-        old = invoke(machines[0], old_callee, arguments, steps, DEPTH)
+        lines += [f"  {call}"] if call else []
+        seed = digest(scenario.world, len(lines)) if call else None
+        old = instances[0].call(old_callee, arguments, seed, steps, DEPTH)
         if isinstance(old.stop, Undefined | OutOfSteps):
             return Judgement(compared, stop=old.stop)
-        new = invoke(machines[1], new_callee, arguments, max(steps, HEADROOM * old.steps), HEADROOM * DEPTH)
+        new = instances[1].call(new_callee, arguments, seed, max(steps, HEADROOM * old.steps), HEADROOM * DEPTH)
         for stop, interpreter in ((old.stop, before), (new.stop, after)):
             if isinstance(stop, Unsupported):
                 stop.file = interpreter.program.name
                 return Judgement(compared, doubt=str(stop))
+        if arithmetic is REAL:
+            try:
+                new = tolerated(old, new, instances)
+            except Unstable:
+                return Judgement(compared, stop=Undefined("a result that rounding errors decide"))
         if contrast := contrast_of(old, new):
             listed = lines or ["  (the initializers alone)"]
             if note := outside_note(before, machines[0]):
@@ -133,7 +188,7 @@ def judge(before: Interpreter, after: Interpreter, scenario: Scenario, inputs: I
             where = mention(machines[1].remarks[remark], after.program.name)
             return Judgement(compared, doubt=f"no model of {brief(remark[0])}, which only AFTER has, in {where}")
         # The outside can call each function whose address it has seen.
-        for one, other in functions_in([old.results, old.trace, old.memory], [new.results, new.trace, new.memory]):
+        for one, other in functions_in(old.seen, new.seen):
             if one.call and (one, other) not in handed_out and (one.is_private or one.name != other.name):
                 handed_out.add((one, other))
                 if not other.call or one.parameters != other.parameters:
@@ -181,10 +236,23 @@ def contrast_of(old: Outcome, new: Outcome) -> tuple[str, str] | None:
         )
         return first, second
     if not refines(old.results, new.results):
-        return ending(old), ending(new)
+        return element_contrast(old.results, new.results) or (ending(old), ending(new))
     for label, contents in old.memory.items():
         if not refines(contents, new.memory.get(label, contents)):
             return f"leaves {label} = {brief(contents)}", f"leaves {label} = {brief(new.memory[label])}"
+    return None
+
+
+def element_contrast(old: Sequence[Datum], new: Sequence[Datum]) -> tuple[str, str] | None:
+    """The first element in which two tensors differ."""
+    for position, (one, other) in enumerate(zip(old, new, strict=False)):
+        if isinstance(one, Tensor) and isinstance(other, Tensor) and one.shape == other.shape and one != other:
+            index = np.argwhere(one.unlike(other))[0].tolist()
+            first, second = (each.show(each.array.item(*index)) for each in (one, other))
+            return (
+                f"returns {first} at {index} of result {position}",
+                f"returns {second} at {index} of result {position}",
+            )
     return None
 
 

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,24 @@ from iree.compiler.tools.binaries import find_tool
 from eggfold.ir import schema
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Op, Program, Value, walk
-from eggfold.verify.check.inputs import draw_float, draw_integer
+from eggfold.verify.check.arrays import Style, draw_array
+from eggfold.verify.check.inputs import draw_integer
+from eggfold.verify.check.tolerance import largest
 from eggfold.verify.check.verdict import Verdict, different, unknown
 from eggfold.verify.choices import Seeded
 from eggfold.verify.interpret.opaque import IREE_DIALECTS
 from eggfold.verify.interpret.symbols import is_private, symbols_of
+from eggfold.verify.interpret.tensors import element_of, unlike
 from eggfold.verify.interpret.values import Unsupported, signed
 
 TIME_LIMIT = 300  # seconds, for each child process
 EXAMPLES_PER_SEQUENCE = 25  # a sequence costs far more here than in the interpreter
 ROUNDS = 3  # a sequence calls each function this often, so that what one call stores reaches the results of others
 DYNAMIC_EXTENT = 4
+# Few sequences have edge values, since one NaN spreads through a whole model and hides everything else.
+STYLES = (Style.GROWING, Style.NORMAL, Style.SHRINKING, Style.EDGES)
+# Under fast math, by the bytes of a float. The runtime rounds each op, so this is wider than the interpreter's.
+TOLERANCES = {2: 2e-2, 4: 1e-4, 8: 1e-5}
 TARGET = ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx")
 # iree-compile cannot start inside its stream phase, so iree-opt finishes that phase first.
 END_OF_STREAM_PHASE = (
@@ -66,7 +74,7 @@ def suits(program: Program) -> bool:
     return any(op.dialect in IREE_DIALECTS for op in ops) or any(v.type.text.startswith("tensor") for v in values)
 
 
-def check(before: Program, after: Program, *, examples: int, seed: int) -> Verdict:
+def check(before: Program, after: Program, *, examples: int, seed: int, fast_math: bool) -> Verdict:
     if importlib.util.find_spec("iree.runtime") is None:
         return unknown(
             "programs on tensors need IREE's runtime; install it with: pip install iree-base-runtime==3.14.0"
@@ -75,24 +83,55 @@ def check(before: Program, after: Program, *, examples: int, seed: int) -> Verdi
     if not entries:
         return unknown(skipped[0] if skipped else "BEFORE has no public function to call")
     rng = random.Random(seed)
-    sequences = [sequence(entries, rng, edgy=n % 4 == 3) for n in range(math.ceil(examples / EXAMPLES_PER_SEQUENCE))]
+    styles = [style for style in STYLES if not (fast_math and style is Style.EDGES)]
+    count = math.ceil(examples / EXAMPLES_PER_SEQUENCE)
+    sequences = [sequence(entries, rng, styles[n % len(styles)]) for n in range(count)]
     try:
         expected = execute(compile_program(before), sequences)
     except Failure as failure:
         return unknown(f"IREE cannot compile or run BEFORE: {failure}")
     # What BEFORE rejects may be undefined, so AFTER is not asked.
-    valid = [[each for each in results if not isinstance(each, str)] for results in expected]
+    valid: list[Any] = [list(takewhile(lambda each: is_valid(each, fast_math), results)) for results in expected]
     sequences = [calls[: len(results)] for calls, results in zip(sequences, valid, strict=True)]
     if not any(sequences):
-        return unknown(f"nothing was compared: BEFORE fails on every input, as in: {expected[0][0]}")
+        cause = expected[0][0] if isinstance(expected[0][0], str) else "a float that is not finite"
+        return unknown(f"nothing was compared: BEFORE fails on every input, as in: {cause}")
     try:
         actual = execute(compile_program(after), sequences)
     except Failure as failure:
         return different(f"IREE runs BEFORE, but cannot compile or run AFTER: {failure}")
+    if fast_math:
+        actual = [tolerated(*each) for each in zip(sequences, valid, actual, strict=True)]
     if reports := list(filter(None, map(first_difference, sequences, valid, actual))):
         return different(f"{min(reports, key=lambda report: report.count(chr(10)))}\nrepeat with --seed {seed}")
     summary = f"no difference found in {sum(map(bool, sequences))} sequences of calls, on IREE's runtime"
     return Verdict("same", "\n".join([summary, *(f"not called directly: {reason}" for reason in skipped)]))
+
+
+def is_valid(results: list[Any] | str, fast_math: bool) -> bool:
+    return not isinstance(results, str) and not (fast_math and any(np.isnan(each).any() for each in results))
+
+
+def tolerated(calls: Calls, expected: list[list[Any]], actual: Results) -> Results:
+    """With each float that is near enough replaced by what was expected. One result may be near 0 by chance, so the
+    scale is taken from all calls of a function."""
+    scales: dict[tuple[str, int], float] = {}
+    for (name, _), results in zip(calls, expected, strict=True):
+        for position, result in enumerate(map(np.asarray, results)):
+            scales[name, position] = max(scales.get((name, position), 0), largest(result.astype(float)))
+
+    def near(name: str, position: int, old: Any, new: Any) -> Any:
+        one, other = np.asarray(old), np.asarray(new)
+        if one.dtype.kind != "f" or (one.shape, one.dtype) != (other.shape, other.dtype):
+            return new
+        with np.errstate(all="ignore"):
+            tolerance = TOLERANCES[4 if isinstance(old, float) else one.itemsize] * scales[name, position]
+            return np.where(abs(one - other) <= tolerance, one, other)
+
+    return [
+        new if isinstance(new, str) else [near(name, at, *pair) for at, pair in enumerate(zip(old, new, strict=True))]
+        for (name, _), old, new in zip(calls, expected, actual, strict=False)
+    ]
 
 
 def entries_of(program: Program) -> tuple[dict[str, list[Parameter]], list[str]]:
@@ -137,24 +176,21 @@ def imported(view: Value, function: Op, symbols: dict[str, Op], callers: tuple[O
     return None
 
 
-def sequence(entries: dict[str, list[Parameter]], rng: random.Random, *, edgy: bool) -> Calls:
-    """Most sequences have no edge values, since one NaN spreads through a whole model and hides everything else."""
+def sequence(entries: dict[str, list[Parameter]], rng: random.Random, style: Style) -> Calls:
     names = [name for _ in range(ROUNDS) for name in rng.sample(list(entries), len(entries))]
-    return [(name, [argument(each, rng, edgy) for each in entries[name]]) for name in names]
+    return [(name, [argument(each, rng, style) for each in entries[name]]) for name in names]
 
 
-def argument(parameter: Parameter, rng: random.Random, edgy: bool) -> Any:
+def argument(parameter: Parameter, rng: random.Random, style: Style) -> Any:
     dtype = np.dtype(DTYPES[parameter.element])
     shape = tuple(DYNAMIC_EXTENT if size < 0 else size for size in parameter.shape or ())
-    generator, width = np.random.default_rng(rng.getrandbits(64)), 8 * dtype.itemsize
-    # Integers in tensors are often indices, and IREE does not check bounds, so they stay small.
-    values = np.array(
-        generator.standard_normal(shape) if dtype.kind == "f" else generator.integers(4, size=shape), dtype
-    )
-    if edgy and values.size and dtype.kind == "f":
-        values.flat[rng.randrange(values.size)] = draw_float(Seeded(rng), parameter.element)
-    elif edgy and parameter.shape is None:
+    seed, width = rng.getrandbits(64), 8 * dtype.itemsize
+    if dtype.kind == "f" and (element := element_of(parameter.element)):
+        values = draw_array(style, shape, element, seed, finite=False).astype(dtype)
+    elif style is Style.EDGES and parameter.shape is None:
         values = np.array(signed(draw_integer(Seeded(rng), width), width), dtype)
+    else:  # integers in tensors are often indices, and IREE does not check bounds, so they stay small
+        values = np.array(np.random.default_rng(seed).integers(4, size=shape), dtype)
     return values.item() if parameter.shape is None else values
 
 
@@ -207,9 +243,7 @@ def contrast_of(old: list[Any], new: list[Any]) -> str | None:
     for position, (one, other) in enumerate(zip(map(np.asarray, old), map(np.asarray, new), strict=True)):
         if (one.shape, one.dtype) != (other.shape, other.dtype):
             return f"BEFORE has result {position} of {describe(one)}\nAFTER  has result {position} of {describe(other)}"
-        unequal = one != other
-        if one.dtype.kind == "f":
-            unequal = (unequal | (np.signbit(one) != np.signbit(other))) & ~(np.isnan(one) & np.isnan(other))
+        unequal = unlike(one, other) if one.dtype.kind == "f" else one != other
         if unequal.any():
             index = tuple(np.argwhere(unequal)[0].tolist())
             where = f"at {list(index)} of result {position}"

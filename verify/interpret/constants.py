@@ -6,8 +6,9 @@ from iree.compiler import ir
 
 from eggfold.ir.io.text import print_attribute
 from eggfold.verify.interpret.layout import ARRAY, from_bytes, is_aggregate, size_of, to_bytes
-from eggfold.verify.interpret.machine import digest
+from eggfold.verify.interpret.machine import arbitrary, digest
 from eggfold.verify.interpret.scalars import is_scalar, literal
+from eggfold.verify.interpret.tensors import Tensor, from_raw, from_text, tensor_parts
 from eggfold.verify.interpret.values import POINTER, POISON, Datum, Token, Unsupported
 
 ALIGNMENT_BYTES = 4  # with which a blob starts
@@ -62,7 +63,15 @@ def aggregate(attribute: ir.Attribute, type_: str) -> Datum:
     return from_bytes(cells + [0] * (size_of(type_) - len(cells)), type_)
 
 
+def tensor_constant(attribute: ir.Attribute, type_: str) -> Tensor:
+    parts, contents = tensor_parts(type_), dense_contents(attribute)
+    assert parts
+    return from_raw(contents, *parts) if isinstance(contents, bytes) else from_text(contents, *parts)
+
+
 def constant_value(attribute: ir.Attribute | str, type_: str) -> Datum:
+    if tensor_parts(type_) and isinstance(attribute, ir.DenseElementsAttr):
+        return tensor_constant(attribute, type_)
     text = spelt(attribute) if isinstance(attribute, ir.Attribute) else attribute
     if text.startswith(("#ub.poison", "#util.uninitialized")):
         return POISON
@@ -72,4 +81,7 @@ def constant_value(attribute: ir.Attribute | str, type_: str) -> Datum:
         return aggregate(attribute, type_)
     if type_.startswith(("memref", POINTER)):
         raise Unsupported(f"a constant of type {type_}")
+    if tensor_parts(type_):
+        is_blob = text.startswith("dense_resource<")
+        return tensor_constant(attribute, type_) if is_blob else arbitrary(type_, digest(text))
     return Token(digest(text))

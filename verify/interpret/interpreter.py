@@ -9,6 +9,7 @@ from dataclasses import replace
 from eggfold.ir import schema
 from eggfold.ir.model import Block, Op, Program, walk
 from eggfold.verify.interpret import calls, control, memory, opaque, pointers, symbols
+from eggfold.verify.interpret.arithmetic import ROUNDED, Arithmetic
 from eggfold.verify.interpret.constants import constant_value
 from eggfold.verify.interpret.control import bind
 from eggfold.verify.interpret.layout import filled, to_bytes
@@ -28,6 +29,7 @@ from eggfold.verify.interpret.machine import (
 from eggfold.verify.interpret.promises import attributes_of
 from eggfold.verify.interpret.remarks import noting, remarks_on, worded
 from eggfold.verify.interpret.scalars import Scalar, scalar_op
+from eggfold.verify.interpret.stablehlo import operation, steps
 from eggfold.verify.interpret.values import NULL, POISON, Aborted, Buffer, Datum, Pointer, Unsupported, modelling
 
 ADDRESS_OPS = {"memref.get_global": "name", "util.global.address": "global"}
@@ -45,6 +47,7 @@ class Interpreter:
         self.functions: dict[str, Code] = {}
         self.initializers: list[Callee] = []
         self.constants: list[Datum] = []
+        self.has_tensors = False  # whether it computes any
         with program.inside():
             with modelling(program.root, program.name):
                 if OTHER_LAYOUT.search(str(program.root.attributes.get("dlti.dl_spec"))):
@@ -61,9 +64,9 @@ class Interpreter:
                 name for name in self.globals if name in self.external or not symbols.is_private(self.symbols[name])
             ]
 
-    def start(self, world: int) -> Machine:
+    def start(self, world: int, arithmetic: Arithmetic = ROUNDED) -> Machine:
         """A fresh instance, whose initializers have yet to run."""
-        machine = Machine(world)
+        machine = Machine(world, arithmetic)
         machine.globals = {name: replace(buffer, cells=buffer.cells.copy()) for name, buffer in self.globals.items()}
         machine.exposed = {machine.globals[name]: f"@{name}" for name in self.public_globals}
         for name in self.external | self.weak if machine.relinks else self.external:
@@ -128,6 +131,9 @@ class Interpreter:
         with modelling(op, self.program.name):
             if op.name.startswith("llvm.intr.dbg."):
                 return lambda machine, frame: None
+            if op.dialect in ("stablehlo", "chlo") and (step := steps.step_for(op, self.region)):
+                self.has_tensors = True
+                return noting(op, remarks_on(op, operation.MODELLED), step)
             if step := control.structured(op, self.region) if op.regions else self.by_role(op) or self.by_name(op):
                 remarks = remarks_on(op)
                 if not isinstance(op.traits.role, schema.Call):  # an intrinsic has attributes on its operands too
@@ -224,12 +230,14 @@ def scalar_step(op: Op, scalar: Scalar) -> Step:
 
     def general(machine: Machine, frame: Frame) -> None:
         operands = [frame[operand] for operand in op.operands]
-        if is_open and is_open(*operands):
+        if is_open and not (scalar.rounds and machine.arithmetic.is_real) and is_open(*operands):
             machine.choices[op.name, result.type.text, repr(operands)] = op
         value = apply(*operands)
+        if scalar.rounds and value is not POISON:
+            value = machine.arithmetic.scalar(value, result.type.text, operands)
         frame.update(zip(op.results, value if len(op.results) > 1 else (value,), strict=True))
 
-    if is_open or len(op.results) > 1 or len(op.operands) != 2:
+    if is_open or scalar.rounds or len(op.results) > 1 or len(op.operands) != 2:
         return general
     left, right = op.operands
 

@@ -8,8 +8,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from eggfold.ir.model import Op, Value
+from eggfold.verify.interpret.arithmetic import ROUNDED, Arithmetic
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.layout import is_aggregate, is_pointer, layout, to_bytes
+from eggfold.verify.interpret.tensors import seeded, tensor_parts
 from eggfold.verify.interpret.values import (
     NULL,
     POISON,
@@ -64,6 +66,7 @@ class Guard:
 @dataclass(eq=False, slots=True)
 class Machine:
     world: int  # seeds all that comes from outside; an odd world also overwrites the memory that it can reach
+    arithmetic: Arithmetic = ROUNDED
     steps: int = 0  # left for this call
     depth: int = 0  # of calls, left
     globals: dict[str, Buffer] = field(default_factory=dict)
@@ -151,6 +154,8 @@ def arbitrary(type_: str, seed: int, *, unique: bool = False) -> Datum:
     if parts := memref_parts(type_):
         shape = tuple(FOREIGN_EXTENT if size < 0 else size for size in parts[0])
         return scramble(Buffer(parts[1], shape, [0] * math.prod(shape)), seed)
+    if tensor := tensor_parts(type_):
+        return seeded(tuple(FOREIGN_EXTENT if size < 0 else size for size in tensor[0]), tensor[1], seed)
     if is_pointer(type_):
         return Pointer(scramble(Buffer(None, (), [0] * FOREIGN_BYTES), seed)) if rest % 8 else NULL
     if is_aggregate(type_):

@@ -37,6 +37,8 @@ DEFAULTS = {
     "addr_space": "0 : i32",
     "visibility_": "0 : i64",
     "tls_mode": "0 : i64",
+    "indices_are_sorted": "false",
+    "unique_indices": "false",
 }
 # A pass may drop these. Of any other attribute, nobody here knows whether it may.
 PROMISES = frozenset(

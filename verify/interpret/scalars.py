@@ -40,6 +40,7 @@ SYNONYMS: dict[str, dict[str, str]] = {
 }
 UNIT_FLAGS = {"isExact": "exact", "nonNeg": "nneg", "isDisjoint": "disjoint"}
 BOOLEAN_FLAGS = {"is_int_min_poison": "min_poison", "is_zero_poison": "zero_poison"}
+ROUNDING = frozenset(("addf", "subf", "mulf", "divf", "sqrt", "truncf", "fma", "fmuladd", "fpowi"))
 INEXACT_FLAGS = frozenset(("fast", "reassoc", "nsz", "arcp", "contract", "afn"))
 
 
@@ -47,6 +48,7 @@ INEXACT_FLAGS = frozenset(("fast", "reassoc", "nsz", "arcp", "contract", "afn"))
 class Scalar:
     apply: Meaning  # gives a tuple if the op has several results
     is_open: Callable[..., bool] | None  # whether, on these operands, other results would be right too
+    rounds: bool = False
 
 
 def evaluate(
@@ -125,7 +127,9 @@ def build(
         meaning = integers.meaning(name, integer_width(ins[0]), integer_width(outs[0]), flags)
     if meaning is None:
         return None
-    return Scalar(meaning if name in integers.DIVISIONS else spread_poison(meaning, len(outs)), openness(name, flags))
+    meaning = meaning if name in integers.DIVISIONS else spread_poison(meaning, len(outs))
+    rounds = len(outs) == 1 and outs[0] in FORMATS and (name in ROUNDING or name in floats.APPROXIMATE)
+    return Scalar(meaning, openness(name, flags), rounds)
 
 
 def spread_poison(meaning: Meaning, results: int) -> Meaning:

@@ -1,0 +1,110 @@
+"""From an op to its step."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from eggfold.ir.model import Block, Op, walk
+from eggfold.verify.interpret.control import bind
+from eggfold.verify.interpret.machine import Frame, Machine, Region, Step, defined
+from eggfold.verify.interpret.stablehlo import elementwise, indexing, layout, reductions
+from eggfold.verify.interpret.stablehlo.operation import Kernel, Operation, attributes_of
+from eggfold.verify.interpret.tensors import Tensor, tensor_parts
+from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupported
+
+KERNELS = {
+    f"stablehlo.{name}": kernel
+    for each in (elementwise, indexing, layout, reductions)
+    for name, kernel in each.KERNELS.items()
+}
+KERNELS["chlo.square"] = KERNELS.pop("stablehlo.square")
+ELEMENTS_PER_STEP = 1 << 14
+
+
+def step_for(op: Op, compile_region: Callable[[list[Block]], Region]) -> Step | None:
+    if op.name in ("stablehlo.if", "stablehlo.case"):
+        return choice(op, [compile_region(region) for region in op.regions])
+    if op.name == "stablehlo.while":
+        return loop(op, *map(compile_region, op.regions))
+    if op.name == "stablehlo.optimization_barrier":
+        return lambda machine, frame: bind(frame, op.results, [frame[operand] for operand in op.operands])
+    if op.name not in KERNELS:
+        return None
+    for inner in walk(op)[1:]:
+        if inner.name.partition(".")[2] not in (*elementwise.KERNELS, "constant", "return"):
+            raise Unsupported("a region that is not elementwise")
+    return computation(op, KERNELS[op.name], compile_region(op.regions[0] if op.regions else []))
+
+
+def choice(op: Op, regions: list[Region]) -> Step:
+    def step(machine: Machine, frame: Frame) -> None:
+        selector = int(defined(frame[op.operands[0]], "a branch condition").array)
+        position = 1 - selector if op.name == "stablehlo.if" else selector if 0 <= selector < len(regions) else -1
+        bind(frame, op.results, regions[position](machine, frame, ()))
+
+    return step
+
+
+def loop(op: Op, test: Region, body: Region) -> Step:
+    def step(machine: Machine, frame: Frame) -> None:
+        carried: Sequence[Datum] = [frame[operand] for operand in op.operands]
+        while defined(test(machine, frame, carried)[0], "a loop condition").array:
+            carried = body(machine, frame, carried)
+        bind(frame, op.results, carried)
+
+    return step
+
+
+def adds(op: Op) -> bool:
+    if not op.regions or len((block := op.regions[0][0]).ops) != 2:
+        return False
+    add, end = block.ops
+    return add.name == "stablehlo.add" and set(add.operands) == set(block.args) and end.operands == add.results
+
+
+def computation(op: Op, kernel: Kernel, body: Region) -> Step:
+    types = []
+    for value in (*op.results, *op.operands):
+        if not (parts := tensor_parts(value.type.text)):
+            raise Unsupported(f"a {value.type.text}")
+        types.append(parts)
+    name, attributes, is_sum = op.name.partition(".")[2], attributes_of(op), adds(op)
+    is_dynamic = any(-1 in shape for shape, _ in types)
+
+    def step(machine: Machine, frame: Frame) -> None:
+        operands = [frame[operand] for operand in op.operands]
+        if any(each is POISON for each in operands):
+            return bind(frame, op.results, [POISON] * len(op.results))
+        operation = Operation(
+            name, attributes, *types[0], machine.arithmetic, lambda cells: body(machine, frame, cells), is_sum
+        )
+        try:
+            with np.errstate(all="ignore"):
+                arrays = kernel(operation, *operands)
+        except (ZeroDivisionError, OverflowError):  # of fractions
+            raise Undefined("a float that is not finite") from None
+        except (ValueError, TypeError) as error:
+            if is_dynamic and isinstance(error, ValueError):
+                raise Undefined("sizes that do not agree") from None
+            raise Unsupported("these operands or attributes", op) from error
+        arrays = arrays if isinstance(arrays, list) else [arrays]
+        for result, (shape, element), array in zip(op.results, types, map(np.asarray, arrays), strict=False):
+            if is_dynamic and any(size not in (-1, actual) for size, actual in zip(shape, array.shape, strict=True)):
+                raise Undefined("a result whose size is not that of its type")
+            frame[result] = Tensor(element, array)
+            machine.steps -= array.size // ELEMENTS_PER_STEP
+
+    return step
+
+
+def work_of(op: Op) -> tuple[int, int]:
+    """The elements that an op makes and, at most, the terms of its products. A dynamic size counts as 1."""
+    if op.name not in KERNELS or op.name.endswith(("broadcast_in_dim", "transpose", "iota")):  # these copy nothing
+        return 0, 0
+    made, *taken = (abs(math.prod(value.type.shape)) for value in (op.results[0], *op.operands))
+    if op.name == "stablehlo.convolution":
+        features = op.results[0].type.shape[attributes_of(op)["dimension_numbers"][2].index("f")]
+        return made, made * taken[1] // max(features, 1)
+    # Each index of a matrix product is in two of the three tensors, and a batch index in all.
+    return made, math.isqrt(made * math.prod(taken)) if op.name.startswith("stablehlo.dot") else 0
