@@ -15,9 +15,10 @@ from eggfold.verify.generate import scalar as shapes_scalar
 from eggfold.verify.generate import state as shapes_state
 from eggfold.verify.generate.builder import Builder, Shape
 from eggfold.verify.generate.syntax import FuncSyntax, LlvmSyntax, UtilSyntax
+from eggfold.verify.generate.tensor import programs as tensor_programs
 from eggfold.verify.generate.writer import Vars
 
-Dialects = Literal["func", "util", "llvm", "arith"]
+Dialects = Literal["func", "util", "llvm", "arith", "stablehlo"]
 SYNTAXES = {"func": FuncSyntax(), "util": UtilSyntax(), "llvm": LlvmSyntax(), "arith": FuncSyntax()}
 # Shape -> weight. A program shrinks towards the first.
 SHAPES: dict[Shape, int] = {
@@ -34,7 +35,7 @@ TYPES = ("i32", "i32", "i32", "i8", "i8", "i64", "i16", "i1", "i5", "i128", "ind
 def generate(
     rng: random.Random, dialects: Dialects = "func", *, types: Sequence[str] = TYPES, without: Collection[str] = ()
 ) -> str:
-    """`types` must hold an integer of 8 bits or more. `without` names shapes to leave out, such as "external_call"."""
+    """`types`, for scalars, has an integer of 8 bits or more. `without` names shapes, such as "external_call"."""
     return build(Seeded(rng), dialects, types, without)
 
 
@@ -45,14 +46,17 @@ def programs(dialects: Dialects = "func") -> st.SearchStrategy[str]:
     - "func": `func` and `ml_program`, with `arith`, `cf`, `scf` and `memref`;
     - "util": IREE's `util`, with `arith`, `cf` and `scf`;
     - "llvm": the scalar part of `llvm`;
-    - "arith": one function of straight-line `arith`.
+    - "arith": one function of straight-line `arith`;
+    - "stablehlo": tensors, with sizes of 0 and 1, dynamic sizes and mixed types.
     """
-    if dialects not in SYNTAXES:
+    if dialects not in get_args(Dialects):
         raise ValueError(f"dialects must be one of {', '.join(map(repr, get_args(Dialects)))}, not {dialects!r}")
     return strategy(lambda choices: build(choices, dialects, TYPES, ()))
 
 
 def build(choices: Choices, dialects: Dialects, types: Sequence[str], without: Collection[str]) -> str:
+    if dialects == "stablehlo":
+        return tensor_programs.build(choices, without)
     syntax, straight = SYNTAXES[dialects], dialects == "arith"
     offered = {shape: SHAPES[shape] for shape in shapes_scalar.SHAPES} if straight else SHAPES
     shapes = {shape: weight for shape, weight in offered.items() if shape.__name__ not in {*without, *syntax.lacks}}
