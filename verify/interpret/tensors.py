@@ -133,7 +133,9 @@ def from_text(text: str, shape: tuple[int, ...], element: Element) -> Tensor:
     """From what stands inside `dense<>`."""
     words = re.findall(r"[^\[\](), ]+", text)
     if not element.is_inexact:
-        cells = np.array([int({"true": "1", "false": "0"}.get(word, word)) for word in words], WIDEST[element.kind])
+        cells: Array = np.array(
+            [int({"true": "1", "false": "0"}.get(word, word)) for word in words], WIDEST[element.kind]
+        )
         return shaped(element.fit(cells), shape, element)
     part = np.dtype(element.stored if element.kind == "f" else f"float{element.width // 2}")
     numbers = [np.array(int(word, 16), f"u{part.itemsize}").view(part) if "x" in word else word for word in words]
