@@ -10,7 +10,7 @@ from iree.compiler import ir
 
 from eggfold.extract.cost import CostModel, built_in_names, load_cost
 from eggfold.ir.errors import InputError
-from eggfold.ir.io.lift import lift
+from eggfold.ir.io.lift import Lift, lift
 from eggfold.ir.io.reading import parse_program
 from eggfold.ir.io.text import verified
 from eggfold.ir.model import Program, walk
@@ -67,10 +67,10 @@ class Setup:
         switches |= {name: names.isdisjoint(options.disable) for name, names in named.items()}
         return {name for name, is_on in switches.items() if is_on}
 
-    def parse(self, source: str | bytes, name: str) -> Program:
+    def parse(self, source: str | bytes, name: str, lift: Lift = lift) -> Program:
         unregistered = self.options.allow_unregistered_dialect or bool(self.options.dialects)
         return parse_program(
-            source, name, allow_unregistered=unregistered, foreign=self.options.foreign, tables=self.tables
+            source, name, allow_unregistered=unregistered, foreign=self.options.foreign, tables=self.tables, lift=lift
         )
 
     def program_of(self, source: Any) -> Program:

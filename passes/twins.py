@@ -6,10 +6,13 @@ from iree.compiler import ir
 
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols, name_of, paths_in
-from eggfold.ir.analysis.twins import can_stand_in, inner_symbols
+from eggfold.ir.analysis.twins import can_stand_in, definition_bodies, inner_symbols
+from eggfold.ir.edits import drop_symbols
 from eggfold.ir.graphs import components
-from eggfold.ir.model import Op
+from eggfold.ir.io.skimming import Skimmer
+from eggfold.ir.model import Op, Program, walk
 from eggfold.ir.schema import Call, Function
+from eggfold.ir.tables import Tables
 
 
 def possible_twins(analysis: Analysis) -> set[Op]:
@@ -84,6 +87,23 @@ def merge_twins(bodies: dict[Op, int], symbols: Symbols) -> dict[Op, Op]:
         for slot in op.traits.references & op.attributes.keys():
             op.set(slot, renamed(op.attributes[slot], pairs, symbols))
     return survivors
+
+
+def lift_without_twins(module: ir.Module, tables: Tables, name: str) -> Program:
+    """Merges the executables that are plain copies before their ops are read. So it cannot tell the input's size."""
+    with module.context, ir.Location.unknown():
+        skimmer = Skimmer(tables, module.context, name)
+        program = skimmer.program(module)
+        skimmer.add_stand_ins()
+        if skimmer.unread:
+            symbols = Symbols(program)
+            unused = symbols.unused()
+            used = (
+                symbol for members in symbols.members.values() for symbol in members.values() if symbol not in unused
+            )
+            drop_symbols(merge_twins(definition_bodies(used, program), symbols).keys())
+            skimmer.read([op for op in walk(program.root) if op in skimmer.unread])
+    return program
 
 
 def renamed(attribute: ir.Attribute, pairs: dict[Op, Op], symbols: Symbols) -> ir.Attribute:

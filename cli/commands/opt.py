@@ -46,8 +46,10 @@ def opt(
     """
     shared.import_mlir_alone()
     from eggfold.cli.watching import Watcher
+    from eggfold.ir.io.lift import lift
     from eggfold.ir.io.reading import SEPARATOR, chunks, read_source
     from eggfold.ir.io.writing import write_program
+    from eggfold.passes.twins import lift_without_twins
     from eggfold.runs import run_on, verified_module, warnings_of
     from eggfold.settings import Settings
     from eggfold.setup import Setup
@@ -58,11 +60,13 @@ def opt(
     source, name = read_source(path)
     parts = chunks(source) if split_input_file else [source]
     runs, modules, results, status = [], [], [], 0
+    counts = bool(check or stats or stats_json or page)  # which takes time, and needs every op of the input
+    skims = not counts and "merge-twins" in setup.passes(setup.cost)
     with Watcher(setup, keeps_graph=bool(page or dump_egraph)) as watcher:
         for part in parts:
-            runs.append(run_on(setup.parse(part, name), setup, watcher))
+            runs.append(run_on(setup.parse(part, name, lift_without_twins if skims else lift), setup, watcher))
             modules.append(verified_module(runs[-1]))
-            if check or stats or stats_json or page:  # counting takes time
+            if counts:
                 from eggfold.optimizer import result_of
 
                 results.append(result_of(runs[-1], modules[-1], setup))

@@ -1,6 +1,6 @@
 """From MLIR's objects to plain records, crossing the binding once an op."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from sys import intern
 from typing import NamedTuple
@@ -19,14 +19,12 @@ from eggfold.ir.tables import Effect, Tables, Traits, matcher
 from eggfold.ir.working import MAX_NESTING
 
 NO_NAMES = frozenset[str]()
+Lift = Callable[[ir.Module, Tables, str], Program]
 
 
 def lift(module: ir.Module, tables: Tables, name: str = "-") -> Program:
-    teach_bindings()
     with module.context, ir.Location.unknown():
-        lifter = Lifter(tables, module.context, name)
-        root = lifter.op(module.operation, None)
-    return Program(name, root, module, tables, lifter.types, lifter.examples)
+        return Lifter(tables, module.context, name).program(module)
 
 
 def place(op: Op, file: str = "-") -> str:
@@ -56,6 +54,10 @@ class Lifter:
         self.effects: dict[Hashable, Effect] = {}
         self.objections: dict[Hashable, tuple[str | None, str | None]] = {}
         self.alike: dict[str, Op] = {}  # by outline
+
+    def program(self, module: ir.Module) -> Program:
+        teach_bindings()
+        return Program(self.file, self.op(module.operation, None), module, self.tables, self.types, self.examples)
 
     def value(self, handle: ir.Value) -> Value:
         """A use may come before its definition, which then fills the record in."""

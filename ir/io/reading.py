@@ -11,7 +11,7 @@ from eggfold.ir.hooks import hooks
 from eggfold.ir.io.aliases import protect_aliases
 from eggfold.ir.io.blobs import abridged, sample_blobs
 from eggfold.ir.io.containers import disguise, has_containers, reveal
-from eggfold.ir.io.lift import lift
+from eggfold.ir.io.lift import Lift, lift
 from eggfold.ir.io.nesting import check_nesting
 from eggfold.ir.io.text import BYTECODE_MAGIC, MAX_BYTES, new_context, parse, skip_dialect_classes
 from eggfold.ir.model import Program
@@ -39,7 +39,7 @@ def chunks(data: bytes) -> Iterator[bytes]:
 
 
 def parse_program(
-    source: str | bytes, name: str, *, allow_unregistered: bool, foreign: bool, tables: Tables
+    source: str | bytes, name: str, *, allow_unregistered: bool, foreign: bool, tables: Tables, lift: Lift = lift
 ) -> Program:
     source = (source.encode(errors="surrogatepass") if isinstance(source, str) else source).removeprefix(BOM_UTF8)
     outline = "" if source.startswith(BYTECODE_MAGIC) else decode(abridged(source), name)

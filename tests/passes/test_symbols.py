@@ -4,6 +4,12 @@ import pytest
 from support import ops_named
 
 import eggfold
+from eggfold.ir.analysis.symbols import name_of
+from eggfold.ir.model import walk
+from eggfold.optimizer import optimize_program
+from eggfold.passes.twins import lift_without_twins
+from eggfold.settings import Settings
+from eggfold.setup import Setup
 
 
 def executable(name, op="addf", visibility="private"):
@@ -55,6 +61,37 @@ def test_executables_that_call_different_declarations_differ():
         )
 
     assert eggfold.optimize(calling("a") + calling("b") + dispatches("a", "b")).report.after.executables == 2
+
+
+def calling_out(name):
+    """Its body has the same text in each executable, but the callee is the executable's own."""
+    body = {"a": "return %x", "b": "%0 = arith.negf %x : tensor<4xf32> return %0"}[name]
+    inner = f"func.func @inner(%x: tensor<4xf32>) -> tensor<4xf32> {{ {body} : tensor<4xf32> }}"
+    text = executable(name).replace("builtin.module {", f"builtin.module {{ {inner}")
+    return text.replace("arith.addf %x, %x : tensor<4xf32>", "func.call @inner(%x) : (tensor<4xf32>) -> tensor<4xf32>")
+
+
+def unregistered(name, size):
+    op = f'"my.op"(%x) <{{size = {size}}}> : (tensor<4xf32>) -> tensor<4xf32>'
+    return executable(name).replace("arith.addf %x, %x : tensor<4xf32>", op)
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        (executable("a") + executable("b") + executable("c", "mulf") + dispatches("b", "a", "c"), "ac"),
+        (executable("a") + executable("b") + executable("c") + dispatches("c", "b"), "ab"),
+        (executable("a") + executable("b", visibility="public") + dispatches("a", "b"), "b"),
+        (calling_out("a") + calling_out("b") + dispatches("a", "b"), "ab"),
+        (unregistered("a", 1) + unregistered("b", 2) + unregistered("c", 1) + dispatches("a", "b", "c"), "ab"),
+    ],
+    ids=["twins", "unused", "public", "calls", "properties"],
+)
+def test_twins_that_merge_unread_give_the_same_result(text, read):
+    setup = Setup.of(Settings(allow_unregistered_dialect=True))
+    program = setup.parse(text, "<input>", lift_without_twins)
+    assert "".join(name_of(op) for op in walk(program.root) if op.traits.definition) == read
+    assert optimize_program(program, setup).text == eggfold.optimize(text, allow_unregistered_dialect=True).text
 
 
 def test_like_devices_named_only_inside_attributes_both_stay():
