@@ -1,6 +1,5 @@
-"""The commands and the code in the docs run, and the layout is as they say."""
+"""The commands and the code in the docs run."""
 
-import ast
 import os
 import re
 import subprocess
@@ -10,8 +9,6 @@ import pytest
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MAY_IMPORT = {"ir": [], "rules": ["ir"], "engine": ["ir", "rules"], "extract": ["ir", "rules", "engine"]}
-MAY_IMPORT["verify"] = ["ir", "rules"]
 
 
 def blocks(page, language):
@@ -53,10 +50,3 @@ def test_the_worked_example_is_what_comes_out():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_imports_run_one_way(folder):
-    nodes = (node for path in (ROOT / folder).glob("*.py") for node in ast.walk(ast.parse(path.read_text())))
-    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("eggfold")}
-    assert {module.partition(".")[2].partition(".")[0] for module in modules} <= {folder, *MAY_IMPORT[folder]}

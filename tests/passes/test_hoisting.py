@@ -15,8 +15,10 @@ isolated = ["my.sealed"]
 
 
 def in_both_branches(op, arguments="%x: i32, %y: i32", type_="i32"):
-    branch = f"%0 = {op}\nfunc.call @use(%0) : ({type_}) -> ()"
+    """A call comes first, which may never return."""
+    branch = f"func.call @note() : () -> ()\n%0 = {op}\nfunc.call @use(%0) : ({type_}) -> ()"
     return f"""func.func private @use({type_})
+    func.func private @note()
     func.func @f(%c: i1, {arguments}) {{
       %c3 = arith.constant 3 : i32
       scf.if %c {{ {branch} }} else {{ {branch}\nfunc.call @use(%0) : ({type_}) -> () }}
@@ -59,6 +61,32 @@ ON_TENSORS = ("%t: tensor<4xi32>, %x: i32", "tensor<4xi32>")
 def test_only_what_is_safe_leaves_its_branch(text, name, left):
     assert copies(text, name) == left
     assert copies(text, name, hoist=False) == 2
+
+
+@pytest.mark.parametrize(
+    ("op", "arguments", "left"),
+    [
+        ("arith.divsi %x, %y : i32", "%x: i32, %y: i32", 1),
+        ("tensor.extract %t[%i] : tensor<4xi32>", "%t: tensor<4xi32>, %i: index", 1),
+        ("gpu.shuffle xor %x, %y, %y : i32", "%x: i32, %y: i32", 2),
+    ],
+)
+def test_what_every_arm_computes_first_is_computed_once(op, arguments, left):
+    text = in_both_branches(op, arguments).replace("func.call @note() : () -> ()", "")
+    assert copies(text.replace("%0 = gpu", "%0, %valid = gpu"), op.split()[0]) == left
+
+
+@pytest.mark.parametrize(
+    ("cost", "third", "left"), [("size", "addi", 1), ("latency", "addi", 2), ("latency", "muli", 1)]
+)
+def test_under_latency_no_path_computes_more(cost, third, left):
+    arms = [
+        f"{{ %0 = arith.{name} %x, %x : i32 func.call @use{number}(%0) : (i32) -> () scf.yield }}"
+        for number, name in enumerate(["muli", "muli", third])
+    ]
+    text = "".join(f"func.func private @use{number}(i32)\n" for number in range(3))
+    text += f"func.func @f(%i: index, %x: i32) {{ scf.index_switch %i case 0 {arms[0]} case 1 {arms[1]} default {arms[2]} return }}"
+    assert copies(text, "arith.muli", cost=cost) == left
 
 
 def test_equal_ops_in_sibling_blocks_meet_in_their_dominator():

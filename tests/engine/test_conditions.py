@@ -1,0 +1,87 @@
+"""Below a branch its condition is known, and nowhere else."""
+
+import pytest
+from support import ops_named
+
+import eggfold
+from eggfold.testing import assert_equivalent
+
+
+def branching(test, type_, use):
+    """`use` runs before the branch, on each side of it, and after it."""
+
+    def at(place):
+        return f"%{place} = {use}\n func.call @log(%{place}) : ({type_}) -> ()\n"
+
+    return f"""func.func private @log({type_})
+    func.func @f(%x: {type_}, %y: {type_}, %other: i1) {{
+      %three = arith.constant 3{".0" * (type_ == "f32")} : {type_}
+      {test}
+      scf.if %c {{ {at("yes")} }} else {{ {at("no")} }}
+      {at("after")}
+      return
+    }}"""
+
+
+def logged(text):
+    calls = ops_named(text, "func.call")
+    return [value.op.name.removeprefix("arith.") if value.op else "argument" for op in calls for value in op.operands]
+
+
+SQUARE = "arith.muli %x, %x : i32"
+EQUAL = "%e = arith.cmpi eq, %x, %three : i32\n"
+
+
+@pytest.mark.parametrize(
+    ("test", "use", "expected"),
+    [
+        ("%c = arith.cmpi eq, %x, %three : i32", SQUARE, ["constant", "muli", "muli"]),
+        ("%c = arith.cmpi ne, %x, %three : i32", SQUARE, ["muli", "constant", "muli"]),
+        ("%c = arith.cmpi sge, %x, %three : i32", SQUARE, ["muli", "muli", "muli"]),
+        ("%c = arith.cmpi eq, %x, %y : i32", "arith.subi %x, %y : i32", ["constant", "subi", "subi"]),
+        ("%c = arith.cmpi slt, %x, %y : i32", "arith.select %c, %x, %y : i32", ["argument", "argument", "select"]),
+        (EQUAL + "%c = arith.andi %e, %other : i1", SQUARE, ["constant", "muli", "muli"]),
+        (EQUAL + "%c = arith.ori %e, %other : i1", SQUARE, ["muli", "muli", "muli"]),
+    ],
+)
+def test_what_each_side_knows(test, use, expected):
+    text = branching(test, "i32", use)
+    result = eggfold.optimize(text).text
+    assert logged(result) == expected
+    assert_equivalent(text, result)
+
+
+def test_equal_floats_may_differ_in_sign():
+    text = branching("%c = arith.cmpf oeq, %x, %y : f32", "f32", "arith.divf %three, %x : f32")
+    text = text.replace("%yes = arith.divf %three, %x", "%yes = arith.divf %three, %y")
+    assert len(ops_named(eggfold.optimize(text).text, "arith.divf")) == 2
+
+
+def test_equal_pointers_may_reach_different_objects():
+    text = """llvm.func @f(%p: !llvm.ptr, %q: !llvm.ptr) -> !llvm.ptr {
+      %0 = llvm.getelementptr %q[1] : (!llvm.ptr) -> !llvm.ptr, i8
+      %c = llvm.icmp "eq" %p, %q : !llvm.ptr
+      llvm.cond_br %c, ^same, ^other
+    ^same:
+      %1 = llvm.getelementptr %p[1] : (!llvm.ptr) -> !llvm.ptr, i8
+      llvm.return %1 : !llvm.ptr
+    ^other:
+      llvm.return %0 : !llvm.ptr
+    }"""
+    assert len(ops_named(eggfold.optimize(text).text, "llvm.getelementptr")) == 2
+
+
+def test_a_block_that_both_ways_reach_knows_nothing():
+    text = """func.func private @log(i32)
+    func.func @f(%x: i32) -> i32 {
+      %three = arith.constant 3 : i32
+      %c = arith.cmpi eq, %x, %three : i32
+      cf.cond_br %c, ^join, ^other
+    ^other:
+      call @log(%x) : (i32) -> ()
+      cf.br ^join
+    ^join:
+      %0 = arith.muli %x, %x : i32
+      return %0 : i32
+    }"""
+    assert len(ops_named(eggfold.optimize(text).text, "arith.muli")) == 1
