@@ -1,7 +1,7 @@
 """One program in; a verified module and a report out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from eggfold.ir.working import working
 from eggfold.options import Options
 from eggfold.passes.schedule import TOPICS
 from eggfold.pipeline import Observer, Run
-from eggfold.runs import Outcome, run_on, verified_module, warnings_of
+from eggfold.runs import Outcome, best_modules, run_on, warnings_of
 from eggfold.settings import Settings
 from eggfold.setup import Setup
 from eggfold.statistics import Counts, Report
@@ -29,6 +29,8 @@ class Result:
     module: ir.Module
     report: Report
     _program: Program = field(repr=False)
+    alternatives: tuple["Result", ...] = ()
+    """With `best`, the next cheapest programs."""
 
     @cached_property
     def text(self) -> str:
@@ -54,7 +56,8 @@ def counts_of(program: Program, setup: Setup) -> Counts:
 
 def optimize_program(program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> Result:
     run = run_on(program, setup, observer, traced)
-    return result_of(run, verified_module(run), setup)
+    first, *others = (result_of(run, module, setup) for module in best_modules(run))
+    return replace(first, alternatives=tuple(others))
 
 
 def result_of(run: Run, module: ir.Module, setup: Setup) -> Result:

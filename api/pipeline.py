@@ -12,7 +12,7 @@ from eggfold.engine.runner import Limits, Record
 from eggfold.engine.saturate import saturate
 from eggfold.extract.cost import CostModel
 from eggfold.extract.emit.emit import emit
-from eggfold.extract.plan import Plan, extract
+from eggfold.extract.plan import Plan, plans
 from eggfold.extract.score import Score, score
 from eggfold.extract.solvers.choose import Extractor
 from eggfold.ir.analysis.effects import Analysis
@@ -66,12 +66,20 @@ class Run:
         self.record.stop = "saturated"
         self.input.restore()
         self.passes = Passes(self.program, cost, self.setup.passes(cost), self.applied, self.observer.merged)
+        with self.opened():
+            self.result = self.search()
+            self.result.snapshot.restore()
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """The input, in the form that rounds work on. A state of the search is restored only in here."""
+        self.input.restore()
         share_equal_blobs(self.program)
         with ExitStack() as stack:
             for dialect in hooks("helpers").values():
                 stack.enter_context(dialect.opened(self.program))
             drop_unreachable_blocks(self.program.root)
-            self.search().snapshot.restore()
+            yield
 
     def search(self) -> State:
         """Twins that merge lose their own constants, and twins that get them no longer merge. So try both."""
@@ -109,6 +117,8 @@ class Run:
         self, analysis: Analysis, before: State, general: Collection[Op], families: Families
     ) -> tuple[Analysis, State]:
         self.rounds += 1
+        if self.rounds == 1:
+            self.first = before
         with self.phase("encode"):
             encoding = encode(analysis, self.rule_set, general)
         with self.phase("saturate"):
@@ -127,7 +137,7 @@ class Run:
     def extract(self, classes: Classes) -> Plan:
         start = time.monotonic()
         moves_stores = "store-moves-in" in self.passes.enabled
-        plan = extract(classes, self.cost, self.extractor, self.extracting, moves_stores=moves_stores)
+        plan = next(plans(classes, self.cost, self.extractor, self.extracting, moves_stores=moves_stores))
         if self.extractor == "ilp":  # the limit is for all rounds together
             self.extracting = max(self.extracting - (time.monotonic() - start), self.options.time_limit / 20)
         self.gap = None if plan.gap is None or self.gap is None else max(self.gap, plan.gap)

@@ -1,6 +1,6 @@
 """A run of the optimizer, with its input and its output checked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from eggfold.ir.io.lift import place
 from eggfold.ir.io.lower import lower
 from eggfold.ir.model import Program, walk
 from eggfold.pipeline import Observer, Run
+from eggfold.ranking import cheapest_programs
 from eggfold.rules.language.loader import Rule
 from eggfold.setup import Setup
 
@@ -48,6 +49,18 @@ def run_on(program: Program, setup: Setup, observer: Observer | None = None, tra
         check_input(program)
         setup.check_cost(program)
         return blaming_rules(attempt)
+
+
+def best_modules(run: Run) -> Iterator[ir.Module]:
+    """Cheapest first. The run's program is each in turn."""
+    if run.options.best == 1:
+        yield verified_module(run)
+        return
+    with run.program.inside():
+        states = cheapest_programs(run, run.options.best)
+    for state in states:
+        state.snapshot.restore()
+        yield verified_module(run)
 
 
 def verified_module(run: Run) -> ir.Module:

@@ -18,6 +18,8 @@ class OptionFields:
     dialects: tuple[Path, ...] = ()
     cost: str | Path | Callable[[Any], float] = "size"
     extractor: Literal["greedy", "ilp"] = "greedy"
+    best: Annotated[int, Checked(ge=1, le=defaults.MAX_BEST)] = 1
+    """How many of the cheapest different programs to give."""
     hoist: bool = True
     inline: bool = False
     fast_math: bool = False

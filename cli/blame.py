@@ -30,7 +30,7 @@ def check_result(result: Result, setup: Setup) -> Verdict:
             again = optimize_program(lift(result._program.module, setup.tables, result._program.name), fewer)
         except InputError:
             return True
-        return compare(again, setup).outcome == "different"
+        return any(compare(each, setup).outcome == "different" for each in (again, *again.alternatives))
 
     count = bisect_left(range(len(rules)), True, key=breaks)
     if count:

@@ -1,7 +1,8 @@
 """From saturated classes to the choices that the cost model makes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
+from time import monotonic
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.extract.candidates import Candidates, Gatherer, undecided
@@ -9,6 +10,7 @@ from eggfold.extract.cost import CostModel
 from eggfold.extract.frequency import frequencies
 from eggfold.extract.solvers.choose import Extractor, choose
 from eggfold.extract.solvers.graph import Solution
+from eggfold.extract.solvers.ranked import ranked
 from eggfold.extract.structure import Key, Structure
 from eggfold.ir.model import Op
 
@@ -27,14 +29,34 @@ class Plan:
         return Plan(nodes, self.kept, self.loads, self.stores, None)
 
 
-def extract(classes: Classes, cost: CostModel, extractor: Extractor, seconds: float, *, moves_stores: bool) -> Plan:
+def plans(
+    classes: Classes, cost: CostModel, extractor: Extractor, seconds: float, *, moves_stores: bool
+) -> Iterator[Plan]:
+    """Cheapest first. Only the first looks at the program."""
     structure = Structure(classes, cost, frequencies(classes.encoding.program, cost), moves_stores=moves_stores)
     problem = Gatherer(structure, undecided(classes, cost, structure.frequencies)).gather()
     solution = choose(problem.graph, extractor, seconds, problem.start)
     while problem.close_rings(solution):
         seconds /= 2
         solution = choose(problem.graph, extractor, seconds, problem.start)
-    return plan_of(solution, problem, structure)
+    yield plan_of(solution, problem, structure)
+    allowed = distinct_nodes(problem, solution, classes)
+    for other in ranked(problem.graph, allowed, solution, extractor, monotonic() + seconds):
+        if all(each in other.choices for reserve in other.choices for each in problem.sent.get(reserve, ())):
+            yield plan_of(other, problem, structure)
+
+
+def distinct_nodes(problem: Candidates, solution: Solution, classes: Classes) -> list[int]:
+    """Another order of the operands makes no other program, and what a rule refined is no alternative."""
+    found: dict[Hashable, int] = {}
+    for index, each in enumerate(problem.graph.nodes):
+        node, number = problem.nodes[index], problem.keys[each.eclass][1]
+        key = (each.eclass, each.label, *sorted(each.children)) if node else index
+        if solution.choices.get(each.eclass) == index:
+            found[key] = index
+        elif not (node and isinstance(number, int) and classes.is_refined(number, node)):
+            found.setdefault(key, index)
+    return sorted(found.values())
 
 
 def plan_of(solution: Solution, problem: Candidates, structure: Structure) -> Plan:

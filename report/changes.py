@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 
 from eggfold.engine.classes import Classes
 from eggfold.extract.cost import CostModel, flop_count
-from eggfold.extract.score import loop_depths
+from eggfold.extract.frequency import frequencies
+from eggfold.ir.analysis.fixed import fixed_ops
 from eggfold.ir.graphs import component_numbers, reachable
 from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Constant, For, While
@@ -38,8 +39,13 @@ class Version:
 
 
 def prices(program: Program, cost: CostModel) -> dict[Op, float]:
-    depths = loop_depths(program.root, cost)
-    return {op: cost.of_op(op, depth) for block, depth in depths.items() for op in block.ops}
+    once = cost.file.fixed_factor
+    fixed = fixed_ops(program) if once != 1 else ()
+    return {
+        op: (each._replace(times=min(once, each.times)) if op in fixed else each).price(op, cost)
+        for block, each in frequencies(program, cost).items()
+        for op in block.ops
+    }
 
 
 @dataclass(frozen=True, slots=True)

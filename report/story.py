@@ -7,6 +7,7 @@ from eggfold.extract.cost import flop_count
 from eggfold.extract.score import score
 from eggfold.ir.model import Op, Program, Value
 from eggfold.optimizer import result_of
+from eggfold.ranking import cheapest_programs
 from eggfold.report.changes import Change, History, Version, changes
 from eggfold.report.explanation import by
 from eggfold.report.expressions import LONGEST, Speaker
@@ -20,14 +21,17 @@ MOST_LINES = 4  # of each kind, for one change
 SMALLEST_SHARE = 0.01  # of the largest saving
 
 
-def story(program: Program, names: dict[Value, str], setup: Setup) -> list[str]:
+def story(program: Program, names: dict[Value, str], setup: Setup, rank: int | None = None) -> list[str]:
+    """Of the result, or of the one with this `rank` among the `best` cheapest programs."""
     with program.inside():
         history, flops = History(program, setup.cost), score(program, flop_count()).cost
         run = run_on(program, setup, history, traced=True)
+        if rank is not None:
+            cheapest_programs(run, setup.options.best)[: rank + 1][-1].snapshot.restore()
         report = result_of(run, verified_module(run), setup).report
         history.rules |= run.builders
         before, after = report.before.cost, report.after.cost
-        if not (history.first and after < before):
+        if not (history.first and after != before):
             advice = "" if setup.options.fast_math else " Fast math is off, so floats were not regrouped."
             return [f"{program.name}: nothing changed: no form is clearly cheaper than {work(flops)}.{advice}"]
         label, spell = "estimated time" if report.cost_unit else "cost", report.spell_cost

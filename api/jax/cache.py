@@ -28,6 +28,7 @@ class Kept:
     bytecode: bytes = b""  # none if the module stays as it is
     warnings: tuple[str, ...] = ()
     measured: str = ""  # how it was chosen, if by its time
+    rank: int = 0  # among the cheapest programs
 
     def applied_to(self, module: Any) -> Any:
         return ir.Module.parse(self.bytecode, module.context) if self.bytecode else module
@@ -55,8 +56,8 @@ class Cache:
                     return None
                 if entry[:SEAL_BYTES] == seal(name, entry[SEAL_BYTES:]):
                     head, _, bytecode = zlib.decompress(entry[SEAL_BYTES:]).partition(b"\n")
-                    warnings, measured = json.loads(head)
-                    self.memory[key] = Kept(bytecode, tuple(warnings), measured)
+                    warnings, measured, rank = json.loads(head)
+                    self.memory[key] = Kept(bytecode, tuple(warnings), measured, rank)
                 else:
                     (store.path / f"{name}-cache").unlink()  # JAX never writes over an entry
         return self.memory.get(key)
@@ -64,7 +65,7 @@ class Cache:
     def put(self, key: str, kept: Kept) -> Kept:
         self.memory[key] = kept
         if store := self.store():
-            name, head = name_of(key), json.dumps([kept.warnings, kept.measured]).encode()
+            name, head = name_of(key), json.dumps([kept.warnings, kept.measured, kept.rank]).encode()
             body = zlib.compress(head + b"\n" + kept.bytecode, level=1)
             with suppress(OSError):  # JAX itself warns of a cache that cannot be written
                 store.put(name, seal(name, body) + body)

@@ -8,11 +8,13 @@ from typing import Any
 import jax
 
 from eggfold.ir.entries import validated
+from eggfold.ir.errors import InputError
 from eggfold.jax.rewriter import Rewriter
 from eggfold.settings import Settings
 from eggfold.setup import Setup
 
 JIT_OPTIONS = signature(jax.jit).parameters.keys() - Settings.hints.keys()
+MEASURED = 3  # programs, beside the input
 
 
 def jit(fun: Callable[..., Any] | None = None, /, *, measure: bool = False, **settings: Any) -> Any:
@@ -26,7 +28,10 @@ def jit(fun: Callable[..., Any] | None = None, /, *, measure: bool = False, **se
         return partial(jit, measure=measure, **settings)
     jit_options = {name: settings.pop(name) for name in JIT_OPTIONS & settings.keys()}
     jax.jit(fun, **jit_options)  # so that JAX's complaints name the user's function
-    setup = Setup.of(validated({"cost": "tensor", **settings}, Settings, "options"))
+    if "best" in settings and not measure:
+        raise InputError("options: error: best: only measure=True can choose among several programs")
+    defaults = {"cost": "tensor", "best": MEASURED if measure else 1}
+    setup = Setup.of(validated(defaults | settings, Settings, "options"))
     rewriter = Rewriter(fun, jit_options, setup)
     jitted = rewriter.new_jit()
     jitted.explain = rewriter.explain

@@ -30,7 +30,7 @@ def can_measure(jitted: Any, arguments: Arguments) -> bool:
 
 
 def contest(cheapest: Sequence[Kept], jit_of: Callable[[Kept], Any], arguments: Arguments) -> Kept:
-    given, rivals = replace(cheapest[0], bytecode=b""), [kept for kept in cheapest if kept.bytecode]
+    given, rivals = replace(cheapest[0], bytecode=b"", rank=0), [kept for kept in cheapest if kept.bytecode]
     if not rivals:
         return given
     calls = {kept: partial(finished, jit_of(kept), arguments) for kept in (given, *rivals)}
@@ -40,7 +40,7 @@ def contest(cheapest: Sequence[Kept], jit_of: Callable[[Kept], Any], arguments: 
     winner = min(times, key=lambda kept: times[kept] * (CLEAR_GAIN if kept is given else 1))
 
     def outcome(kept: Kept) -> str:
-        label = "the input" if kept is given else f"program {rivals.index(kept) + 1}"
+        label = "the input" if kept is given else f"program {kept.rank + 1}"
         figure = f"takes {duration(times[kept])}" if kept in times else "gives other results"
         return f"{label} {figure}{' and is kept' * (kept is winner)}"
 

@@ -20,7 +20,7 @@ from eggfold.ir.working import working
 from eggfold.jax.cache import Cache, Kept
 from eggfold.jax.lowering import Marked, Rewrite
 from eggfold.jax.measuring import Arguments, can_measure, contest
-from eggfold.optimizer import optimize_program
+from eggfold.optimizer import Result, optimize_program
 from eggfold.runs import check_input
 from eggfold.setup import Setup
 
@@ -106,11 +106,12 @@ class Rewriter:
         """A fault in the user's rules or costs is raised. Any other leaves the module as it is."""
         try:
             with working():
-                result = optimize_program(self.read(module), self.setup)
+                setup = replace(self.setup, options=self.setup.options.replace(best=count))
+                result = optimize_program(self.read(module), setup)
             notes = tuple(warning.replace("warning: ", "") for warning in result.report.warnings)
-            if not result.report.after.cost < result.report.before.cost:
-                return [Kept(warnings=notes)]
-            return [Kept(module_to_bytecode(ir.Module.parse(result.print(generic=True, debuginfo=True))), notes)]
+            return [
+                Kept(bytecode_of(each), notes, rank=rank) for rank, each in enumerate((result, *result.alternatives))
+            ]
         except InputError:
             raise
         except Exception as error:
@@ -120,29 +121,40 @@ class Rewriter:
             return [Kept(warnings=(f"runs as under jax.jit, because {cause}: {str(error)[:500]}",))]
 
     def fastest(self, module: Any, arguments: Arguments) -> Kept:
-        candidates = self.cheapest(module, 4)
+        candidates = self.cheapest(module, self.setup.options.best)
         return contest(candidates, lambda kept: self.lowered_with(kept.applied_to, arguments), arguments)
 
     def explain(self, *args: Any, **kwargs: Any) -> Explanation:
         """What eggfold changes in the function for these arguments, and why. Nothing is run."""
         from eggfold.report.story import story
 
-        measured: list[Kept | None] = []
-
-        def note(module: Any) -> Any:
-            measured.append(self.cache.get(self.cache.keys(module)[1]))
-            return module
-
-        self.lowered_with(note, (args, kwargs))
+        kept = self.as_measured((args, kwargs)) or Kept()
         # Only the outermost function keeps the names of its arguments.
         module = jax.jit(self.fun, **self.jit_options).lower(*args, **kwargs).compiler_ir()
         try:
             with working():
-                lines = story(self.read(module), {}, self.setup)
+                lines = story(self.read(module), {}, self.setup, kept.rank if kept.measured else None)
         except Unreadable as cause:
             lines = [f"{self.name}: runs as under jax.jit, because eggfold cannot read it: {cause}"]
-        notes = [f"\nThat is program 1. As measured, {kept.measured}." for kept in measured if kept and kept.measured]
-        return Explanation("\n".join([*lines, *notes]))
+        lines += ["", f"That is program {kept.rank + 1}. As measured, {kept.measured}."] if kept.measured else []
+        return Explanation("\n".join(lines))
+
+    def as_measured(self, arguments: Arguments) -> Kept | None:
+        found: list[Kept | None] = []
+
+        def note(module: Any) -> Any:
+            found.append(self.cache.get(self.cache.keys(module)[1]))
+            return module
+
+        self.lowered_with(note, arguments)
+        return found[0] if found else None
+
+
+def bytecode_of(result: Result) -> bytes:
+    """None for what costs as much as the input, and so is the input or no different."""
+    if result.report.after.cost == result.report.before.cost:
+        return b""
+    return bytes(module_to_bytecode(ir.Module.parse(result.print(generic=True, debuginfo=True))))
 
 
 def alias(fun: Callable[..., Any]) -> Any:

@@ -1,12 +1,17 @@
 """`eggfold opt`: MLIR in, smaller MLIR out."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from eggfold import defaults
 from eggfold.cli import shared
 from eggfold.cli.commands.check import EXIT_STATUS
+
+if TYPE_CHECKING:
+    from eggfold.cli.watching import Watcher
+    from eggfold.optimizer import Result
 
 
 @click.command()
@@ -16,6 +21,13 @@ from eggfold.cli.commands.check import EXIT_STATUS
 @shared.reading_options
 @shared.rule_options
 @shared.cost_options
+@click.option(
+    "--best",
+    metavar="N",
+    type=click.IntRange(1, defaults.MAX_BEST),
+    default=1,
+    help="Write the N cheapest different programs, with `// -----` lines between them.",
+)
 @shared.limit_options
 @click.option("--check", is_flag=True, help="Test the result against the input, and write nothing if they differ.")
 @click.option("--stats", is_flag=True, help="Print counts, matches and times on standard error.")
@@ -50,37 +62,33 @@ def opt(
     from eggfold.ir.io.reading import SEPARATOR, chunks, read_source
     from eggfold.ir.io.writing import write_program
     from eggfold.passes.twins import lift_without_twins
-    from eggfold.runs import run_on, verified_module, warnings_of
+    from eggfold.runs import best_modules, run_on, warnings_of
     from eggfold.settings import Settings
     from eggfold.setup import Setup
 
     if split_input_file and (emit_bytecode or dump_egraph):
         raise click.UsageError("--emit-bytecode and --dump-egraph need one module, so not --split-input-file.")
+    if (is_ranked := settings["best"] > 1) and (split_input_file or emit_bytecode):
+        raise click.UsageError(
+            "--best writes several modules of one input, so not with --split-input-file or --emit-bytecode."
+        )
     setup = Setup.of(Settings(**settings))
     source, name = read_source(path)
     parts = chunks(source) if split_input_file else [source]
     runs, modules, results, status = [], [], [], 0
-    counts = bool(check or stats or stats_json or page)  # which takes time, and needs every op of the input
+    counts = bool(check or stats or stats_json or page or is_ranked)  # which takes time, and needs every op of the input
     skims = not counts and "merge-twins" in setup.passes(setup.cost)
     with Watcher(setup, keeps_graph=bool(page or dump_egraph)) as watcher:
         for part in parts:
             runs.append(run_on(setup.parse(part, name, lift_without_twins if skims else lift), setup, watcher))
-            modules.append(verified_module(runs[-1]))
-            if counts:
-                from eggfold.optimizer import result_of
+            for module in best_modules(runs[-1]):
+                modules.append((runs[-1].program, module))
+                if counts:
+                    from eggfold.optimizer import result_of
 
-                results.append(result_of(runs[-1], modules[-1], setup))
-            if check:
-                from eggfold.cli.blame import check_result
-
-                watcher.phase("check", 0)
-                with shared.cleaning_up():
-                    verdict = check_result(results[-1], setup)
-                watcher.clear()
-                click.echo(f"{name}: {verdict.message}", err=True)
-                status = max(status, EXIT_STATUS[verdict.outcome])
-                if verdict.outcome == "different":
-                    raise SystemExit(EXIT_STATUS["different"])
+                    results.append(result_of(runs[-1], module, setup))
+                if check:
+                    status = max(status, checked(results[-1], watcher))
     del source, parts, part
 
     for warning in (warnings := warnings_of(runs)):
@@ -88,7 +96,7 @@ def opt(
     if results:
         from eggfold.statistics import combined
 
-        report = combined([result.report for result in results], warnings)
+        report = combined([result.report for result in results[: len(runs)]], warnings)
     if stats:
         click.echo(report.table(), err=True)
     if stats_json:
@@ -98,9 +106,26 @@ def opt(
     if page:
         from eggfold.report.page import opt_page
 
-        shared.write(page, opt_page(name, results, report, watcher))
+        shared.write(page, opt_page(name, results[: len(runs)], report, watcher))
     with shared.writing(output) as file:
-        for position, (run, module) in enumerate(zip(runs, modules, strict=True)):
+        for position, (program, module) in enumerate(modules):
             file.write(f"{SEPARATOR}\n".encode() if position else b"")
-            write_program(run.program, module, file, bytecode=emit_bytecode, generic=generic, debuginfo=debuginfo)
+            if is_ranked:
+                cost = report.spell_cost(results[position].report.after.cost)
+                file.write(f"// program {position + 1} of {len(modules)}, cost {cost}\n".encode())
+            write_program(program, module, file, bytecode=emit_bytecode, generic=generic, debuginfo=debuginfo)
     raise SystemExit(status)
+
+
+def checked(result: "Result", watcher: "Watcher") -> int:
+    """The exit status so far. A difference ends the command."""
+    from eggfold.cli.blame import check_result
+
+    watcher.phase("check", 0)
+    with shared.cleaning_up():
+        verdict = check_result(result, watcher.setup)
+    watcher.clear()
+    click.echo(f"{result._program.name}: {verdict.message}", err=True)
+    if verdict.outcome == "different":
+        raise SystemExit(EXIT_STATUS["different"])
+    return EXIT_STATUS[verdict.outcome]

@@ -21,9 +21,11 @@ NODES_TRIED = 30_000
 FEWEST_TRIED = 3
 
 
-def ranked(graph: Graph, first: Solution, extractor: Extractor, deadline: float) -> Iterator[Solution]:
-    """The choices other than `first`. At the deadline, those that are already known follow."""
-    arrival, solution, allowed = count(), first, list(range(len(graph.nodes)))
+def ranked(
+    graph: Graph, allowed: list[int], first: Solution, extractor: Extractor, deadline: float
+) -> Iterator[Solution]:
+    """The other choices among the `allowed` nodes. At the deadline, those that are already known follow."""
+    arrival, solution = count(), first
     queue: list[tuple[float, int, Solution, list[int]]] = []
     while True:
         for fewer in branches(graph, solution.choices, allowed) if monotonic() < deadline else ():

@@ -195,7 +195,7 @@ def test_ranking_gives_every_choice_once(extractor):
         graph = random_graph(rng, COSTS["zero"])
         if expected := {frozenset(choice.items()) for choice in every_choice(graph)}:
             first = choose(graph, extractor, 60)
-            found = [first, *ranked(graph, first, extractor, time.monotonic() + 60)]
+            found = [first, *ranked(graph, list(range(len(graph.nodes))), first, extractor, time.monotonic() + 60)]
             assert len(found) == len(expected) and {frozenset(each.choices.items()) for each in found} == expected
             assert extractor == "greedy" or [each.cost for each in found] == sorted(each.cost for each in found)
             most = max(most, len(found))
