@@ -10,7 +10,7 @@ from eggfold.ir.edits import copy_access, copy_of
 from eggfold.ir.fields import COMBINER, Fields
 from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Type, Value
 from eggfold.ir.schema import Constant
-from eggfold.rules.language.attributes import ABSENT, write
+from eggfold.rules.language.attributes import ABSENT, default_of, write
 from eggfold.rules.language.functions import static
 from eggfold.rules.language.values import type_value
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
@@ -102,7 +102,9 @@ class Builder:
         fields, found = self.program.tables[node.signature.op].fields, {}
         for name, number in zip(node.signature.attributes, node.attributes, strict=True):
             value, kind = self.constants.datum(number), fields.kinds.get(name) if fields else None
-            if value == ABSENT or (name == COMBINER and fields and fields.combiners):
+            is_default = fields and name in fields.defaults and value == default_of(fields, name)
+            is_spelt = not is_default or (like and name in like.attributes)
+            if value == ABSENT or not is_spelt or (name == COMBINER and fields and fields.combiners):
                 continue
             if not kind and isinstance(value, str) and number in self.constants.attributes:
                 found[name] = self.constants.attributes[number]

@@ -94,6 +94,7 @@ def with_members(rule: Rule, ops: dict[str, str], vocabulary: Vocabulary) -> Rul
 class Completer:
     def __init__(self, rule: Rule, vocabulary: Vocabulary) -> None:
         self.rule, self.vocabulary, self.tables = rule, vocabulary, vocabulary.tables
+        self.conditions: list[Expr] = []  # under which the inferred types exist
         entries = (self.tables.fields.get(each.head) for each in subforms(*rule.query, *rule.actions))
         self.syntaxes = [
             kind for entry in entries if entry for kind in entry.kinds.values() if isinstance(kind, Syntax)
@@ -102,7 +103,8 @@ class Completer:
     def complete(self) -> Rule:
         rule = changed(self.rule, self.read_texts)
         self.rule = rule = replace(rule, query=tuple(rebuilt(fact, self.filled) for fact in rule.query))
-        return replace(rule, actions=tuple(map(self.action, rule.actions)))
+        actions = tuple(map(self.action, rule.actions))
+        return replace(rule, query=(*rule.query, *self.conditions), actions=actions)
 
     def read_texts(self, each: Form) -> Form:
         """A dialect's own attribute, as MLIR spells it, becomes its word or its parts."""
@@ -178,7 +180,9 @@ class Completer:
     def inferred(self, term: Form, stated: Expr | None) -> Expr:
         types = [self.type_of(each) for each in self.operands(term)]
         if is_op(term) and self.tables[term.head].same_type and types:
-            return stated or types[-1]
+            *others, last = [*types[self.tables[term.head].meaning == "arith.select" :], *filter(None, [stated])]
+            self.conditions += [form("=", each, last) for each in dict.fromkeys(others) if each != last]
+            return last
         if (meaning := operation(term.head)) and (stated or meaning.infers):
             fields = (Text(term.head), *types, *term[2 + len(types) :])
             return form("infer-as", stated, *fields) if stated else form("infer", *fields)

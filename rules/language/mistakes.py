@@ -5,18 +5,15 @@ from collections.abc import Iterator
 
 from eggfold.ir.errors import suggestion
 from eggfold.ir.fields import Syntax
-from eggfold.ir.schema import Constant, Control
-from eggfold.ir.tables import Effect
 from eggfold.rules.language.attributes import misfit, read_spelt
-from eggfold.rules.language.compute import PRIMITIVES, Computer
-from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
+from eggfold.rules.language.compute import PRIMITIVES
+from eggfold.rules.language.literals import type_spelt, value_of_literal
 from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.never import Contradictions
 from eggfold.rules.language.sorts import ACTIONS, Grammar, Slot, Sort, Sorts, spoken
-from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show, subforms, variables
-from eggfold.rules.language.vocabulary import definitions
+from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, show, subforms, variables
 
 UNARY = ("not-i64", "log2", "abs")
-NEVER = "so the pattern can never match"
 
 
 def check(rule: Rule, grammar: Grammar) -> None:
@@ -36,9 +33,10 @@ def check(rule: Rule, grammar: Grammar) -> None:
         for name in (name for name in each[1:] if isinstance(name, str) and variables(name) and name not in bound):
             raise rule.error(f"unbound variable {spoken(name)}{suggestion(name, bound)}", each)
     Sorts(rule, grammar)
+    contradictions = Contradictions(rule, grammar.vocabulary)
     for each in subforms(*rule.query):
-        if cause := next(checker.of_pattern(each), None):
-            raise rule.error(cause, each)
+        if cause := next(contradictions.of(each), None):
+            raise rule.error(f"{cause}, so the pattern can never match", each)
 
 
 class Checker:
@@ -108,43 +106,3 @@ class Checker:
         if isinstance(kind, Syntax):
             return None if len(kind.parts) == len(item) - 1 else misfit((), slot.fields, slot.name)
         return misfit((), slot.fields, slot.name) if kind == "integer" else None
-
-    def of_pattern(self, each: Form) -> Iterator[str]:
-        if is_op(each):
-            yield from self.of_op(each)
-        if each.head in ("Int", "Float") and isinstance(each[1], Text) and (type_ := type_spelt(each[1].value)):
-            number, half = each[2], 1 << max(type_.width - 1, 0)
-            if not (is_ieee(type_) if each.head == "Float" else type_.width and not type_.is_float):
-                yield f"{type_.text} has no '{each.head}' constants, {NEVER}"
-            if each.head == "Int" and isinstance(number, int) and not -half <= number < half:
-                yield f"an 'Int' of {type_.text} is from {-half} to {half - 1}, {NEVER}"
-        floats = [other[1] for other in subforms(*self.rule.query) if other.head in ("Float", "float")]
-        if each.head in ("Int", "integer") and each[1] in floats:
-            yield f"the type {spoken(each[1])} is both an integer and a float, {NEVER}"
-        is_ground = each in self.rule.query and each.head in PRIMITIVES and all(type(x) is int for x in each[1:])
-        if is_ground and not Computer({}).solve([each], {}):
-            yield f"{show(each)} is false, {NEVER}"
-
-    def of_op(self, op: Form) -> Iterator[str]:
-        traits = self.tables[op.head]
-        definition = None if traits.fields else definitions(op.head.partition(".")[0]).get(op.head)
-        has_regions = (
-            isinstance(traits.role, Control) or traits.self_contained or getattr(definition, "_ODS_REGIONS", (0,))[0]
-        )
-        if isinstance(traits.role, Constant):
-            yield f"a constant is (Int type n), (Float type x) or (splat type n), not '{op.head}', {NEVER}"
-        if traits.effect not in (None, Effect.PURE):
-            yield f"'{op.head}' has an effect, {NEVER}"
-        if has_regions and not (traits.implied_body or (traits.fields and traits.fields.combiners)):
-            yield f"'{op.head}' has a region, {NEVER}"
-        heads = {each.head for each in op[2:] if isinstance(each, Form)}
-        name = traits.meaning.removeprefix("arith.")
-        if (
-            traits.same_type
-            and name != traits.meaning
-            and name != "select"
-            and ("Int" if name[-1] == "f" else "Float") in heads
-        ):
-            yield f"'{op.head}' works on {'floats' if name[-1] == 'f' else 'integers'}, {NEVER}"
-        if traits.poison_free and isinstance(op[1], Text) and not op[1].value.startswith(("tensor<", "tuple<", "!")):
-            yield f"'{op.head}' gives a tensor, not {op[1].value}, {NEVER}"

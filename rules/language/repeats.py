@@ -10,6 +10,7 @@ from eggfold.rules.language.vocabulary import Vocabulary
 
 Group = frozenset[str]  # variables that are repeated together, and so equally often
 Lengths = dict[Group, int]
+MOST = (32, 16, 6)  # operands, with one, two or more groups: each multiplies the number of plain rules
 
 
 def repeated(items: Sequence[Expr]) -> list[Expr]:
@@ -64,7 +65,7 @@ class Unroller:
         if not ops:
             yield lengths
             return
-        arities = self.vocabulary.arities(ops[0].head)
+        arities = self.vocabulary.arities(ops[0].head, MOST[min(len({*self.groups.values()}), len(MOST)) - 1])
         free = [group for group in dict.fromkeys(map(self.group, repeated(ops[0]))) if group not in lengths]
         for counts in product(range(max(arities) + 1), repeat=len(free)):
             longer = lengths | dict(zip(free, counts, strict=True))

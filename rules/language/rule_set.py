@@ -17,6 +17,7 @@ from eggfold.rules.language.questions import WIDTHS, Question
 from eggfold.rules.language.sorts import Grammar, Sorts
 from eggfold.rules.language.syntax import Expr, Form, Text, form, show, subforms
 from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, is_op
+from eggfold.rules.language.version1 import retired
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
 MAIN, FOLD, LATE = "main", "fold", "late"
@@ -93,9 +94,11 @@ def users_declarations(files: Sequence[RuleFile], ours: dict[str, Form]) -> Iter
                 raise InputError(f"{place}: error: '{declaration.head}' takes a name, then the sorts of its fields")
             if any(isinstance(item, Text) for each in subforms(declaration) for item in each):
                 raise InputError(f"{place}: error: a declaration holds no strings")
-            if declaration.head == "constructor" and "." not in name and name not in ours:
+            if declaration == retired().get(name):
+                yield declaration, place
+            elif declaration.head == "constructor" and "." not in name and name not in ours:
                 raise InputError(f"{place}: error: a constructor must be an op; use a relation or a function")
-            if declaration.head in ("relation", "function") and name not in ours:
+            elif declaration.head in ("relation", "function") and name not in ours:
                 yield declaration, place
 
 
@@ -114,7 +117,7 @@ def compile_rules(
     named = {op.head for rule in rules if not rule.built_in for op in subforms(*rule.actions) if is_op(op)}
     dialects = {*dialects, HELPER_DIALECT, *(name.partition(".")[0] for name in named)}
     for number, rule in enumerate(rules):
-        compiler.add_ours(rule, number, dialects) if rule.built_in else compiler.add_users(rule, number)
+        (compiler.add_ours if rule.built_in else compiler.add_users)(rule, number, dialects)
     compiler.declare(ours)
     opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in OURS]
     translator = compiler.translator
@@ -176,12 +179,13 @@ class Compiler:
                 if ruleset == FOLD:
                     self.evaluated |= {translator.signature(op).constructor: rule for _, op, _ in each.equations()}
 
-    def add_users(self, rule: Rule, number: int) -> None:
+    def add_users(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
         """Its mistakes are reported whatever the program."""
         translator, own, self.may_ask = self.translator, f"user{number}", True
         self.rulesets[own] = rule
         self.commands.append(Command(f"(ruleset {own})"))
-        for plain in expand.instances(rule, self.vocabulary):
+        variants = instances(rule, self.vocabulary.tables, dialects)
+        for plain in (each for variant in variants for each in expand.instances(variant, self.vocabulary)):
             check(plain, Grammar(self.vocabulary, translator.declared, lenient=True))
             if self.suits_program(plain):
                 each = prepared(plain, self.vocabulary)

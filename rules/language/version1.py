@@ -2,10 +2,11 @@
 
 from eggfold.rules.language.syntax import Form, parse, rebuilt, subforms
 
-RENAMED = {"Held": "KeptGlobal", "Worse": "Refined", "Offers": "PassesGlobal", "Keeps": "StoresResult"}
+RENAMED = {"Held": "KeptGlobal", "Worse": "Refined", "Offers": "PassesGlobal", "Keeps": "StoresResult", "Ask": "Ask#1"}
 # Nothing fills these, so a rule that reads one loads and never matches.
 RETIRED = """
 (relation Unmoved (Value Value))
+(relation Ask#1 (i64 i64 i64 i64 i64 i64 i64 i64 i64))
 (relation Jumps (i64))
 (relation Shortens (i64))
 (relation StoresResult (i64 i64))
@@ -26,6 +27,10 @@ Rounded Number Ask Worse Fired
 OWN = "#own"  # after the name of a user's relation or function
 
 
+def retired() -> dict[str, Form]:
+    return {str(each[1]): each for each in parse(RETIRED, "")}
+
+
 def as_of_today(commands: list[Form]) -> list[Form]:
     """A user's file, with the names that ours have now, and the declarations of retired ones that it reads."""
     declared = {each[1] for each in commands if each.head in ("relation", "function") and len(each) > 1}
@@ -39,5 +44,6 @@ def as_of_today(commands: list[Form]) -> list[Form]:
             return Form((command[0], names.get(str(command[1]), command[1]), *command[2:]), command.line)
         return Form([rebuilt(each, renamed) for each in command], command.line)
 
+    commands = [*map(updated, commands)]
     used = {each.head for each in subforms(*commands)}
-    return [*(each for each in parse(RETIRED, "") if each[1] in used), *map(updated, commands)]
+    return [*(each for name, each in retired().items() if name in used), *commands]

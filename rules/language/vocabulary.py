@@ -18,7 +18,7 @@ from eggfold.ir.tables import Tables
 from eggfold.rules.language.attributes import field_of, misfit, scratch_context
 from eggfold.rules.language.registry import Function, Functions
 
-FEW, MANY = 4, 32  # operands: `...` stands for up to a few, and for up to many where the program has such an op
+FEW = 4  # operands: a rule with `...` is always made for up to so many
 
 
 class Signature(NamedTuple):
@@ -124,11 +124,11 @@ class Vocabulary:
         definition = definitions(name.partition(".")[0]).get(name)
         return defined_fields(definition) if definition else None
 
-    def arities(self, name: str) -> list[int]:
-        """The numbers of operands for which a rule with `...` is made."""
+    def arities(self, name: str, most: int) -> list[int]:
+        """The numbers of operands for which a rule with `...` is made: a few, and those that the program has."""
         if (declared := self.declared(name)) and declared[0] is not None:
             return [declared[0]]
-        return sorted({*range(1, FEW + 1), *(s.operands for s in self.seen if s.op == name and s.operands <= MANY)})
+        return sorted({*range(1, FEW + 1), *(s.operands for s in self.seen if s.op == name and s.operands <= most)})
 
     def signature(self, name: str, fields: int) -> Signature:
         """Raises ValueError with the cause."""

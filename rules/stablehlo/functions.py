@@ -2,6 +2,7 @@
 
 import math
 
+from eggfold.rules.language.functions import replace
 from eggfold.rules.language.registry import function
 from eggfold.rules.language.values import FLOAT_FORMATS, Ints, Tensor
 from eggfold.rules.stablehlo import constants as constants
@@ -81,6 +82,13 @@ def unpadded(result: Tensor, low: Ints, gaps: Ints, starts: Ints, strides: Ints)
         firsts.append((start - before) // (gap + 1))
         steps.append(stride // (gap + 1) if size > 1 else 1)
     return tuple(firsts), tuple(steps)
+
+
+@function
+def side_by_side(starts: tuple[Ints, ...], ends: tuple[Ints, ...], axis: int) -> Ints | None:
+    """The start of the first slice, if each other starts where the one before it ends along this axis."""
+    pairs = zip(starts, ends, starts[1:], strict=False)
+    return starts[0] if all(after == replace(start, axis, end[axis]) for start, end, after in pairs) else None
 
 
 @function

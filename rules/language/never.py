@@ -1,0 +1,95 @@
+"""Patterns that no valid program can match."""
+
+from collections.abc import Iterator
+
+from eggfold.ir.schema import Constant, Control
+from eggfold.ir.tables import Effect
+from eggfold.rules.language.compute import PRIMITIVES, Computer
+from eggfold.rules.language.functions import infer, inverse
+from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
+from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.registry import operation
+from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show
+from eggfold.rules.language.values import Tensor
+from eggfold.rules.language.vocabulary import Vocabulary, definitions
+
+OF_CONSTANTS = {"Int": "integers", "integer": "integers", "Float": "floats", "float": "floats"}
+SAMPLES = {"integers": Tensor((), "i32"), "floats": Tensor((), "f32")}
+
+
+class Contradictions:
+    def __init__(self, rule: Rule, vocabulary: Vocabulary) -> None:
+        self.rule, self.vocabulary, self.tables = rule, vocabulary, vocabulary.tables
+        self.alike: dict[Expr, frozenset[Expr]] = {}  # types that must have the same elements
+        self.demands: dict[Expr, tuple[str, str]] = {}  # a type -> integers or floats, and the head that says so
+
+    def of(self, each: Form) -> Iterator[str]:
+        """To be asked of each form of the query in turn."""
+        if is_op(each):
+            yield from self.of_op(each)
+            yield from self.of_operands(each)
+        if each.head in ("Int", "Float") and isinstance(each[1], Text) and (type_ := type_spelt(each[1].value)):
+            number, half = each[2], 1 << max(type_.width - 1, 0)
+            if not (is_ieee(type_) if each.head == "Float" else type_.width and not type_.is_float):
+                yield f"{type_.text} has no '{each.head}' constants"
+            if each.head == "Int" and isinstance(number, int) and not -half <= number < half:
+                yield f"an 'Int' of {type_.text} is from {-half} to {half - 1}"
+        if each.head in OF_CONSTANTS:
+            yield from self.demand(each[1], OF_CONSTANTS[each.head], each.head)
+        is_ground = each in self.rule.query and each.head in PRIMITIVES and all(type(x) is int for x in each[1:])
+        if is_ground and not Computer({}).solve([each], {}):
+            yield f"{show(each)} is false"
+
+    def of_op(self, op: Form) -> Iterator[str]:
+        traits, signature = self.tables[op.head], self.vocabulary.signature(op.head, len(op) - 1)
+        definition = None if traits.fields else definitions(op.head.partition(".")[0]).get(op.head)
+        regions = getattr(definition, "_ODS_REGIONS", (0,))[0]
+        if isinstance(traits.role, Constant):
+            yield f"a constant is (Int type n), (Float type x) or (splat type n), not '{op.head}'"
+        if traits.effect not in (None, Effect.PURE):
+            yield f"'{op.head}' has an effect"
+        has_regions = isinstance(traits.role, Control) or traits.self_contained or regions
+        if has_regions and not (traits.implied_body or (traits.fields and traits.fields.combiners)):
+            yield f"'{op.head}' has a region"
+        if traits.poison_free and isinstance(op[1], Text) and not op[1].value.startswith(("tensor<", "tuple<", "!")):
+            yield f"'{op.head}' gives a tensor, not {op[1].value}"
+        order = dict(zip(signature.attributes, op[2 + signature.operands :], strict=True)).get("permutation", "")
+        if isinstance(order, Form) and is_literal(order) and inverse(value_of_literal(order)) is None:
+            yield f"{show(order)} is no permutation"
+
+    def of_operands(self, op: Form) -> Iterator[str]:
+        traits, count = self.tables[op.head], self.vocabulary.signature(op.head, len(op) - 1).operands
+        types = [op[1], *(self.type_of(each) for each in op[2 : 2 + count])]
+        if traits.same_type:
+            types = [types[0], *types[-2:]] if traits.meaning == "arith.select" else types
+            spelt = {found.text for each in types if isinstance(each, Text) and (found := type_spelt(each.value))}
+            if len(spelt) > 1:
+                yield f"'{op.head}' works on one type, not {' and '.join(sorted(spelt))}"
+            takes = [
+                {"i": "integers", "f": "floats"}.get(traits.meaning[-1])
+                if traits.meaning.startswith("arith.")
+                else None
+            ]
+        elif traits.poison_free and (meaning := operation(op.head)) and meaning.elementwise and len(op) == 2 + count:
+            takes = [kind for kind, sample in SAMPLES.items() if infer(op.head, *[sample] * count) == sample]
+        else:
+            return
+        if takes:
+            group = frozenset(types).union(*(self.alike.get(each, ()) for each in types))
+            self.alike |= dict.fromkeys(group, group)
+        if len(takes) == 1 and takes[0]:
+            yield from self.demand(op[1], takes[0], op.head)
+
+    def type_of(self, term: Expr) -> Expr:
+        term = self.rule.patterns().get(term, term) if isinstance(term, str) else term
+        has_type = isinstance(term, Form) and (is_op(term) or term.head in ("Int", "Float"))
+        return term[1] if isinstance(term, Form) and has_type else form("type-of", term)
+
+    def demand(self, type_: Expr, kind: str, head: str) -> Iterator[str]:
+        spelt = type_spelt(type_.value) if isinstance(type_, Text) else None
+        if spelt and spelt.width and spelt.is_float != (kind == "floats"):
+            yield f"'{head}' is for {kind}, not {spelt.text}"
+        for other, other_head in filter(None, map(self.demands.get, self.alike.get(type_, [type_]))):
+            if other != kind:
+                yield f"'{other_head}' is for {other} and '{head}' for {kind}"
+        self.demands[type_] = kind, head
