@@ -1,6 +1,6 @@
 """Options, with the files that they name read and checked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -53,7 +53,7 @@ class Setup:
         cost = load_cost(options.cost)
         wanted = (*cost.file.rules, *(["tensor"] if options.fast_math else []))
         built_in = (*default_files(), *(file for name in wanted for file in our_files(name)))
-        files = tuple(dict.fromkeys((*(built_in if options.default_rules else ()), *rule_files(options))))
+        files = tuple(dict.fromkeys((*(built_in if options.default_rules else ()), *rule_files(options.rules))))
         disabled = [name for name in options.disable if name not in PASS_NAMES]
         rules = select(files, disabled, (*default_files(), *optional_files()) if disabled else ())
         return cls(options, load_tables(options.dialects), files, rules if options.fast_math else exact(rules), cost)
@@ -126,8 +126,8 @@ def built_in_rule_set(
     return compile_rules(files, rules, Vocabulary(tables, {}, (), seen), dialects, traced)
 
 
-def rule_files(options: Settings) -> Iterator[RuleFile]:
-    for number, source in enumerate(options.rules, 1):
+def rule_files(sources: Iterable[Any]) -> Iterator[RuleFile]:
+    for number, source in enumerate(sources, 1):
         if isinstance(source, Path) or (isinstance(source, str) and ("(" not in source or source.endswith(".egg"))):
             yield from named_files(source)
         else:

@@ -1,17 +1,20 @@
-"""Property-based tests for any MLIR pass: random programs, and an assertion that two modules behave alike."""
+"""Property-based tests for any MLIR pass: random programs, an assertion that two modules behave alike, and proofs."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import hypothesis
 
 from eggfold.ir.io.reading import parse_program
 from eggfold.ir.tables import load_tables
+from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.setup import rule_files
 from eggfold.verify.check.equivalence import EXAMPLES, check
 from eggfold.verify.generate.programs import programs
+from eggfold.verify.prove.types import RuleVerdict
 
-__all__ = ["Inconclusive", "assert_equivalent", "programs"]
+__all__ = ["Inconclusive", "assert_equivalent", "check_rules", "programs"]
 
 
 class Inconclusive(Exception):
@@ -48,3 +51,18 @@ def assert_equivalent(
         hypothesis.reject()
     if verdict.outcome == "unknown":
         raise Inconclusive(verdict.message)
+
+
+def check_rules(
+    *rules: object, functions: Iterable[Callable[..., object]] = (), dialects: Iterable[str | os.PathLike[str]] = ()
+) -> dict[str, RuleVerdict]:
+    """What `eggfold check-rules` says of each rule, by its name: a verdict with a `kind` and a `detail`.
+
+    The arguments are those of `optimize`. A name that an earlier file has taken gets its own file's before it.
+    """
+    from eggfold.verify.prove.verdicts import judge_rule, valid_rules  # Z3 takes a while to import
+
+    vocabulary, verdicts = Vocabulary(load_tables(map(Path, dialects)), {}, functions), dict[str, RuleVerdict]()
+    for rule in valid_rules(list(rule_files(rules)), vocabulary):
+        verdicts[rule.full_name if rule.name in verdicts else rule.name] = judge_rule(rule, vocabulary)
+    return verdicts

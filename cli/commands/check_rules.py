@@ -14,24 +14,21 @@ from eggfold.cli import shared
 def check_rules(paths: tuple[Path, ...], dialects: tuple[Path, ...]) -> None:
     """Prove, test or refute each rule. With no file, check the built-in rules.
 
+    FILE may also name built-in ones: `stablehlo` or `tensor`.
+
     Exits with 0 if all are proved, tested or argued, 1 if any is refuted, 2 on bad input, and 3 if any is unchecked.
     """
-    from eggfold.engine.egraph import EGraph
     from eggfold.ir.tables import load_tables
-    from eggfold.rules.language.loader import default_files, optional_files, read_rules
-    from eggfold.rules.language.rule_set import compile_rules
+    from eggfold.rules.language.loader import default_files, named_files, optional_files
     from eggfold.rules.language.vocabulary import Vocabulary
-    from eggfold.verify.prove.verdicts import judge_rule
+    from eggfold.verify.prove.verdicts import judge_rule, valid_rules
 
-    files = [read_rules(path) for path in paths] or [*default_files(), *optional_files()]
-    vocabulary = Vocabulary(load_tables(dialects), {})
-    rule_set = compile_rules(files, [rule for file in files for rule in file.rules], vocabulary, (), traced=False)
-    EGraph(rule_set).compile(rule_set.dormant)
+    files = [file for path in paths for file in named_files(path)] or [*default_files(), *optional_files()]
     kinds: Counter[str] = Counter()
-    for file in files:
-        for rule in file.rules:
-            verdict = judge_rule(rule, vocabulary)
-            kinds[verdict.kind] += 1
-            click.echo(f"{rule.file}:{rule.line}: {rule.name}: {verdict.kind}: {verdict.detail}")
+    vocabulary = Vocabulary(load_tables(dialects), {})
+    for rule in valid_rules(list(dict.fromkeys(files)), vocabulary):
+        verdict = judge_rule(rule, vocabulary)
+        kinds[verdict.kind] += 1
+        click.echo(f"{rule.file}:{rule.line}: {rule.name}: {verdict.kind}: {verdict.detail}")
     click.echo(", ".join(f"{count} {kind}" for kind, count in kinds.items()) or "no rules")
     raise SystemExit(1 if kinds["refuted"] else 3 if kinds["unchecked"] else 0)

@@ -222,7 +222,8 @@ def named_files(name: str | Path) -> list[RuleFile]:
 
 def our_files(name: str) -> list[RuleFile]:
     """The optional file of this name, or those of this folder."""
-    return [each for each in optional_files() if name in (each.name, each.name.removesuffix(".egg"), each.folder)]
+    files = (*files_in("stablehlo"), *optional_files())
+    return [each for each in files if name in (each.name, each.name.removesuffix(".egg"), each.folder)]
 
 
 @cache

@@ -24,7 +24,7 @@ from eggfold.verify.interpret.values import POISON, Undefined, signed
 from eggfold.verify.prove.types import CASTS, FLOATS, INTEGERS, is_valid, width_of
 from eggfold.verify.prove.verdicts import judge_rule
 
-RULES = [rule for file in (*default_files(), *optional_files()) for rule in file.rules]
+RULES = [rule for file in (*default_files(), *optional_files()) for rule in file.rules if "/" not in rule.topic]
 
 
 @pytest.mark.parametrize("rule", RULES, ids=[rule.full_name for rule in RULES])
@@ -60,7 +60,14 @@ def test_each_built_in_rule_is_proved_or_argued(rule):
         ("(arith.subi t x x) (arith.shli t (Int t 0) x)", 1, "the right side poison"),
         ("(math.absf t (arith.negf t x)) (math.absf t x)", 0, "tested: for f32"),
         ("(math.absf t x) x", 1, "refuted"),
-        ("(stablehlo.negate t (stablehlo.negate t x)) x", 3, "unchecked"),
+        ("(stablehlo.negate t (stablehlo.negate t x)) x", 0, "at any rank and size"),
+        ("(tensor.cast t (tensor.cast u x)) (tensor.cast t x)", 3, "unchecked"),
+        ("(arith.mulf t (arith.divf t (Float t 1.0) y) x) (arith.divf t x y)", 1, "you may mark it :fast-math"),
+        ("(arith.mulf t (arith.divf t (Float t 1.0) y) x) (arith.divf t x y) :fast-math", 0, "real numbers"),
+        ("(arith.mulf t (math.exp t x) (math.exp t y)) (math.exp t (arith.addf t x y)) :fast-math", 0, "proved"),
+        ('(math.sqrt "f32" (arith.mulf "f32" x x)) x :fast-math', 1, "x = -"),
+        ("(arith.addf t x (Float t 0.0)) x :regroups", 0, "proved"),
+        ("(arith.addi t x (Int t 1)) x :regroups", 1, "refuted"),
         ("(arith.addi t x) x", 2, ""),
         ("(arith.subi t (arith.addi t x (Int t _)) (Int t _)) x", 1, "_2 = "),
         ("(arith.xori t (arith.cmpi t x y _) (arith.cmpi t x y _)) (Int t 0)", 1, "refuted"),

@@ -43,6 +43,7 @@ ARITHMETIC: dict[str, Callable[..., Term]] = {
 }
 TYPE_TESTS: dict[str, Callable[[str], bool]] = {
     "integer": lambda type_: type_ not in FLOATS,
+    "integral": lambda type_: type_ not in (*FLOATS, "index"),
     "float": lambda type_: type_ in FLOATS,
     "sized": lambda type_: type_ not in (*FLOATS, "index"),
     "scalar": lambda type_: True,

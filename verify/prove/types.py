@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from typing import Literal
 
 from eggfold.rules.language.syntax import Expr, Form, Text, subforms
 from eggfold.rules.language.translate import is_op
@@ -14,6 +15,16 @@ FLOATS = ("f32", "f16", "bf16", "f64")
 MAX_TYPINGS = 20_000
 TO_FLOAT, FROM_FLOAT = ("sitofp", "uitofp"), ("fptosi", "fptoui", "cmpf")
 CASTS = ("extsi", "extui", "trunci", "index_cast", "index_castui", "extf", "truncf", "bitcast", *TO_FLOAT, *FROM_FLOAT)
+
+
+Kind = Literal["proved", "tested", "argued", "refuted", "unchecked"]
+WORST_FIRST: tuple[Kind, ...] = ("refuted", "unchecked", "tested", "proved")
+
+
+@dataclass(frozen=True, slots=True)
+class RuleVerdict:
+    kind: Kind
+    detail: str
 
 
 class Unmodelled(Exception):
@@ -44,6 +55,11 @@ def is_valid(name: str, result: str, operand: str) -> bool:
     if name in CASTS and (indexes or (grows <= 0 if name.startswith("ext") else grows >= 0)):
         return False
     return floats == (name.endswith("f"),) * 2
+
+
+def is_on_floats(name: str) -> bool:
+    """Whether the op rounds, or reads a float."""
+    return name in ("arith.sitofp", "arith.uitofp") or any(is_valid(name, each, "f32") for each in (*FLOATS, "i32"))
 
 
 def widths_named(exprs: list[Expr]) -> list[str]:

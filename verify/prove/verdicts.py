@@ -1,53 +1,85 @@
 """One verdict for each rule."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import count, product
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
 
+from eggfold.engine.egraph import EGraph
 from eggfold.rules.language import expand
-from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.rule_set import instances
-from eggfold.rules.language.syntax import Expr, Form, show, subforms, substitute, variables
-from eggfold.rules.language.translate import EVALUATE, is_op
+from eggfold.rules.language.compute import CallError
+from eggfold.rules.language.loader import Rule, RuleFile, on_integers
+from eggfold.rules.language.registry import operation
+from eggfold.rules.language.rule_set import compile_rules, instances
+from eggfold.rules.language.syntax import Expr, Form, is_op, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
-from eggfold.rules.model import MODELLED
-from eggfold.verify.prove import search as rule_search
-from eggfold.verify.prove.claims import Claim
 from eggfold.verify.prove.folds import wrong_fold
-from eggfold.verify.prove.search import Finding, Tree
-from eggfold.verify.prove.types import Typer, Unmodelled
+from eggfold.verify.prove.reals import on_tensors
+from eggfold.verify.prove.scalar import judge_equation
+from eggfold.verify.prove.tensor.verdicts import judge_tensor_rule
+from eggfold.verify.prove.types import FLOATS, WORST_FIRST, RuleVerdict, Unmodelled, is_on_floats
 
-Kind = Literal["proved", "tested", "argued", "refuted", "unchecked"]
-WORST_FIRST: tuple[Kind, ...] = ("refuted", "unchecked", "tested", "proved")
 COMPUTING = ("arith.", "math.", "Commutative")
+STRUCTURAL = "not checked here, as it is about the structure of programs; see docs/rules.md"
+STEERING = "it makes nothing equal, and only steers the search: the rules that read its facts are proved without them"
+NO_EQUATION = "it states something other than that two terms are equal"
 
 
-@dataclass(frozen=True, slots=True)
-class RuleVerdict:
-    kind: Kind
-    detail: str
+def valid_rules(files: Sequence[RuleFile], vocabulary: Vocabulary) -> list[Rule]:
+    """Raises InputError at a mistake in any of them."""
+    rules = [rule for file in files for rule in file.rules]
+    EGraph(compile_rules(files, [rule for rule in rules if not rule.built_in], vocabulary, (), traced=False)).close()
+    return rules
 
 
 def judge_rule(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
+    verdict = judge(rule, vocabulary)
+    is_about_floats = verdict.kind == "refuted" and any(each in verdict.detail for each in FLOATS)
+    if is_about_floats and not rule.fast_math and judge(replace(rule, fast_math=True), vocabulary).kind == "proved":
+        return RuleVerdict("refuted", f"{verdict.detail}; it holds for real numbers, so you may mark it :fast-math")
+    return verdict
+
+
+def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
+    forms = instances(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [with_wildcards_named(rule)]
+    plain = [each for one in forms for each in expand.instances(one, vocabulary)]
+    heads = {each.head for one in plain for each in subforms(*one.query)}
+    is_on_tensors, equations = any(map(operation, heads)), len(list(plain[0].equations()))
+    claims = [each.head for each in plain[0].actions if isinstance(each, Form) and each.head != "subsume"]
     if rule.built_in and rule.topic == "math":
-        return judge_folds(rule, vocabulary)
-    if rule.built_in and not any(each.head.startswith(COMPUTING) for each in subforms(*rule.query)):
-        return RuleVerdict("argued", "not checked here, as it is about the structure of programs; see docs/rules.md")
-    rule = with_wildcards_named(rule)
-    forms = instances(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [rule]
+        return judge_folds(plain)
+    if rule.built_in and rule.topic.startswith("tensor/"):
+        if not (claims := [each for each in claims if each == "union"]):
+            return RuleVerdict("argued", STEERING)
+    elif rule.built_in and not is_on_tensors and not any(head.startswith(COMPUTING) for head in heads):
+        return RuleVerdict("argued", STRUCTURAL)
+    if not equations:
+        return RuleVerdict("unchecked", NO_EQUATION)
     try:
-        verdicts = [judge_equation(form, *equation, vocabulary) for form in forms for equation in form.equations()]
-        unions = sum(isinstance(action, Form) and action.head != "subsume" for action in rule.actions)
-        if len(verdicts) < max(unions, 1):
-            raise Unmodelled("it states something other than that two terms are equal")
+        verdict = (judge_tensor_rule if is_on_tensors else judge_scalar_rule)(plain, vocabulary)
     except Unmodelled as error:
         return RuleVerdict("unchecked", str(error))
+    except CallError as error:
+        given, cause = " ".join(str(each)[:60] for each in error.arguments), error.__cause__
+        return RuleVerdict("unchecked", f"'{error.call.head}' failed on {given}: {type(cause).__name__}: {cause}")
+    return RuleVerdict("unchecked", NO_EQUATION) if equations < len(claims) and verdict.kind != "refuted" else verdict
+
+
+def judge_scalar_rule(plain: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:
+    verdicts = []
+    for rule in plain:
+        exact = on_integers(rule)
+        ops = (vocabulary.tables[each.head].meaning for each in subforms(*rule.query) if is_op(each))
+        if (exact is rule and not rule.fast_math) or not any(map(is_on_floats, ops)):
+            verdicts += [judge_equation(exact, old, new, vocabulary) for _, old, new in exact.equations()]
+        elif moved := on_tensors(rule, vocabulary):
+            verdicts.append(judge_tensor_rule([moved], vocabulary))
+        else:
+            raise Unmodelled("one of its ops has no model over real numbers")
     return min(verdicts, key=lambda verdict: WORST_FIRST.index(verdict.kind))
 
 
-def judge_folds(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
-    ops = [op for plain in expand.instances(rule, vocabulary) for _, op, _ in plain.equations()]
+def judge_folds(plain: Sequence[Rule]) -> RuleVerdict:
+    ops = [op for rule in plain for _, op, _ in rule.equations()]
     if wrong := next(filter(None, (wrong_fold(op.head, len(op) - 2) for op in ops)), None):
         return RuleVerdict("refuted", wrong)
     return RuleVerdict("tested", f"for {len(ops)} ops, on edge values, against the interpreter")
@@ -61,78 +93,3 @@ def with_wildcards_named(rule: Rule) -> Rule:
         return Form(map(named, expr), expr.line) if isinstance(expr, Form) else next(names) if expr == "_" else expr
 
     return replace(rule, query=tuple(map(named, rule.query)))
-
-
-def judge_equation(rule: Rule, root: str, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
-    if not isinstance(before, Form) or not (is_op(before) or before.head in ("Int", "Float")):
-        raise Unmodelled("it is about the structure of programs, which has no model")
-    if after == EVALUATE and vocabulary.tables[before.head].meaning in MODELLED:
-        return RuleVerdict("proved", "at every type, by construction: it computes with the model that the proofs use")
-    found: dict[Kind, dict[str, None]] = {kind: {} for kind in WORST_FIRST}
-    for label, claim, old, new in claims(rule, before, after, vocabulary):
-        kind, finding = settle(claim, old, new, everywhere=rule.built_in)
-        if finding.holds is False and claim.ignored:
-            raise Unmodelled(f"it rests on {show(claim.ignored[0])}, which has no model")
-        if finding.holds is False:
-            return RuleVerdict("refuted", finding.counterexample)
-        found[kind if finding.holds else "unchecked"][label] = None
-    worst = next((kind for kind in WORST_FIRST if found[kind]), None)
-    if not worst:
-        raise Unmodelled("no types and values that were tried meet its conditions")
-    parts = []
-    for kind in (kind for kind in WORST_FIRST if found[kind]):
-        words = "no values that were tried met its conditions at" if kind == "unchecked" else "for"
-        parts.append(f"{'' if kind == worst else f'{kind} '}{words} {', '.join(found[kind])}")
-    return RuleVerdict(worst, "; ".join(parts))
-
-
-def settle(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> tuple[Kind, Finding]:
-    if claim.invalid:
-        types = " and ".join(claim.types[each] for each in claim.typer.operands(claim.invalid))
-        cause = (
-            f"it can build '{claim.invalid.head}' from {types} to {claim.types[claim.invalid]}, which is no valid op"
-        )
-        return "refuted", Finding(False, cause)
-    try:
-        finding = rule_search.prove(claim, before, after, everywhere=everywhere)
-    except Unmodelled:
-        finding = Finding(None)
-    return ("tested", rule_search.test(claim, before, after)) if finding.holds is None else ("proved", finding)
-
-
-def claims(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Iterator[tuple[str, Claim, Tree, Tree]]:
-    patterns = rule.patterns()
-    facts = [fact for fact in rule.query if not any(binds(fact, name, term) for name, term in patterns.items())]
-    before, after, *facts = (rule.expand(each) for each in (before, after, *facts))
-    facts = [fact for fact in facts if not (isinstance(fact, Form) and fact.head == "!=" and is_op(fact[-1]))]
-    for fact in list(facts):  # `(= k (log2 n))` only names something
-        if isinstance(fact, Form) and fact.head == "=":
-            for name, value in (fact[1:], fact[:0:-1]):
-                if isinstance(name, str) and name not in variables(before, value) and isinstance(value, Form):
-                    after, *facts = (substitute(each, {name: value}) for each in (after, *facts))
-    typer = Typer([before, *facts], after, vocabulary)
-    constants = {fact[1] for fact in facts if isinstance(fact, Form) and fact.head == "constant"}
-    cases = attribute_cases(before, vocabulary)
-    for typing, numbers in product(typer.typings(), product(*cases.values())):
-        claim = Claim(typer, typing, dict(zip(cases, numbers, strict=True)), constants)
-        old = claim.term(before, matched=True)
-        for fact in facts:
-            claim.require(fact)
-        new = claim.term(after, matched=False)
-        if claim.can_hold():
-            yield typing.label, claim, old, new
-
-
-def binds(fact: Expr, name: str, term: Expr) -> bool:
-    return fact in (("=", name, term), ("=", term, name))
-
-
-def attribute_cases(pattern: Expr, vocabulary: Vocabulary) -> dict[str, range]:
-    """The variables that stand for a predicate or the like, and what each may be."""
-    cases = {}
-    for op in filter(is_op, subforms(pattern)):
-        signature, fields = vocabulary.signature(op.head, len(op) - 1), vocabulary.tables[op.head].fields
-        for name, field in zip(signature.attributes, op[2 + signature.operands :], strict=True):
-            if isinstance(field, str) and fields and name in fields.names:
-                cases[field] = range(len(fields.names[name]))
-    return cases

@@ -1,0 +1,144 @@
+"""`eggfold check-rules` on tensors: what it proves, and that it can fail."""
+
+import re
+
+import pytest
+from support import SCALE
+
+from eggfold.cli.main import run
+from eggfold.ir.tables import built_in
+from eggfold.rules.language.loader import files_in
+from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.testing import check_rules
+from eggfold.verify.prove.tensor import verdicts
+from eggfold.verify.prove.verdicts import judge_rule
+
+RULES = [rule for file in files_in("stablehlo", "tensor") for rule in file.rules]
+TRANSPOSES = "(transpose t (transpose u x p) q)"
+SUM = '(reduce {} {} (identity "add" t) {} "add")'
+ASSOCIATES = "(dot t (dot u a b) c) (dot t a (dot _ b c)) :when ((= (type-of a) (type-of b)) (= u t) (= u (type-of a)))"
+
+
+@pytest.fixture(autouse=True)
+def _small_bounds(monkeypatch):
+    if SCALE == 1:
+        monkeypatch.setattr(verdicts, "WORK", 6000)
+        monkeypatch.setattr(verdicts, "USERS_WORK", 40_000)
+
+
+def verdict_of(rule, functions=()):
+    """Ops go without their dialect."""
+    ops = "add|subtract|multiply|divide|negate|maximum|abs|convert|compare|select|sqrt|exponential|log|transpose"
+    ops += "|reshape|reverse|slice|pad|concatenate|reduce|dot|dot_general|dynamic_slice|broadcast_in_dim|convolution"
+    text = re.sub(rf"\(({ops}) ", r"(stablehlo.\1 ", rule)
+    (verdict,) = check_rules(
+        text if text.startswith(("(rule ", "(relation ")) else f"(rewrite {text})", functions=functions
+    ).values()
+    return f"{verdict.kind}: {verdict.detail}"
+
+
+@pytest.mark.parametrize("rule", RULES, ids=[rule.full_name for rule in RULES])
+def test_each_built_in_rule_holds(rule):
+    verdict = judge_rule(rule, Vocabulary(built_in(), {}))
+    expected = "tested" if rule.name == "tensor-evaluate" else "proved" if any(rule.equations()) else "argued"
+    assert verdict.kind == expected, verdict.detail
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        (f"{TRANSPOSES} x :when ((= q (inverse p)))", "proved: for all values of f32 up to rank [34]"),
+        (f"{TRANSPOSES} (transpose t x (compose p q))", "proved"),
+        ("(add t x y) (add t y x)", "proved: for all values of 12 element types, at any rank and size"),
+        ("(add t (add t x y) z) (add t x (add t y z)) :when ((integral t))", "proved"),
+        ("(add t (add t x y) z) (add t x (add t y z)) :when ((float t)) :fast-math", "proved.*real numbers"),
+        ("(log t (exponential t x)) x :fast-math", "proved"),
+        (f"{ASSOCIATES} :regroups", "proved.*where it needs fast math"),
+        ("(negate t (transpose t x p)) (transpose t (negate _ x) p)", "proved"),
+        ("(negate t (dynamic_slice t x i s)) (dynamic_slice t (negate _ x) i s)", "proved.*indices take each value"),
+        ("(multiply t (multiply t x (Int t a)) (Int t b)) (multiply t x (Int t (* a b)))", "tested.*from a list"),
+    ],
+)
+def test_true_rules(rule, expected):
+    assert re.match(expected, verdict := verdict_of(rule)), verdict
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        (
+            "(transpose t (transpose u x p) p) x :when ((= t (type-of x)))",
+            r"tensor<2x2x2xf32>.*p = \[(1, 2, 0|2, 0, 1)\]",
+        ),
+        ("(transpose t (transpose u x p) p) x", r"tensor<\dx\dx\dxf32>"),
+        (f"{TRANSPOSES} (transpose t x (compose q p))", r"tensor<\dx\dx\dx"),
+        ("(transpose t x p) (reshape t x)", r"x = \[\[1.0, 2.0\], \[3.0, 4.0\]\].*gives \[\[1.0, 3.0\]"),
+        ("(add t x (splat t 0)) x", "x = -0.0 .*you may mark it :fast-math"),
+        ("(add t (add t x y) z) (add t x (add t y z)) :when ((float t))", "you may mark it :fast-math"),
+        (ASSOCIATES, "you may mark it :fast-math"),
+        ("(dot t a b) (dot t b a) :when ((= t (type-of a)) (= t (type-of b))) :fast-math", "tensor<2x2x"),
+        ("(sqrt t (multiply t x x)) x :fast-math", "x = -"),
+        ("(exponential t (add t x y)) (add t (exponential t x) (exponential t y)) :fast-math", "left side"),
+        ("(divide t (multiply t x y) y) x :fast-math", "i32"),  # the mark does not stop integers from wrapping
+        ('(compare t (add u x y) x "GT") (compare t y (splat u 0) "GT") :when ((float u)) :regroups', "f32"),
+        ('(select t (compare u x y "GT") x y) (maximum t x y)', "f32"),
+        ("(convert t (convert u x)) (convert t x)", "left side"),
+        ("(multiply t x (splat t 256)) (splat t 0) :when ((integral t))", "i32"),
+        ("(reverse t (reverse t x d) e) x", "tensor<2xf32>"),
+        ("(slice t (slice u x _ a s) l b s) (slice t x (+ a l) (+ a b) s)", r"s = \[2\]"),
+        ("(concatenate t x y d) (concatenate t y x d)", "d = 0"),
+        ("(negate t (pad t x v h l g)) (pad t (negate _ x) v h l g)", "v = "),
+        (f"{SUM.format('t', '(abs u x)', 'd')} (abs t {SUM.format('t', 'x', 'd')}) :regroups", "left side"),
+        ("(reduce t (negate u x) v d c) (negate t (reduce t x (negate _ v) d c)) :regroups", "c = m"),
+        ("(dynamic_slice t (reverse u x [0]) i s) (dynamic_slice t x i s)", "i = "),
+        ("(transpose t x p) (stablehlo.transpose t x [0])", "no valid op"),
+        ('(negate "tensor<17x5xi32>" x) x', "17x5"),
+        ("(negate t x) x :when ((> (rank t) 3))", r"tensor<\dx\dx\dx\dx"),
+        ("(negate t x) x :when ((> (dim t 0) 9))", "tensor<10x"),
+    ],
+)
+def test_false_rules_are_refuted(rule, expected):
+    assert re.match(f"refuted: .*{expected}", verdict := verdict_of(rule)), verdict
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("(negate t x) x :when ((< (rank t) 0))", "no shapes"),
+        ("(relation Zero (Value)) (rewrite (negate t x) x :when ((Zero x)))", "rests on"),
+        ("(relation Zero (Value)) (rule ((= e (negate t (negate t x)))) ((union e x) (Zero x)))", "other than"),
+        ("(negate t (tensor.cast t x)) x", "no model of 'tensor.cast'"),
+    ],
+)
+def test_what_was_not_looked_at_is_unchecked(rule, expected):
+    assert re.match(f"unchecked: .*{expected}", verdict := verdict_of(rule)), verdict
+
+
+def test_a_users_functions_are_part_of_the_proof():
+    def then(p, q):
+        return [p[axis] for axis in q]
+
+    def mixed_up(p, q):
+        return then(q, p)
+
+    def fragile(p, q):
+        return then(p, q) if p[0] >= 0 else None
+
+    kinds = [
+        verdict_of(f"{TRANSPOSES} (transpose t x ({name} p q))", [then, mixed_up, fragile])
+        for name in ("then", "mixed-up", "fragile")
+    ]
+    assert [each.partition(":")[0] for each in kinds] == ["proved", "refuted", "unchecked"]
+    assert "'fragile' failed on () (): IndexError" in kinds[2]
+
+
+def test_a_function_can_tell_shapes_apart_in_an_elementwise_rule():
+    def is_matrix(type_):
+        return type_.rank == 2
+
+    assert verdict_of("(negate t x) x :when ((is-matrix t))", [is_matrix]).startswith("refuted")
+
+
+def test_the_command_takes_the_name_of_a_built_in_file(capfd):
+    assert run(["check-rules", "stablehlo/layout"]) == 0
+    assert re.search(r"transpose-twice: proved: .* up to rank \d with size", capfd.readouterr().out)

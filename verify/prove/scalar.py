@@ -1,0 +1,89 @@
+"""The verdict on one equation between scalars, over each choice of types."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.syntax import Expr, Form, show, subforms, substitute, variables
+from eggfold.rules.language.translate import EVALUATE, is_op
+from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.rules.model import MODELLED
+from eggfold.verify.prove import search as rule_search
+from eggfold.verify.prove.claims import Claim
+from eggfold.verify.prove.search import Finding, Tree
+from eggfold.verify.prove.types import WORST_FIRST, Kind, RuleVerdict, Typer, Unmodelled
+
+
+def judge_equation(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
+    if not isinstance(before, Form) or not (is_op(before) or before.head in ("Int", "Float")):
+        raise Unmodelled("it is about the structure of programs, which has no model")
+    if after == EVALUATE and vocabulary.tables[before.head].meaning in MODELLED:
+        return RuleVerdict("proved", "at every type, by construction: it computes with the model that the proofs use")
+    found: dict[Kind, dict[str, None]] = {kind: {} for kind in WORST_FIRST}
+    for label, claim, old, new in claims(rule, before, after, vocabulary):
+        kind, finding = settle(claim, old, new, everywhere=rule.built_in)
+        if finding.holds is False and claim.ignored:
+            raise Unmodelled(f"it rests on {show(claim.ignored[0])}, which has no model")
+        if finding.holds is False:
+            return RuleVerdict("refuted", finding.counterexample)
+        found[kind if finding.holds else "unchecked"][label] = None
+    worst = next((kind for kind in WORST_FIRST if found[kind]), None)
+    if not worst:
+        raise Unmodelled("no types and values that were tried meet its conditions")
+    parts = []
+    for kind in (kind for kind in WORST_FIRST if found[kind]):
+        words = "no values that were tried met its conditions at" if kind == "unchecked" else "for"
+        parts.append(f"{'' if kind == worst else f'{kind} '}{words} {', '.join(found[kind])}")
+    return RuleVerdict(worst, "; ".join(parts))
+
+
+def settle(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> tuple[Kind, Finding]:
+    if claim.invalid:
+        types = " and ".join(claim.types[each] for each in claim.typer.operands(claim.invalid))
+        cause = (
+            f"it can build '{claim.invalid.head}' from {types} to {claim.types[claim.invalid]}, which is no valid op"
+        )
+        return "refuted", Finding(False, cause)
+    try:
+        finding = rule_search.prove(claim, before, after, everywhere=everywhere)
+    except Unmodelled:
+        finding = Finding(None)
+    return ("tested", rule_search.test(claim, before, after)) if finding.holds is None else ("proved", finding)
+
+
+def claims(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Iterator[tuple[str, Claim, Tree, Tree]]:
+    patterns = rule.patterns()
+    facts = [fact for fact in rule.query if not any(binds(fact, name, term) for name, term in patterns.items())]
+    before, after, *facts = (rule.expand(each) for each in (before, after, *facts))
+    facts = [fact for fact in facts if not (isinstance(fact, Form) and fact.head == "!=" and is_op(fact[-1]))]
+    for fact in list(facts):  # `(= k (log2 n))` only names something
+        if isinstance(fact, Form) and fact.head == "=":
+            for name, value in (fact[1:], fact[:0:-1]):
+                if isinstance(name, str) and name not in variables(before, value) and isinstance(value, Form):
+                    after, *facts = (substitute(each, {name: value}) for each in (after, *facts))
+    typer = Typer([before, *facts], after, vocabulary)
+    constants = {fact[1] for fact in facts if isinstance(fact, Form) and fact.head == "constant"}
+    cases = attribute_cases(before, vocabulary)
+    for typing, numbers in product(typer.typings(), product(*cases.values())):
+        claim = Claim(typer, typing, dict(zip(cases, numbers, strict=True)), constants)
+        old = claim.term(before, matched=True)
+        for fact in facts:
+            claim.require(fact)
+        new = claim.term(after, matched=False)
+        if claim.can_hold():
+            yield typing.label, claim, old, new
+
+
+def binds(fact: Expr, name: str, term: Expr) -> bool:
+    return fact in (("=", name, term), ("=", term, name))
+
+
+def attribute_cases(pattern: Expr, vocabulary: Vocabulary) -> dict[str, range]:
+    """The variables that stand for a predicate or the like, and what each may be."""
+    cases = {}
+    for op in filter(is_op, subforms(pattern)):
+        signature, fields = vocabulary.signature(op.head, len(op) - 1), vocabulary.tables[op.head].fields
+        for name, field in zip(signature.attributes, op[2 + signature.operands :], strict=True):
+            if isinstance(field, str) and fields and name in fields.names:
+                cases[field] = range(len(fields.names[name]))
+    return cases
