@@ -47,6 +47,10 @@ class Budget:
         self.nodes, self.requests = self.nodes + 1, self.requests + 1
         return self.nodes <= self.full and self.requests <= ROWS_PER_NODE * self.room and not self.is_late()
 
+    def renew(self) -> None:
+        """For rules that grow only in proportion to what is there."""
+        self.full, self.requests = self.nodes + max(self.room, 2 * self.nodes), 0
+
     def memory(self, rows: int) -> int:
         """The bytes that a step may need, from an e-graph of this many rows."""
         return LEAST_MEMORY + BYTES_PER_ROW * (rows + ROWS_PER_NODE * self.room)

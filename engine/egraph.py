@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from eggfold.engine.native import bindings, fill, table_sizes
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.language.rule_set import Dormant, RuleSet
+from eggfold.rules.language.rule_set import ASKS_IN, Dormant, RuleSet
 from eggfold.rules.language.syntax import Form, form, show
 from eggfold.rules.language.translate import SUBSUMED
 
@@ -89,7 +89,8 @@ class EGraph:
         """The command for one iteration, once the rules that can match in it are compiled."""
         filled = {table for table, size in self.sizes().items() if size}
         if filled != self.surveyed.get(ruleset):
-            woken = dict.fromkeys(each for each in self.dormant if each.ruleset == ruleset and each.reads <= filled)
+            due = (each for each in self.dormant if ruleset in (each.ruleset, ASKS_IN.get(each.ruleset)))
+            woken = dict.fromkeys(each for each in due if each.reads <= filled)
             self.dormant = [each for each in self.dormant if each not in woken]
             self.surveyed[ruleset] = filled
             self.compile(woken)

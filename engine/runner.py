@@ -1,5 +1,6 @@
 """Runs rules until nothing changes or a limit is reached."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -9,13 +10,14 @@ from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.folding import Folder
 from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.rule_set import FOLD, LATE, MAIN, RuleSet
+from eggfold.rules.language.rule_set import FOLD, LATE, LOWER, MAIN, NORMALIZE, SEARCH, RuleSet
 
 __all__ = ["Limits", "Record", "Runner", "Stop"]
 
 FOLD_EVERY = 16  # iterations, if the other rules do not settle sooner
 LONG_RUN = 64  # iterations; from here on, at each power of two, we look for chains of constants
 LEAST_ALLOWANCE = 1000  # matches of a user's rule, before it rests
+SEARCH_STEPS = 32  # in one round; the next goes on from the best program
 WAKINGS = 2  # how often a rule that rests gets its allowance doubled
 
 
@@ -49,13 +51,35 @@ class Runner:
         self.spent: Counter[str] = Counter()
         self.wakings = 0
 
-    def run(self) -> None:
+    def search(self) -> None:
+        """The tensor algebra, beside all other rules. It may never end, so it goes step by step, each from a graph in
+        normal form, and stops while there is still room and time to turn what it has found into ops."""
+        record, budget, start = self.record, self.budget, time.monotonic()
+        if record.stop != "saturated" or not any(rule.ruleset == NORMALIZE for rule in self.rule_set.rules):
+            return
+        room, deadline = budget.nodes + (budget.full - budget.nodes) // 2, (2 * start + self.limits.deadline) / 3
+        self.run(NORMALIZE)
+        before = budget.nodes
+        for _ in range(SEARCH_STEPS):
+            next_size, before = budget.nodes + 2 * max(budget.nodes - before, 0), budget.nodes
+            if next_size > min(room, self.limits.nodes / 2) or time.monotonic() > deadline:
+                record.curbed = "time limit" if time.monotonic() > deadline else "node limit"
+                break
+            if record.stop != "saturated" or not (self.is_safe(SEARCH) and self.step(SEARCH)):
+                break
+            self.run(NORMALIZE)
+        budget.renew()
+        self.run(LOWER)
+
+    def run(self, stage: str = "") -> None:
+        """`stage` is a further ruleset for each iteration."""
         self.egraph.load(self.terms.rows)
         for iteration in range(1, self.limits.iterations + 1):
             if not self.is_safe(MAIN):
                 self.record.stop = self.record.curbed
                 return
             changed = self.step(MAIN)
+            changed |= bool(stage) and self.is_safe(stage) and self.step(stage)
             for ruleset in self.rule_set.users_rules:
                 changed |= self.step_users(ruleset)
             changed |= self.answers.give(self.egraph, self.affords_request)

@@ -34,6 +34,7 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
                 terms.fact(UNION, phi.symbol, phi.definition)
             bind_parameters(encoding, withheld)
             runner.run()
+        runner.search()
         return read_classes(egraph, encoding, rule_set, record)
 
 

@@ -16,7 +16,8 @@ from eggfold.ir.entries import Checked, Entry
 from eggfold.ir.errors import InputError, suggestion
 from eggfold.ir.files import read_own_toml, read_toml
 from eggfold.ir.io.text import new_context
-from eggfold.ir.model import Op, Type
+from eggfold.ir.model import MODULE, Op, Type
+from eggfold.ir.schema import Call, Function, Return
 from eggfold.ir.tables import HELPER_PREFIX
 from eggfold.ir.work import Work, elements_of, sizes, work_of
 from eggfold.ir.working import MAX_NESTING
@@ -134,6 +135,7 @@ class CostModel:
         results: Sequence[Type],
         depth: int,
         attributes: Mapping[str, Any] = {},
+        works: bool = True,
     ) -> float:
         if name.startswith(HELPER_PREFIX):
             return 0
@@ -142,7 +144,7 @@ class CostModel:
         elements = elements_of((results or operands)[0]) if results or operands else 1
         reduced = sizes(operands[0])[-1:] if operands else []
         texts = [tuple(type_.text for type_ in types) for types in (operands, results)]
-        work = work_of(name, operands, results, attributes)
+        work = work_of(name, operands, results, attributes) if works else Work(launches=0)
         multiplies = elements * math.prod(reduced) if work.multiplies is None else work.multiplies
         cost = self.function(OpFacts(name, texts[0], texts[1], depth, elements, multiplies, attributes, work))
         if (
@@ -164,9 +166,9 @@ class CostModel:
     def of_op(self, op: Op, depth: int) -> float:
         if self.is_flat:
             return self.of(op.name, (), (), depth)
-        return self.of(
-            op.name, [each.type for each in op.operands], [each.type for each in op.results], depth, op.attributes
-        )
+        operands, results = ([each.type for each in values] for values in (op.operands, op.results))
+        hands_on = isinstance(op.traits.role, Function | Call | Return) or op.name == MODULE  # and copies no tensor
+        return self.of(op.name, operands, results, depth, op.attributes, works=not hands_on)
 
 
 def built_in_names() -> list[str]:

@@ -15,7 +15,7 @@ FOLDER = Path(__file__).parents[1]
 ROOT = "root#"  # the variable for what a rewrite matched
 MAX_RULE_LENGTH = 10_000
 RULES = ("rewrite", "birewrite", "rule")
-DECLARATIONS = ("relation", "function", "constructor", "sort", "ruleset")
+DECLARATIONS = ("relation", "function", "constructor", "sort")
 SWITCHES = (":subsume", ":fast-math", ":regroups", ":any-type")
 OPTIONS = (":name", ":when", ":ruleset", *SWITCHES)
 
@@ -30,7 +30,7 @@ class Rule:
     actions: tuple[Expr, ...]
     subsumes: bool = False
     built_in: bool = False
-    late: bool = False  # if built in, it runs only once all other rules have settled
+    ruleset: str = ""  # if built in, when it runs: see rule_set.py
     fast_math: bool = False  # it holds only for real, finite numbers
     any_type: bool = False  # if built in, it is argued for the types that its proof leaves out
     sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ops, as its file declares them
@@ -91,21 +91,23 @@ class RuleFile:
 
 def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
     lines = source.split("\n")
-    declarations, rules = [], []
+    declarations, rules, ruleset = [], [], ""
     sets: dict[str, tuple[str, ...]] = {}
     commands = parse(source, file)
     for command in commands if built_in else as_of_today(commands):
         if command.head == "ops":
             sets |= read_set(command, file)
+        elif command.head == "ruleset":  # in a file of ours, it holds for the rules below it
+            ruleset = str(command[1]) if built_in else ""
         elif command.head in DECLARATIONS:
-            declarations += [command] if command.head != "ruleset" else []
+            declarations.append(command)
         elif command.head in RULES:
             if len(show(command)) > MAX_RULE_LENGTH:
                 raise InputError(f"{file}:{command.line}: error: longer than the limit of {MAX_RULE_LENGTH} characters")
             above = lines[command.line - 2].strip() if command.line > 1 else ""
             identity = above.lstrip("; ") if above.startswith(";") else ""
             blank = Rule(f"line-{command.line}", file, command.line, identity, (), (), built_in=built_in, sets=sets)
-            rules += read_rule(command, blank)
+            rules += read_rule(command, replace(blank, ruleset=ruleset))
         else:
             allowed = (*RULES, *DECLARATIONS[:2], "ops")
             cause = f"'{command.head}' has no place in a rule file, which holds only {', '.join(allowed)}"
@@ -141,7 +143,7 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
     if not isinstance(name, Text):
         raise rule.error("a rule's name goes in double quotes")
     rule = replace(
-        rule, name=name.value or rule.name, subsumes=":subsume" in options, late=options.get(":ruleset") == "late"
+        rule, name=name.value or rule.name, subsumes=":subsume" in options, ruleset=str(options.get(":ruleset", rule.ruleset))
     )
     rule = replace(rule, fast_math=":fast-math" in options, any_type=":any-type" in options)
     lists = (conditions, left, right) if command.head == "rule" else (conditions,)

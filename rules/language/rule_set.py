@@ -20,8 +20,10 @@ from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, is_
 from eggfold.rules.language.version1 import retired
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
-MAIN, FOLD, LATE = "main", "fold", "late"
-OURS = (MAIN, FOLD, LATE)
+MAIN, FOLD, LATE = "main", "fold", "late"  # the last runs only once all other rules have settled
+NORMALIZE, SEARCH, LOWER = "normalize", "search", "lower"  # of the tensor algebra: see `Runner.search`
+OURS = (MAIN, FOLD, LATE, NORMALIZE, SEARCH, LOWER)
+ASKS_IN = {LATE: MAIN, SEARCH: NORMALIZE}  # so that the answers are there when their turn comes
 QUESTIONS = tuple(f"Question#{width}" for width in WIDTHS)
 
 
@@ -153,7 +155,7 @@ class Compiler:
                     Form(query),
                     Form(actions),
                     ":ruleset",
-                    MAIN if asks and ruleset == LATE else ruleset,
+                    ASKS_IN.get(ruleset, ruleset) if asks else ruleset,
                     ":name",
                     name,
                 )
@@ -170,7 +172,7 @@ class Compiler:
                 continue
             for plain in expand.instances(variant, vocabulary):
                 each = prepared(plain, vocabulary)
-                ruleset = FOLD if EVALUATE in subforms(*each.actions) else LATE if rule.late else MAIN
+                ruleset = FOLD if EVALUATE in subforms(*each.actions) else rule.ruleset or MAIN
                 text = cache(partial(self.text, each, number, next(self.serials), ruleset))
                 self.dormant.append(Dormant(ruleset, translator.survey(each), text))
                 self.may_ask = self.may_ask or any(
@@ -209,7 +211,8 @@ class Compiler:
             fields = Form(["Type", *["Value"] * signature.operands, *["i64"] * len(signature.attributes)])
             ours[signature.constructor] = form("constructor", signature.constructor, fields, "Value")
             ours[signature.constructor + SUBSUMED] = form("relation", signature.constructor + SUBSUMED, fields)
-        for _, name, sorts, _ in filter(is_helper, ours.values()):
+        for _, name, sorts, _ in list(filter(is_helper, ours.values())):
+            ours[f"{name}{SUBSUMED}"] = form("relation", f"{name}{SUBSUMED}", sorts)
             typing = f"(rule ((= e {show(row_of(name, sorts))})) ((set (type-of e) f0)) :ruleset {MAIN})"
             self.dormant.append(Dormant(MAIN, frozenset([str(name)]), partial(str, typing)))
         for table, width in zip(QUESTIONS, WIDTHS, strict=True) if self.may_ask else ():

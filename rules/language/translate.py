@@ -9,7 +9,7 @@ from eggfold.ir.tables import Tables
 from eggfold.rules.language.compute import BOOLEANS, PRIMITIVES
 from eggfold.rules.language.expand import changed
 from eggfold.rules.language.literals import Literals, shape_term, type_spelt, value_of_literal
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.loader import Rule, helper_term
 from eggfold.rules.language.questions import PROPERTIES, Question, Splitter, table_for
 from eggfold.rules.language.sorts import Grammar, Sort
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, subforms, substitute, variables
@@ -52,6 +52,10 @@ def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Fo
 
 def is_negation(term: Expr, tables: Tables) -> bool:
     return isinstance(term, Form) and is_op(term) and tables[term.head].meaning == "arith.negf"
+
+
+def subsuming(table: str, fields: list[Expr]) -> list[Expr]:
+    return [form("subsume", form(table, *fields)), form(table + SUBSUMED, *fields)]
 
 
 class Translator:
@@ -166,6 +170,8 @@ class Translator:
                 actions.append(form("Fired", number, root))
             if is_op(before):
                 actions += self.retire(root, before, after, self.is_lossy(rule, before, after))
+            elif rule.subsumes and helper_term(before.head):
+                actions += subsuming(before.head, [self.name(each) for each in self.lower_form(before, building=False)[1:]])
         actions += [self.lower(action, building=True) for action in rule.actions if EVALUATE not in subforms(action)]
         return actions
 
@@ -183,10 +189,7 @@ class Translator:
         signature = self.signature(before)
         fields = [self.name(field) for field in self.lower_op(before, building=False)[1:]]
         children = fields[1 : 1 + signature.operands] or [root]
-        subsumed = [
-            form("subsume", form(signature.constructor, *fields)),
-            form(signature.constructor + SUBSUMED, *fields),
-        ]
+        subsumed = subsuming(signature.constructor, fields)
         if after == EVALUATE:
             if signature.operands not in (1, 2, 3) or len(signature.attributes) > 1:
                 raise self.rule.error(f"eggfold cannot evaluate '{before.head}'", before)

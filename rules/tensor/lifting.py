@@ -1,0 +1,174 @@
+"""From StableHLO's attributes to specs, and back."""
+
+import re
+
+from eggfold.rules.language.registry import function
+from eggfold.rules.language.values import Ints, Tensor
+from eggfold.rules.tensor.spec import (
+    PLAIN,
+    Mode,
+    Spec,
+    distinct,
+    fitted,
+    inside,
+    is_distinct,
+    outside,
+    positions,
+    require,
+    spec,
+)
+
+DotAxes = tuple[Ints, Ints, Ints, Ints]
+HIGHEST = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
+DEFAULT = HIGHEST.replace("HIGHEST", "DEFAULT")
+
+
+def axes(type_: Tensor) -> Ints:
+    return tuple(range(type_.rank))
+
+
+@function
+def numeric(type_: Tensor) -> bool:
+    return type_.kind in ("signed", "unsigned", "float")
+
+
+@function
+def wide(type_: Tensor) -> bool:
+    """A back end sums a product of 16-bit floats in 32 bits, and may not do the same for a `reduce`."""
+    return type_.element not in ("f16", "bf16")
+
+
+@function
+def has_reciprocals(type_: Tensor) -> bool:
+    """In 16 bits, the rounding of one would be a large share of the error."""
+    return type_.kind == "float" and wide(type_)
+
+
+@function
+def splat_spec(result: Tensor) -> Spec:
+    require(result.size > 1)
+    return spec([()], (0,), (result.size,))
+
+
+@function
+def transpose_spec(x: Tensor, permutation: Ints) -> Spec:
+    return spec([axes(x)], permutation, x.shape)
+
+
+@function
+def broadcast_spec(result: Tensor, x: Tensor, places: Ints) -> Spec:
+    return spec([[place for place, size in zip(places, x.shape, strict=True) if size != 1]], axes(result), result.shape)
+
+
+@function
+def sum_spec(x: Tensor, summed: Ints) -> Spec:
+    return spec([axes(x)], outside(axes(x), summed), x.shape)
+
+
+@function
+def multiply_spec(result: Tensor) -> Spec:
+    require(numeric(result))
+    return spec([(0,), (0,)], (0,), (result.size,))
+
+
+@function
+def scale_spec(result: Tensor) -> Spec:
+    require(numeric(result))
+    return spec([(0,), ()], (0,), (result.size,))
+
+
+@function
+def dot_spec(result: Tensor, x: Tensor, y: Tensor, numbers: DotAxes, precision: str) -> Spec:
+    """Both operands must have one precision, as they will change places."""
+    x_batch, y_batch, x_summed, y_summed = numbers
+    require(numeric(x) and x.element == y.element and len(set(re.findall(r"precision (\w+)", precision))) <= 1)
+    shared = dict(zip(y_batch + y_summed, x_batch + x_summed, strict=True))
+    a, b = axes(x), tuple(shared.get(axis, x.rank + axis) for axis in axes(y))
+    mode = Mode(precision if "HIGH" in precision else DEFAULT, "" if result.element == x.element else result.element)
+    found = spec([a, b], x_batch + outside(a, b) + outside(b, a), x.shape + y.shape, mode)
+    require(found.contracts or not mode.accumulator)
+    return found
+
+
+@function
+def matrix_axes(x: Tensor) -> DotAxes:
+    return (), (), (x.rank - 1,), (0,)
+
+
+@function
+def is_view(s: Spec) -> bool:
+    return s.is_view
+
+
+@function
+def sums(s: Spec) -> bool:
+    return bool(s.summed)
+
+
+@function
+def sums_nothing(s: Spec) -> bool:
+    return not s.summed
+
+
+@function
+def in_steps(s: Spec) -> tuple[Spec, Spec]:
+    """The first of diagonal, sum, transpose and broadcast that it does, and the rest."""
+    (a,) = s.ins
+    middle = next((each for each in (distinct(a), inside(a, s.out), inside(s.out, a)) if each != a), s.out)
+    require(middle != s.out)
+    return s.of([a], middle), s.of([middle], s.out)
+
+
+@function
+def as_sum(s: Spec, x: Tensor) -> tuple[Tensor, Ints]:
+    require(wide(x) and s.summed and is_distinct(s.ins[0]) and inside(s.ins[0], s.out) == s.out)
+    s = fitted(s, x)
+    return s.type(s.ins[0], x), positions(s.ins[0], s.summed)
+
+
+@function
+def as_transpose(s: Spec, x: Tensor) -> tuple[Tensor, Ints]:
+    require(not s.is_view and sorted(s.ins[0]) == sorted(s.out))
+    s = fitted(s, x)
+    return s.type(s.ins[0], x), positions(s.ins[0], s.out)
+
+
+@function
+def as_broadcast(s: Spec, result: Tensor) -> tuple[Tensor, Tensor, Ints]:
+    require(not s.is_view and inside(s.out, s.ins[0]) == s.ins[0])
+    s = fitted(s, result)
+    return s.type(s.ins[0], result), s.type(s.out, result), positions(s.out, s.ins[0])
+
+
+@function
+def as_multiply(s: Spec) -> tuple[Spec, Spec]:
+    require(not s.summed and s.mode == PLAIN and s.is_tight)
+    return s.of(s.ins[:1], s.out), s.of(s.ins[1:], s.out)
+
+
+def has_rows_and_columns(s: Spec) -> bool:
+    a, b = s.ins
+    return bool(outside(a, b) and outside(b, a))
+
+
+@function
+def as_dot(s: Spec, result: Tensor, x: Tensor) -> tuple[Tensor, Tensor, Tensor, DotAxes, str]:
+    """What was a `multiply` and a sum fuses with its neighbours. Only as a product of matrices is it better as a dot."""
+    require(s.contracts and s.is_tight and (s.mode.precision or has_rows_and_columns(s)))
+    s = fitted(s, result)
+    a, b = s.ins
+    batch = inside(inside(s.out, a), b)
+    require(s.out == batch + outside(a, b) + outside(b, a))
+    numbers = positions(a, batch), positions(b, batch), positions(a, s.summed), positions(b, s.summed)
+    precision = s.mode.precision or (HIGHEST if x.kind == "float" else DEFAULT)
+    return s.type(s.out, result), s.type(a, x), s.type(b, x), numbers, precision
+
+
+@function
+def as_summed_multiply(s: Spec, x: Tensor) -> tuple[Spec, Spec]:
+    """Never for a stated precision: the `multiply` would forget it, and could become part of a less precise product."""
+    a, b = s.ins
+    is_plain = s.mode == PLAIN and not has_rows_and_columns(s)
+    require(wide(x) and s.contracts and s.is_tight and set(b) <= set(a))
+    require(is_plain or (s.mode == Mode(DEFAULT) and not s.is_matmul))
+    return s.of([a, b], a), s.of([a], s.out)

@@ -1,0 +1,105 @@
+"""Identity and one-hot matrices, which JAX writes as comparisons with an iota."""
+
+from eggfold.rules.language.registry import function
+from eggfold.rules.language.values import Tensor, element_of
+from eggfold.rules.tensor.lifting import axes
+from eggfold.rules.tensor.spec import (
+    OUT,
+    Spec,
+    align,
+    distinct,
+    identify,
+    inside,
+    is_distinct,
+    outside,
+    parts,
+    require,
+    spec,
+)
+from eggfold.rules.tensor.takes import taking
+
+
+@function
+def iota_spec(result: Tensor, axis: int) -> Spec:
+    """Only for integers that count to the end without wrapping, and leave the sign bit clear."""
+    require(
+        result.kind in ("signed", "unsigned") and 1 < result.shape[axis] <= 1 << element_of(result.element).width - 1
+    )
+    return spec([(axis,)], axes(result), result.shape)
+
+
+@function
+def count_composed(s: Spec, count: Spec) -> Spec:
+    s, count = align(s, count)
+    require(not s.summed and is_distinct(s.ins[0]))
+    found = s.of(count.ins, s.out)
+    require(len(found.ins[0]) == 1)
+    return found
+
+
+@function
+def count_alone(count: Spec) -> Spec:
+    require(not count.is_view)
+    return count.of(count.ins, count.ins[0])
+
+
+@function
+def mask_specs(s: Spec, count: Spec) -> tuple[Spec, int]:
+    """Places that are arranged by `s` and compared with a count: how their one-hot matrix is arranged, and its width."""
+    s, count = align(s, count, (OUT, OUT))
+    require(not s.summed and not inside(s.ins[0], count.ins[0]))
+    return s.of([s.ins[0] + count.ins[0]], s.out), s.volume(count.ins[0])
+
+
+@function
+def hot_type(places: Tensor, width: int) -> Tensor:
+    return Tensor((places.size * width,), "i1")
+
+
+@function
+def hot_specs(hot: Tensor, places: Tensor) -> tuple[Tensor, Spec]:
+    shape = places.size, hot.size // places.size
+    return Tensor(shape, places.element), spec([(0,)], (0, 1), shape)
+
+
+@function
+def last_place(hot: Tensor, places: Tensor) -> int:
+    return hot.size // places.size - 1
+
+
+@function
+def masked(s: Spec, x: Tensor) -> Spec:
+    """The product of a mask, arranged by `s`, with a tensor of the shape that it has then."""
+    require(not s.summed and x.kind != "boolean")
+    return s.of([s.ins[0], s.out], s.out)
+
+
+@function
+def without_eye(s: Spec, eye: Tensor, count: Tensor) -> Spec:
+    """An identity matrix makes its two indices one, unless the result has both."""
+    require(eye.size == count.size**2 and not s.mode.accumulator)
+    s, halves = align(s, parts(count.size, count.size))
+    (both, _, x, out), sizes = identify([*halves.ins, s.ins[1], s.out], s.sizes, 0, 1)
+    require(is_distinct(out) and not outside(both, x + out))
+    return spec([x], out, sizes)
+
+
+@function
+def as_lookup(s: Spec, hot: Tensor, listed: Tensor) -> tuple[Spec, Spec, Spec]:
+    """A product with a one-hot matrix: what is left to do, the Take, and how the places spread over its result."""
+    require(not s.mode.accumulator and is_distinct(s.ins[0]))
+    s, halves = align(s, parts(listed.size, hot.size // listed.size))
+    places, taken = halves.ins
+    require(not inside(taken, s.out))
+    take, order = taking(s, s.ins[1], taken, places)
+    return s.of([distinct(order)], s.out), take, s.of([places], order)
+
+
+@function
+def result_of(s: Spec, like: Tensor) -> Tensor:
+    return Tensor((s.volume(s.out),), like.element)
+
+
+@function
+def worth_looking_up(s: Spec, take: Spec) -> bool:
+    return take.volume(take.out) <= max(map(s.volume, s.groups))

@@ -1,0 +1,182 @@
+"""The specs that products and sums have after they change places."""
+
+from eggfold.rules.language.registry import function
+from eggfold.rules.language.values import Tensor
+from eggfold.rules.tensor.spec import (
+    OUT,
+    PLAIN,
+    Mode,
+    Spec,
+    align,
+    distinct,
+    inside,
+    is_distinct,
+    outside,
+    product_order,
+    require,
+)
+
+Pair = tuple[Spec, Spec]
+
+
+def common_mode(s: Spec, t: Spec) -> Mode:
+    """Products of different precisions do not mix, and one that is summed in another type stays as it is."""
+    modes = {s.mode, t.mode} - {PLAIN}
+    require(len(modes) <= 1 and not any(mode.accumulator for mode in modes))
+    return next(iter(modes), PLAIN)
+
+
+def repeats(s: Spec, t: Spec) -> int:
+    """How often `s`, aligned with its operand `t`, sums the same thing."""
+    return s.volume(outside(distinct(t.out), distinct(*t.ins, *s.ins[1:], s.out)))
+
+
+@function
+def swapped(s: Spec) -> Spec:
+    return s.of(s.ins[::-1], s.out, s.mode)
+
+
+@function
+def composed(s: Spec, t: Spec) -> Spec:
+    """One spec for `s` with `t` as its first operand. One of them has a single operand."""
+    s, t = align(s, t)
+    require(repeats(s, t) == 1)
+    is_summed_again = (s.summed and t.summed) or not is_distinct(s.ins[0])
+    mode = common_mode(s, t) if is_summed_again else max(s.mode, t.mode)
+    return s.of([*t.ins, *s.ins[1:]], s.out, mode)
+
+
+@function
+def counted(s: Spec, t: Spec, x: Tensor) -> tuple[Spec, int]:
+    """A sum of a broadcast as a product with a number, which the type must hold exactly."""
+    s, t = align(s, t)
+    count = repeats(s, t)
+    require(1 < count <= {"f32": 1 << 24, "f64": 1 << 53, "i32": 1 << 30, "i64": 1 << 62}.get(x.element, 0))
+    return s.of([*t.ins, ()], s.out), count
+
+
+@function
+def summed_early(s: Spec) -> Pair:
+    a, b = s.ins
+    needed = inside(distinct(a), b + s.out)
+    require(needed != a and not s.mode.accumulator)
+    return s.of([needed, b], s.out, s.mode), s.of([a], needed)
+
+
+@function
+def in_product_order(s: Spec) -> Pair:
+    order = product_order(s, *s.ins, s.out)
+    require(order != s.out)
+    return s.of([order], s.out), s.of(s.ins, order, s.mode)
+
+
+@function
+def second_alone(s: Spec) -> Spec:
+    require(not s.ins[0] and not s.mode.accumulator)
+    return s.of(s.ins[1:], s.out)
+
+
+@function
+def regrouped(s: Spec, t: Spec) -> Pair:
+    """(a b) c as a (b c)."""
+    mode = common_mode(s, t)
+    s, t = align(s, t)
+    require(repeats(s, t) == 1)
+    (a, b), c = t.ins, s.ins[1]
+    middle = product_order(s, b, c, s.out + a)
+    return s.of([a, middle], s.out, mode), s.of([b, c], middle, mode)
+
+
+def is_larger_than_its_operands(s: Spec) -> bool:
+    return s.volume(s.out) > 2 * sum(map(s.volume, s.ins))
+
+
+@function
+def worth_trying(s: Spec, t: Spec) -> bool:
+    """Elementwise factors have endless orders, which matter only beside a product of matrices or an outer product."""
+    is_near = s.is_matmul or t.is_matmul or (s.contracts and is_larger_than_its_operands(t))
+    return is_near and s.is_tight and t.is_tight and all((*s.ins, *t.ins))
+
+
+@function
+def worth_pulling(s: Spec, t: Spec) -> bool:
+    return not t.ins[0] and t.ins[1] == t.out != () and bool(s.ins[1])
+
+
+@function
+def worth_joining(s: Spec, t: Spec) -> bool:
+    return not s.ins[1] and not t.ins[1] and s.ins[0] == s.out != () and t.ins[0] == t.out
+
+
+@function
+def worth_absorbing(s: Spec) -> bool:
+    return not worth_broadcast(s)
+
+
+@function
+def worth_regrouping(s: Spec, t: Spec, inner: Spec) -> bool:
+    """No outer product that is larger than every tensor that was there."""
+    return inner.is_matmul or inner.volume(inner.out) <= max(each.volume(g) for each in (s, t) for g in each.groups)
+
+
+@function
+def worth_low_rank(s: Spec) -> bool:
+    return len(s.ins) == 2 and all(s.ins) and is_larger_than_its_operands(s)
+
+
+@function
+def worth_matmul(s: Spec) -> bool:
+    return s.is_matmul
+
+
+@function
+def worth_scaling(s: Spec) -> bool:
+    return not s.summed and s.volume(s.ins[0]) == s.volume(s.out) > s.volume(s.ins[1])
+
+
+@function
+def worth_layout(s: Spec) -> bool:
+    return not s.summed
+
+
+@function
+def worth_broadcast(s: Spec) -> bool:
+    return not s.summed and s.volume(s.out) > s.volume(s.ins[0])
+
+
+@function
+def worth_shrinking(s: Spec, times: int) -> bool:
+    """Its first operand is summed, and is so many times as large as any other of its tensors."""
+    is_summed = inside(s.ins[0], s.summed) and (len(s.ins) == 1 or s.is_tight)
+    return bool(is_summed) and all(s.volume(s.ins[0]) >= times * s.volume(each) for each in s.groups[1:])
+
+
+@function
+def worth_weights(s: Spec) -> bool:
+    """Its second operand is one matrix for all the rows of its first."""
+    a, b = s.ins
+    return s.is_tight and len(s.summed) == 1 and inside(a, b) == s.summed and len(b) <= 2 and a[-1] in b
+
+
+@function
+def worth_pairing(s: Spec, t: Spec) -> bool:
+    """`t` is a broadcast along none of the indices that the product sums."""
+    s, t = align(s, t)
+    return s.contracts and worth_broadcast(t) and not outside(inside(s.summed, t.out), t.ins[0])
+
+
+@function
+def is_linear(s: Spec) -> bool:
+    """With another accumulator, a sum of operands would be rounded or wrap where a sum of results does not."""
+    return not s.mode.accumulator
+
+
+@function
+def factored(s: Spec, t: Spec) -> Spec:
+    """For two products with one second operand and one result: `t`'s first operand as `s` has its."""
+    mode = common_mode(s, t)
+    require(s.mode == t.mode and s.is_tight and t.is_tight)
+    left, right = align(s, t, (1, 1), (OUT, OUT))
+    require(left.of(left.ins, left.out, mode) == s and right.of(right.ins, right.out, mode) == t)
+    require(set(left.ins[0]) == set(right.ins[0]))
+    return left.of(right.ins[:1], left.ins[0])

@@ -1,0 +1,243 @@
+"""Slices, dynamic slices and gathers as one term, which takes the places of one index that a tensor lists.
+
+Its spec is that of a product with a one-hot matrix. The operands are the source and the places, and the one index that
+is not in the result is the one taken from. In the result, the places' own indices stand where that one stood.
+"""
+
+from math import prod
+
+from eggfold.rules.language.registry import function
+from eggfold.rules.language.values import Ints, Tensor
+from eggfold.rules.tensor.lifting import axes, sum_spec
+from eggfold.rules.tensor.spec import (
+    OUT,
+    Spec,
+    align,
+    distinct,
+    inside,
+    is_distinct,
+    outside,
+    parts,
+    positions,
+    require,
+    spec,
+)
+
+GatherAxes = tuple[Ints, Ints, Ints, Ints, Ints, int]
+MOST_KEPT = 0.8  # of a tensor, by a slice that moves back; those of a stencil would multiply at each step
+
+
+def taking(s: Spec, source: Ints, taken: Ints, places: Ints) -> tuple[Spec, Ints]:
+    """A Take's spec on the indices of `s`, and those of its result. `taken` is one index, though perhaps in pieces."""
+    require(taken and taken[0] in source and is_distinct(source) and is_distinct(places))
+    start = source.index(taken[0])
+    require(source[start : start + len(taken)] == taken)
+    out = source[:start] + outside(places, source) + source[start + len(taken) :]
+    return s.of([source, places], out), out
+
+
+def along(x: Tensor, axis: int, count: int) -> Spec:
+    require(x.shape[axis] > 1)
+    return taking(parts(*x.shape, count), axes(x), (axis,), (x.rank,))[0]
+
+
+def with_size(x: Ints, axis: int, size: int) -> Ints:
+    return (*x[:axis], size, *x[axis + 1 :])
+
+
+def list_of(count: int) -> Tensor:
+    return Tensor((count,), "i64")
+
+
+@function
+def peeled_slice(result: Tensor, x: Tensor, limits: Ints, starts: Ints, strides: Ints) -> tuple[object, ...]:
+    """The Take along the axis that is cut least, and the slice that is left."""
+    cut = [axis for axis in axes(x) if result.shape[axis] < x.shape[axis]]
+    require(cut and result.size)
+    axis = max(cut, key=lambda each: result.shape[each] / x.shape[each])
+    count, whole = result.shape[axis], x.shape[axis]
+    rest = with_size(limits, axis, whole), with_size(starts, axis, 0), with_size(strides, axis, 1)
+    s = along(Tensor(with_size(result.shape, axis, whole), x.element), axis, count)
+    return s, list_of(count), starts[axis], strides[axis] if count > 1 else 1, *rest
+
+
+@function
+def peeled_window(x: Tensor, sizes: Ints, axis: int) -> tuple[Spec, Tensor, int, Ints]:
+    """The Take along the first axis that is cut, its last start, and the sizes of the dynamic slice that is left."""
+    require(axis < x.rank and sizes[:axis] == x.shape[:axis] and 0 < sizes[axis] < x.shape[axis])
+    rest = with_size(sizes, axis, x.shape[axis])
+    return along(Tensor(rest, x.element), axis, sizes[axis]), list_of(sizes[axis]), x.shape[axis] - sizes[axis], rest
+
+
+def gather_indices(x: Tensor, starts: Tensor, numbers: GatherAxes, sizes: Ints) -> Spec:
+    """The source, the starts' batch and the result of a gather of single places and whole axes."""
+    offsets, collapsed, batching, start_batching, start_map, vector = numbers
+    require(all(sizes[axis] == (1 if axis in start_map + batching else x.shape[axis]) for axis in axes(x)))
+    require(min(x.shape + starts.shape, default=1) > 0)
+    shared = dict(zip(start_batching, batching, strict=True))
+    batch = [shared.get(axis, x.rank + axis) for axis in axes(starts) if axis != vector]
+    kept = [-1 if axis in start_map else axis for axis in outside(axes(x), collapsed + batching)]
+    ins, every = (axes(x), tuple(batch)), x.shape + starts.shape
+    out = [(kept if axis in offsets else batch).pop(0) for axis in range(len(batch) + len(kept))]
+    source, places, result = (tuple(i for i in group if i >= 0 and every[i] > 1) for group in (*ins, out))
+    return Spec((source, places), result, every)
+
+
+def gathering(s: Spec) -> tuple[Spec, Spec]:
+    take, order = taking(s, s.ins[0], s.summed, s.ins[1])
+    return s.of([order], s.out), take
+
+
+@function
+def gather_specs(x: Tensor, starts: Tensor, numbers: GatherAxes, sizes: Ints) -> tuple[Spec, Spec]:
+    """The order of a gather's result, and its Take."""
+    require(len(numbers[4]) == 1)
+    return gathering(gather_indices(x, starts, numbers, sizes))
+
+
+@function
+def paired_gather_specs(
+    x: Tensor, starts: Tensor, axis: int, numbers: GatherAxes, sizes: Ints, count: Spec, position: int
+) -> tuple[Spec, Spec]:
+    """The same for `x[arange(n), places]`, in which the start at `position` counts through all of its axis."""
+    require(len(numbers[4]) == 2 and axis == numbers[5] and count.volume(count.out) * 2 == starts.size)
+    s, counted = gather_indices(x, starts, numbers, sizes), numbers[4][position]
+    require(x.shape[counted] == count.volume(count.ins[0]) > 1)
+    marked = s._replace(ins=(*s.ins, (counted,)))
+    s = align(marked, count, (1, OUT), (2, 0))[0]
+    return gathering(s._replace(ins=s.ins[:2]))
+
+
+def around(s: Spec, x: Tensor) -> tuple[Tensor, int]:
+    """The source as what comes before the taken index, that index and what follows; and the number of places."""
+    source, places = s.ins
+    require(not inside(places, source))
+    at = source.index(s.summed[0])
+    sizes = s.volume(source[:at]), s.sizes[source[at]], s.volume(source[at + 1 :])
+    return Tensor(sizes, x.element), s.volume(places)
+
+
+@function
+def as_slice(s: Spec, x: Tensor, start: int, stride: int) -> tuple[Tensor, Ints, Ints, Ints]:
+    view, count = around(s, x)
+    require(start + (count - 1) * stride < view.shape[1])
+    view, axis = Tensor(tuple(size for size in view.shape if size > 1), x.element), int(view.shape[0] > 1)
+    limits = with_size(view.shape, axis, start + (count - 1) * stride + 1)
+    return view, limits, with_size((0,) * view.rank, axis, start), with_size((1,) * view.rank, axis, stride)
+
+
+@function
+def as_window(s: Spec, x: Tensor, last: int) -> tuple[Tensor, Ints]:
+    view, count = around(s, x)
+    require(last + count == view.shape[1])
+    return view, with_size(view.shape, 1, count)
+
+
+@function
+def as_gather(s: Spec, x: Tensor, starts: Tensor) -> tuple[Tensor, Tensor, GatherAxes, Ints, Spec]:
+    source, places = s.ins
+    batch = inside(source, places)
+    order = s.out if inside(s.out, places) == places else places + outside(s.out, places)
+    offsets = positions(order, outside(order, places))
+    taken = positions(source, s.summed)
+    numbers = offsets, taken, positions(source, batch), positions(places, batch), taken, len(places)
+    sizes = tuple(1 if index in batch + s.summed else s.sizes[index] for index in source)
+    return s.type(source, x), Tensor((*s.shape(places), 1), starts.element), numbers, sizes, s.of([order], s.out)
+
+
+@function
+def diagonal_as_slice(s: Spec, x: Tensor) -> tuple[Tensor, Ints, Ints]:
+    """Two neighbouring indices of size n are one of n * n, of which every (n + 1)th place is on the diagonal."""
+    (a,) = s.ins
+    twice = [at for at in range(len(a) - 1) if a[at] == a[at + 1]]
+    require(len(twice) == 1 and s.out == distinct(a) and len(s.out) == len(a) - 1)
+    size = s.sizes[a[twice[0]]]
+    sizes = s.volume(a[: twice[0]]), size * size, s.volume(a[twice[0] + 2 :])
+    return Tensor(sizes, x.element), sizes, (1, size + 1, 1)
+
+
+@function
+def taken_in_order(s: Spec, count: Spec) -> Spec:
+    """A Take whose places count through the taken index only renames it."""
+    require(s.volume(s.summed) == count.volume(count.ins[0]))
+    s = align(s._replace(ins=(*s.ins, s.summed)), count, (1, OUT), (2, 0))[0]
+    return s.of(s.ins[:1], s.out)
+
+
+@function
+def worth_moving_back(s: Spec) -> bool:
+    return s.volume(s.out) <= MOST_KEPT * s.volume(s.ins[0])
+
+
+@function
+def worth_moving_on(s: Spec) -> bool:
+    return s.volume(s.out) > s.volume(s.ins[0])
+
+
+@function
+def worth_arranging(s: Spec, t: Spec) -> bool:
+    return worth_moving_back(s) or t.is_view
+
+
+@function
+def taken_from(s: Spec, t: Spec, count: int) -> tuple[Spec, ...]:
+    """Take `s` of `t` as `t` of Takes from its first `count` operands, which must be those with the taken index."""
+    s, t = align(s, t)
+    taken, places = s.summed, s.ins[1]
+    require(not any(inside(taken, group) for group in t.ins[count:]))
+    takes = [taking(s, group, taken, places) for group in t.ins[:count]]
+    ins = [*(order for _, order in takes), *t.ins[count:]]
+    return s.of(ins, s.out, t.mode), *(take for take, _ in takes)
+
+
+@function
+def taken_from_reduce(s: Spec, x: Tensor, reduced: Ints) -> tuple[Spec, Tensor, Ints]:
+    s, t = align(s, sum_spec(x, reduced))
+    take, order = taking(s, t.ins[0], s.summed, s.ins[1])
+    require(t.summed and outside(order, t.summed) == s.out)
+    return take, s.type(order, x), positions(order, t.summed)
+
+
+@function
+def taken_after(s: Spec, t: Spec) -> tuple[Spec, Spec, Spec]:
+    """Product `s` of Take `t` as the order of a Take of a product."""
+    s, t = align(s, t)
+    (source, places), b, taken = t.ins, s.ins[1], t.summed
+    own = outside(places, source)
+    require(s.is_tight and not outside(places, s.out) and not inside(own, b))
+    batch = inside(inside(source, b), s.out)
+    whole = batch + outside(source, b) + outside(b, source)
+    take, order = taking(s, whole, taken, places)
+    return s.of([order], s.out), take, s.of([source, b], whole, s.mode)
+
+
+def joined(s: Spec, whole: Tensor, axis: int) -> tuple[Spec, int]:
+    """`s`, whose first operand is a concatenation, and the index that it is joined along."""
+    s, t = align(s, parts(prod(whole.shape[:axis]), whole.shape[axis], prod(whole.shape[axis + 1 :])))
+    require(len(t.ins[1]) == 1 and is_distinct(s.ins[0]))
+    return s, t.ins[1][0]
+
+
+def pieces(s: Spec, index: int, first: int) -> list[Spec]:
+    return [s.resized(index, size).of(s.ins, s.out, s.mode) for size in (first, s.sizes[index] - first)]
+
+
+@function
+def split_sum(s: Spec, whole: Tensor, first: Tensor, axis: int) -> tuple[object, ...]:
+    """A product summed over a concatenation. For each piece: its product, and the Take and places of the other operand."""
+    s, index = joined(s, whole, axis)
+    require(s.is_tight and index in s.summed)
+    size, other = first.shape[axis], s.type(s.ins[1], whole)
+    counts = size, whole.shape[axis] - size
+    takes = [along(other, s.ins[1].index(index), count) for count in counts]
+    return *pieces(s, index, size), *takes, *map(list_of, counts), size
+
+
+@function
+def split_result(s: Spec, result: Tensor, whole: Tensor, first: Tensor, axis: int) -> tuple[object, ...]:
+    """A product or a Take that keeps the index of a concatenation. For each piece: its spec and its type."""
+    s, index = joined(s, whole, axis)
+    require(index in s.out and index not in s.ins[1])
+    at, size = s.out.index(index), first.shape[axis]
+    shapes = [(s.volume(s.out[:at]), count, s.volume(s.out[at + 1 :])) for count in (size, s.sizes[index] - size)]
+    return *pieces(s, index, size), *(Tensor(shape, result.element) for shape in shapes)

@@ -1,0 +1,154 @@
+"""The tensor algebra on programs as JAX writes them: what it finds, and what it leaves."""
+
+import functools
+import random
+import re
+
+import jax
+import jax.numpy as jnp
+import pytest
+from jax import lax
+from support import read
+
+import eggfold
+from eggfold.extract.cost import flop_count
+from eggfold.extract.score import score
+from eggfold.verify.measure.programs import measure
+
+N, THIN = 128, 4
+SQUARE, TALL, WIDE, VECTOR = (N, N), (N, THIN), (THIN, N), (N,)
+
+
+def places(*shape):
+    return jax.ShapeDtypeStruct(shape, "int32")
+
+
+def lowered(function, *shapes, dtype="float32"):
+    arguments = [jax.ShapeDtypeStruct(each, dtype) if isinstance(each, tuple) else each for each in shapes]
+    return jax.jit(function, keep_unused=True).lower(*arguments).as_text()
+
+
+def optimized(text, fast_math=True, **options):
+    return eggfold.optimize(text, cost="tensor", fast_math=fast_math, **options).text
+
+
+def flops(text):
+    return score(read(text), flop_count()).cost
+
+
+def assert_gains(text, times, **options):
+    after = optimized(text, **options)
+    assert flops(after) * times <= flops(text), after
+    assert measure([text, after], "xla", 0)[1].error < 1e-4
+    return after
+
+
+def cross_entropy(h, w, labels):
+    return (jax.nn.one_hot(labels - 20, 64) * (h @ w)).sum(-1)
+
+
+GAINS = {
+    "chain": (lambda a, b, c: a @ b @ c, SQUARE, SQUARE, TALL),
+    "batched": (lambda a, b, c: jnp.einsum("jbk,bkl->lbj", jnp.einsum("bij,bki->jbk", a, b), c), (2, N, N), (2, N, N), (2, N, 2)),
+    "reshaped": (lambda a, b, c: (a @ b).reshape(8, 1, 16, N) @ c, SQUARE, SQUARE, TALL),
+    "scaled": (lambda a, b, c: -(a @ b / 3).T * 2 @ c, SQUARE, SQUARE, TALL),
+    "mean": (lambda a, b, bias: (a @ b + bias).mean(0), SQUARE, SQUARE, VECTOR),
+    "square": (lambda a, b: jnp.square(a[:, :, None] * b[:, None]).sum((1, 2)), SQUARE, SQUARE),
+    "distributed": (lambda w, a, b, x: x @ (w - a @ b / 16).T, SQUARE, (N, 32), (32, N), (1, N)),
+    "diag": (lambda w, x: jnp.diag(w) @ x, VECTOR, SQUARE),
+    "trace": (lambda a, b: jnp.trace(a @ b), SQUARE, SQUARE),
+    "diagonal": (lambda a, b: jnp.diagonal(a @ b, axis1=1, axis2=2), (2, N, N), (2, N, N)),
+    "eye": (lambda a, b, x: (jnp.eye(N) - a @ b) @ x, TALL, WIDE, SQUARE),
+    "slice": (lambda a, b: jax.nn.softmax(a @ b)[5:20:4, :7], SQUARE, SQUARE),
+    "dynamic slice": (lambda a, b, i: lax.dynamic_slice_in_dim(jnp.tanh(a @ b), i * 3, 4, 1), SQUARE, SQUARE, places()),
+    "gather": (lambda a, b, i: jnp.tanh(a @ b)[i * 2 - 30], SQUARE, SQUARE, places(2, 3)),
+    "gather by row": (lambda a, b, i: (a @ b)[jnp.arange(N), i], SQUARE, SQUARE, places(N)),
+    "product before gather": (lambda a, b, i: a[i] @ b, WIDE, SQUARE, places(512)),
+    "one-hot": (lambda table, i: jax.nn.one_hot(i * 2 - 30, N) @ table, SQUARE, places(2, 32)),
+    "one-hot rows": (cross_entropy, SQUARE, (N, 64), places(N)),
+    "concatenation": (lambda a, b, w: jnp.hstack([a, jnp.tile(b, (N, 1))]) @ w, TALL, (1, N), (N + THIN, N)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", GAINS)
+def test_most_of_the_work_goes(name):
+    assert_gains(lowered(*GAINS[name]), 4)
+
+
+def test_products_with_one_operand_factor():
+    assert_gains(lowered(lambda x, a, b, c: x @ a + c - x @ b, (512, N), SQUARE, SQUARE, VECTOR), 1.8)
+
+
+def test_a_chain_of_twenty_gets_the_best_order():
+    sizes = [random.Random(seed).randint(100, 1000) for seed in range(21)]
+
+    @functools.cache
+    def least(i, j):
+        return min((least(i, k) + least(k, j) + 2 * sizes[i] * sizes[k] * sizes[j] for k in range(i + 1, j)), default=0)
+
+    text = lowered(lambda *each: functools.reduce(jnp.matmul, each), *zip(sizes, sizes[1:], strict=False))
+    assert flops(optimized(text)) == least(0, 20)
+
+
+def test_without_fast_math_floats_keep_their_order_and_integers_do_not():
+    assert flops(optimized(text := lowered(*GAINS["chain"]), fast_math=False)) == flops(text)
+    assert_gains(lowered(*GAINS["chain"], dtype="int32"), 4, fast_math=False)
+    assert_gains(lowered(*GAINS["slice"]), 4, fast_math=False)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y, m: ((x[:, None] - y) ** 2).sum(-1),
+        lambda x, y, m: jnp.einsum("ijd,de,ije->ij", x[:, None] - y, m, x[:, None] - y),
+        lambda x, y, m: jnp.square(x @ y.T - (x + 1e-4) @ y.T).sum(),
+        lambda x, y, m: (x + 1e3 - (x + 1e3).mean(0)).T @ (x + 1e3 - (x + 1e3).mean(0)),
+    ],
+)
+def test_no_square_of_a_difference_is_expanded(function):
+    text = lowered(lambda x, y, m: function(x + 4, x + 4 + y / 100, m), (N, 16), (N, 16), (16, 16))
+    assert measure([text, optimized(text)], "xla", 0)[1].error < 1e-2
+
+
+def precisions(text):
+    return [re.findall("HIGHEST|$", line)[0] for line in text.splitlines() if "dot_general" in line]
+
+
+def test_precision_holds_for_what_replaces_a_product():
+    precise = functools.partial(jnp.matmul, precision="highest")
+    after = assert_gains(lowered(lambda a, b, c: precise(precise(a, b), c), SQUARE, SQUARE, TALL), 4)
+    assert precisions(after) == ["HIGHEST"] * 2
+    mixed = lowered(lambda a, b, c: precise(a, b) @ c, SQUARE, SQUARE, TALL)
+    assert (flops(optimized(mixed)), precisions(optimized(mixed))) == (flops(mixed), ["HIGHEST", ""])
+    both = lowered(lambda a, b: (precise(a, b), a @ b), VECTOR, VECTOR)
+    assert "HIGHEST" in precisions(optimized(both))
+
+
+def test_a_product_that_is_summed_in_a_wider_type_is_cut_but_not_distributed():
+    wide = functools.partial(jnp.matmul, preferred_element_type="int32")
+    text = lowered(lambda w, a, b, x: wide(x, w + a @ b), SQUARE, TALL, WIDE, (1, N), dtype="int8")
+    assert flops(optimized(text)) == flops(text)
+    assert_gains(lowered(lambda a, b: wide(a, b)[3], SQUARE, SQUARE, dtype="int8"), 4)
+
+
+def test_a_sharded_product_stays():
+    text = lowered(*GAINS["chain"]).replace("DEFAULT] :", 'DEFAULT] {mhlo.sharding = "{replicated}"} :', 1)
+    assert flops(after := optimized(text)) == flops(text)
+    assert after.count("mhlo.sharding") == 1
+
+
+def test_dynamic_shapes_are_left_while_the_rest_is_optimized():
+    after = optimized("""
+    func.func @main(%x: tensor<?x128xf32>, %a: tensor<128x128xf32>, %b: tensor<128x128xf32>, %v: tensor<128xf32>) -> tensor<?xf32> {
+      %0 = stablehlo.dot %a, %b : (tensor<128x128xf32>, tensor<128x128xf32>) -> tensor<128x128xf32>
+      %1 = stablehlo.dot %0, %v : (tensor<128x128xf32>, tensor<128xf32>) -> tensor<128xf32>
+      %2 = stablehlo.dot %x, %1 : (tensor<?x128xf32>, tensor<128xf32>) -> tensor<?xf32>
+      return %2 : tensor<?xf32>
+    }""")
+    assert "-> tensor<128x128xf32>" not in after
+    assert "stablehlo.dot %arg0" in after
+
+
+def test_the_best_order_stays_as_it_is():
+    text = lowered(lambda a, b, c: a @ (b @ c), SQUARE, SQUARE, TALL)
+    assert optimized(text) == eggfold.optimize(text).text
