@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from iree.compiler import ir
 
@@ -91,7 +91,7 @@ def read_classes(egraph: EGraph, encoding: Encoding, rule_set: RuleSet, record: 
 
 class Reader:
     def __init__(self, egraph: EGraph, encoding: Encoding, rule_set: RuleSet) -> None:
-        self.encoding, self.rule_set, self.tables = encoding, rule_set, egraph.freeze()
+        self.encoding, self.rule_set, self.rows = encoding, rule_set, egraph.freeze()
         self.integer: Callable[[Class], int] = egraph.egraph.value_to_i64
         self.numbers: dict[Class, int] = {}
         self.classes = Classes(encoding, list(range(len(encoding.terms.keys))))
@@ -101,9 +101,6 @@ class Reader:
             of_handle[handle] = first(loaded[handle], handle)
         self.types = {row.output: encoding.constants.types[self.integer(row.inputs[0])] for row in self.rows("TypeId")}
         self.read_built_types()
-
-    def rows(self, table: str) -> list[Any]:
-        return list(self.tables[table].rows)
 
     def read_built_types(self) -> None:
         dims = {row.output: row.inputs for row in self.rows("Dim")}

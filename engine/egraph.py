@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -24,6 +24,7 @@ SMALL = 2000  # terms; to load as many again costs less than a push
 LARGE = 50_000  # terms; to erase as many costs more than a new e-graph
 MAX_ERASURES = 120  # erased rows leave traces that slow every query
 MAX_IDLE = 16
+HEAD = re.compile(r"\(([^\s()]+)")
 SORTS = ("Value", "Column", "Type", "Shape")
 
 
@@ -70,6 +71,7 @@ class EGraph:
         self.integers: dict[int, Class] = {}
         self.loaded: list[dict[str, list[Row]]] | None = None  # kept only while it can be erased
         self.kept, self.erasures = 0, 0
+        self.undeclared = frozenset(name for name, each in rule_set.declarations.items() if each.head != "sort")
         for command in rule_set.commands:
             self.command(command.text, command.place, once=True)
         handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
@@ -79,7 +81,7 @@ class EGraph:
         self.dormant = rule_set.dormant + erasers
         self.surveyed: dict[str, set[str]] = {}  # by ruleset: the tables that had rows when it last ran
         self.loadable: frozenset[str] = frozenset()
-        self.pushed: list[tuple[list[Dormant], frozenset[str]]] = []  # a pop takes rules away too
+        self.pushed: list[tuple[list[Dormant], frozenset[str], frozenset[str]]] = []  # a pop takes these away too
 
     def compile(self, rules: Iterable[Dormant]) -> None:
         for rule in rules:
@@ -112,6 +114,9 @@ class EGraph:
             raise (InputError(f"{place}: error: {cause}") if place else InternalError(f"egglog: {cause}")) from None
 
     def command(self, text: str, place: str = "", *, once: bool = False) -> list[Any]:
+        if needed := self.undeclared.intersection(HEAD.findall(text)):  # a table takes time, and most are never used
+            self.undeclared -= needed
+            self.command("".join(show(self.declarations[name]) for name in sorted(needed)), once=True)
         if self.scout:
             self.scout.journal.append(text)
         with self.guard(place):
@@ -123,7 +128,7 @@ class EGraph:
     def mark(self) -> None:
         if self.loaded is None:
             self.command("(push)")
-            self.pushed.append((self.dormant, self.loadable))
+            self.pushed.append((self.dormant, self.loadable, self.undeclared))
         else:
             self.kept = len(self.loaded)
 
@@ -138,7 +143,7 @@ class EGraph:
 
     def pop(self) -> None:
         self.command("(pop)")
-        self.dormant, self.loadable = self.pushed.pop()
+        self.dormant, self.loadable, self.undeclared = self.pushed.pop()
         self.surveyed.clear()
         self.integers.clear()
 
@@ -176,8 +181,8 @@ class EGraph:
                 matches[int(number)] += count
         return report.updated, matches
 
-    def sizes(self) -> dict[str, int]:
-        return table_sizes(self.egraph)
+    def sizes(self) -> Counter[str]:
+        return Counter(table_sizes(self.egraph))
 
     def classes(self, handles: Iterable[int]) -> dict[int, Class]:
         found = {}
@@ -194,8 +199,10 @@ class EGraph:
         dag = printed.termdag
         return [tuple(dag.get(field).value.value for field in dag.get(row).args) for row, _ in printed.terms]
 
-    def freeze(self) -> dict[str, Any]:
-        return dict(self.egraph.freeze().functions)
+    def freeze(self) -> Callable[[str], list[Any]]:
+        """What gives the rows of each table."""
+        tables = self.egraph.freeze().functions
+        return lambda name: list(tables[name].rows) if name in tables else []
 
     def close(self) -> None:
         """egglog's e-graph must end in the thread that made it, and the collector may run in any."""

@@ -57,12 +57,10 @@ class Folder:
 
     def answer_ahead(self, egraph: EGraph) -> Counter[Rule]:
         """A chain of n constant ops would take n iterations, so answer what the fold rules are bound to ask."""
-        tables, integer = egraph.freeze(), egraph.egraph.value_to_i64
-        numbers = ((row.inputs[0], [*map(integer, row.inputs[1:])]) for row in tables["Number"].rows)
+        rows, integer = egraph.freeze(), egraph.egraph.value_to_i64
+        numbers = ((row.inputs[0], [*map(integer, row.inputs[1:])]) for row in rows("Number"))
         by_class = {eclass: self.operand(*fields) for eclass, fields in numbers if fields[1] != DENSE}
-        known = {
-            integer(row.inputs[0]): by_class[row.output] for row in tables["ValueId"].rows if row.output in by_class
-        }
+        known = {integer(row.inputs[0]): by_class[row.output] for row in rows("ValueId") if row.output in by_class}
         signatures = {
             each.constructor: each for each in self.rule_set.signatures if each.constructor in self.rule_set.evaluated
         }

@@ -102,7 +102,7 @@ def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
         elif command.head in DECLARATIONS:
             declarations.append(command)
         elif command.head in RULES:
-            if len(show(command)) > MAX_RULE_LENGTH:
+            if not built_in and len(show(command)) > MAX_RULE_LENGTH:
                 raise InputError(f"{file}:{command.line}: error: longer than the limit of {MAX_RULE_LENGTH} characters")
             above = lines[command.line - 2].strip() if command.line > 1 else ""
             identity = above.lstrip("; ") if above.startswith(";") else ""

@@ -45,7 +45,7 @@ class Dormant:
 @dataclass(frozen=True, eq=False)
 class RuleSet:
     rules: tuple[Rule, ...]
-    declarations: dict[str, Form]  # of ours, the ops too
+    declarations: dict[str, Form]  # of ours, the ops too. Only the sorts are among the commands
     commands: list[Command]
     dormant: list[Dormant]
     signatures: list[Signature]
@@ -121,7 +121,8 @@ def compile_rules(
     for number, rule in enumerate(rules):
         (compiler.add_ours if rule.built_in else compiler.add_users)(rule, number, dialects)
     compiler.declare(ours)
-    opening = [Command(show(each)) for each in ours.values()] + [Command(f"(ruleset {name})") for name in OURS]
+    opening = [Command(show(each)) for each in ours.values() if each.head == "sort"]
+    opening += [Command(f"(ruleset {name})") for name in OURS]
     translator = compiler.translator
     return RuleSet(
         tuple(rules),

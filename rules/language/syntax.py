@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from eggfold.ir.errors import InputError
 
@@ -26,15 +27,12 @@ class Form(tuple["Expr", ...]):
     """`(head argument ...)`"""
 
     line: int
+    head: str
 
     def __new__(cls, items: Iterable[Expr], line: int = 0) -> Form:
-        form = super().__new__(cls, items)
-        form.line = line
+        form = tuple.__new__(cls, items)
+        form.line, form.head = line, form[0] if form and type(form[0]) is str else ""
         return form
-
-    @property
-    def head(self) -> str:
-        return self[0] if self and isinstance(self[0], str) else ""
 
 
 Expr = Form | Text | str | int | float  # a str is a variable or a keyword
@@ -70,15 +68,19 @@ def parse(source: str, file: str) -> list[Form]:
             open_forms[-1][0].append(closed) if open_forms else forms.append(closed)
         else:
             try:
-                open_forms[-1][0].extend(
-                    map(atom, filter(None, token.rpartition(REPEAT)) if token.endswith(REPEAT) else [token])
-                )
+                open_forms[-1][0].extend(atoms(token))
             except ValueError as error:
                 raise fail(str(error)) from None
     if open_forms:
         line = open_forms[0][1]
         raise fail(f"this '{brackets[0]}' is never closed")
     return forms
+
+
+@lru_cache(maxsize=4096)
+def atoms(token: str) -> list[Expr]:
+    """A name may have `...` right after it."""
+    return list(map(atom, filter(None, token.rpartition(REPEAT)) if token.endswith(REPEAT) else [token]))
 
 
 def atom(token: str) -> Expr:
@@ -107,11 +109,14 @@ def show(expr: Expr) -> str:
     )
 
 
-def subforms(*exprs: Expr) -> Iterator[Form]:
-    for expr in exprs:
-        if isinstance(expr, Form):
-            yield expr
-            yield from subforms(*expr)
+def subforms(*exprs: Expr) -> list[Form]:
+    """Outermost first, from left to right."""
+    found, pending = [], list(exprs[::-1])
+    while pending:
+        if type(expr := pending.pop()) is Form:
+            found.append(expr)
+            pending += expr[::-1]
+    return found
 
 
 def variables(*exprs: Expr) -> list[str]:
