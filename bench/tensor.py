@@ -75,7 +75,9 @@ def xla(names, enzyme):
     if known := [ratios for ratios in found if ratios[1]]:
         means = (statistics.geometric_mean(column) if all(column) else None for column in zip(*known, strict=True))
         row("geometric mean, with a reference", "", *map(show, means))
-        print(f"\nwithin a fifth of the reference: {sum(ours >= 0.8 * best for ours, best, _ in known)} of {len(known)}")
+        print(
+            f"\nwithin a fifth of the reference: {sum(ours >= 0.8 * best for ours, best, _ in known)} of {len(known)}"
+        )
 
 
 def iree(names, _):

@@ -116,8 +116,10 @@ def writing(path: Path | None) -> Iterator[BinaryIO]:
 
     if path is None or str(path) == "-":
         stream = io.BufferedWriter(sys.stdout.buffer)  # PYTHONUNBUFFERED leaves it raw
-        yield stream
-        stream.detach()
+        try:
+            yield stream
+        finally:
+            stream.detach()  # or it would close standard output
     else:
         with cleaning_up(), replacing(path) as file:
             yield file

@@ -14,7 +14,7 @@ from eggfold.engine.runner import Record
 from eggfold.engine.terms import Row
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.model import Op, Type, Value
-from eggfold.rules.language.literals import float_of
+from eggfold.rules.language.literals import float_bits, float_of
 from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.rule_set import RuleSet
 from eggfold.rules.language.vocabulary import Signature
@@ -161,7 +161,7 @@ class Reader:
                     literal = constants.others[payload] if table == "Const" else Literal(type_, payload)
                     number = self.number(row.output)
                     if (first := classes.constants.setdefault(number, literal)) != literal:
-                        raise Contradiction(first, literal, self.involved(number))
+                        classes.constants[number] = self.reconciled(first, literal, number)
         first_global: dict[int, Op] = {}
         for symbol, handle in self.encoding.globals.items():
             first_global.setdefault(classes.of_handle[handle], symbol)
@@ -169,6 +169,13 @@ class Reader:
         for number, source in finals:
             if number != source:
                 classes.finals.setdefault(number, first_global[source])
+
+    def reconciled(self, first: Literal, second: Literal, number: int) -> Literal:
+        """Fast math makes the two zeros equal."""
+        zero, are_floats = Literal(first.type, 0), first.type.is_float and self.rule_set.is_inexact
+        if are_floats and {first, second} == {zero, Literal(first.type, float_bits(-0.0))}:
+            return zero
+        raise Contradiction(first, second, self.involved(number))
 
     def involved(self, number: int) -> list[Rule]:
         """Users' rules that fired on this class come first; failing those, any that fired at all."""

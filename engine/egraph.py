@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from eggfold.engine.native import bindings, fill, table_sizes
 from eggfold.engine.terms import UNION, Row
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.language.rule_set import ASKS_IN, Dormant, RuleSet
+from eggfold.rules.language.rule_set import ASKS_IN, OURS, Dormant, RuleSet
 from eggfold.rules.language.syntax import Form, form, show
 from eggfold.rules.language.translate import SUBSUMED
 
@@ -72,10 +72,12 @@ class EGraph:
         self.loaded: list[dict[str, list[Row]]] | None = None  # kept only while it can be erased
         self.kept, self.erasures = 0, 0
         self.undeclared = frozenset(name for name, each in rule_set.declarations.items() if each.head != "sort")
+        sorts = [each for each in rule_set.declarations.values() if each.head == "sort"]
+        handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
+        rulesets = [form("ruleset", name) for name in (*OURS, "load", "answered", "erase")]
+        self.command("".join(map(show, sorts + handles + rulesets)), once=True)
         for command in rule_set.commands:
             self.command(command.text, command.place, once=True)
-        handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
-        self.command("(ruleset load) (ruleset answered) (ruleset erase)" + "".join(map(show, handles)))
         tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
         erasers = [eraser(self.declarations["Ask"], "answered"), *(eraser(each, "erase") for each in tables)]
         self.dormant = rule_set.dormant + erasers

@@ -76,7 +76,9 @@ def opt(
     source, name = read_source(path)
     parts = chunks(source) if split_input_file else [source]
     runs, modules, results, status = [], [], [], 0
-    counts = bool(check or stats or stats_json or page or is_ranked)  # which takes time, and needs every op of the input
+    counts = bool(
+        check or stats or stats_json or page or is_ranked
+    )  # which takes time, and needs every op of the input
     skims = not counts and "merge-twins" in setup.passes(setup.cost)
     with Watcher(setup, keeps_graph=bool(page or dump_egraph)) as watcher:
         for part in parts:

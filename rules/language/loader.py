@@ -169,9 +169,12 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
 
 def regrouping(rule: Rule) -> Rule:
     """It is exact on integers, and holds for floats only under fast math."""
+    united = {side for action in subforms(*rule.actions) if action.head == "union" for side in action[1:]}
+    bindings = (pair for fact in subforms(*rule.query) if fact.head == "=" for pair in (fact[1:], fact[:0:-1]))
     types = (
-        pattern[1] if pattern[1:2] not in ((), ("_",)) else form("type-of", root)
-        for root, pattern, _ in rule.equations()
+        term[1] if term[1:2] not in ((), ("_",)) else form("type-of", root)
+        for root, term in (pair for pair in bindings if len(pair) == 2)
+        if isinstance(root, str) and root in united and isinstance(term, Form)
     )
     return replace(rule, query=(*rule.query, *(form("reassociable", each) for each in dict.fromkeys(types))))
 

@@ -1,6 +1,6 @@
 """Splits a rule in two: egglog finds the terms, and asks Python once for all that must be computed from them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -11,23 +11,8 @@ from eggfold.rules.language.syntax import Expr, Form, form, is_literal, is_op, s
 
 # egglog has these as tables, of the types and lists that it knows, and Python as functions.
 PROPERTIES = frozenset(
-    (
-        "integer",
-        "float",
-        "scalar",
-        "sized",
-        "width",
-        "precision",
-        "least",
-        "element",
-        "rank",
-        "dim",
-        "length",
-        "item",
-        "inverse",
-        "type-of",
-    )
-)
+    ("integer", "float", "scalar", "sized", "width", "precision", "least", "element", "rank", "dim")
+) | {"length", "item", "inverse", "type-of"}
 WIDTHS = (6, 12, 24, 48, 192)  # questions and answers share a table for each
 
 
@@ -36,6 +21,10 @@ def table_for(kind: str, row: list[Expr]) -> Form:
     if width is None:
         raise ValueError("it hands too many values to its functions")
     return form(f"{kind}#{width}", *row, *[0] * (width - len(row)))
+
+
+def for_python(fact: Expr) -> Expr:
+    return form("static", fact[1]) if isinstance(fact, Form) and fact.head == "Static" else fact
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -56,6 +45,7 @@ class Splitter:
         self.bound: set[str] = set()  # by egglog
         self.typed: dict[str, str] = {}  # a value -> the variable for its type
         self.outputs: dict[str, tuple[str, Expr, Slot]] = {}
+        self.delegated: Collection[str] = ()  # properties that Python decides too
 
     def is_term(self, expr: Expr) -> bool:
         """Only egglog has it."""
@@ -71,14 +61,19 @@ class Splitter:
             self.sorts.of(x) in (Sort.ATTRIBUTE, Sort.FLOAT) or isinstance(x, float) for x in expr[1:]
         ):
             return self.rule.built_in or Sort.FLOAT not in map(self.sorts.of, expr[1:]) or float in map(type, expr)
-        return expr.head == "list" or self.grammar.is_call(expr) or any(map(self.needs_python, expr[1:]))
+        is_call = expr.head == "list" or expr.head in self.delegated or self.grammar.is_call(expr)
+        return is_call or any(map(self.needs_python, expr[1:]))
 
     def split(self) -> tuple[Rule, Question | None]:
         rule = self.rule
         builds_types = any(each.head == "tensor" for each in subforms(*rule.actions))
         if not builds_types and not any(map(self.needs_python, (*rule.query, *rule.actions))):
             return rule, None
-        for fact in rule.query:
+        facts = rule.query
+        if rule.built_in:  # egglog would join a table for each type, and may try every combination of their rows
+            self.delegated = PROPERTIES - {"type-of"}
+            facts = tuple(map(for_python, facts))
+        for fact in facts:
             self.fact(fact)
         self.settle()
         steps, waiting = in_order([self.with_types(each) for each in self.loose], set(self.bound))

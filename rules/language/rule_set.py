@@ -10,7 +10,7 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.tables import HELPER_DIALECT, Tables
 from eggfold.rules.language import expand
 from eggfold.rules.language.literals import Literals
-from eggfold.rules.language.loader import Rule, RuleFile, core, declared_in, default_files, is_helper
+from eggfold.rules.language.loader import Rule, RuleFile, core, declared_in, default_files, exact, is_helper
 from eggfold.rules.language.mistakes import check
 from eggfold.rules.language.preparing import prepared
 from eggfold.rules.language.questions import WIDTHS, Question
@@ -45,14 +45,18 @@ class Dormant:
 @dataclass(frozen=True, eq=False)
 class RuleSet:
     rules: tuple[Rule, ...]
-    declarations: dict[str, Form]  # of ours, the ops too. Only the sorts are among the commands
-    commands: list[Command]
+    declarations: dict[str, Form]  # of ours, the ops too
+    commands: list[Command]  # users' declarations and rules
     dormant: list[Dormant]
     signatures: list[Signature]
     literals: Literals
     evaluated: dict[str, Rule]  # by constructor
     users_rules: dict[str, Rule]  # by egglog's ruleset: each has its own, so that it can be rested
     questions: dict[int, Question]  # of the rules that have been compiled
+
+    @cached_property
+    def is_inexact(self) -> bool:
+        return exact(self.rules) != self.rules
 
     @cached_property
     def conclusions(self) -> list[str]:
@@ -121,13 +125,11 @@ def compile_rules(
     for number, rule in enumerate(rules):
         (compiler.add_ours if rule.built_in else compiler.add_users)(rule, number, dialects)
     compiler.declare(ours)
-    opening = [Command(show(each)) for each in ours.values() if each.head == "sort"]
-    opening += [Command(f"(ruleset {name})") for name in OURS]
     translator = compiler.translator
     return RuleSet(
         tuple(rules),
         ours,
-        opening + compiler.commands,
+        compiler.commands,
         compiler.dormant,
         list(translator.signatures),
         translator.literals,

@@ -92,6 +92,9 @@ class Translator:
         self.rule, question = Splitter(changed(self.rule, self.with_numbers), self.grammar).split()
         if question:
             self.questions[serial] = question
+            types = [name for name, (_, slot) in question.outputs.items() if slot.sort is Sort.TYPE]
+            by_number: dict[str, Expr] = {name: form("TypeId", name) for name in types}  # which takes no join
+            self.rule = replace(self.rule, actions=tuple(substitute(each, by_number) for each in self.rule.actions))
         ways = []
         for facts in islice(product(*map(self.commuted, self.rule.query)), MAX_COMMUTED_FORMS):
             self.query = []
@@ -133,7 +136,8 @@ class Translator:
         """The rule that asks. The query goes on as that of the rule which waits for the answer."""
         row = [serial, *(each for name, sort in question.inputs.items() for each in self.columns(name, sort))]
         asking = list(self.query)
-        answer = [each for name, (_, slot) in question.outputs.items() for each in self.columns(name, slot.sort)]
+        outputs = ((name, None if slot.sort is Sort.TYPE else slot.sort) for name, (_, slot) in question.outputs.items())
+        answer = [each for output in outputs for each in self.columns(*output)]
         try:
             self.query.append(table_for("Answer", row + answer))
         except ValueError as error:
@@ -166,12 +170,14 @@ class Translator:
     def actions(self, rule: Rule, number: int, traced: bool) -> list[Expr]:
         actions: list[Expr] = []
         for root, before, after in rule.equations():
-            if traced and (is_op(before) or self.declared.get(before.head, "")[3:4] == ("Value",)):
+            if traced and (is_op(before) or self.declared.get(before.head, ())[3:4] == ("Value",)):
                 actions.append(form("Fired", number, root))
             if is_op(before):
                 actions += self.retire(root, before, after, self.is_lossy(rule, before, after))
             elif rule.subsumes and helper_term(before.head):
-                actions += subsuming(before.head, [self.name(each) for each in self.lower_form(before, building=False)[1:]])
+                actions += subsuming(
+                    before.head, [self.name(each) for each in self.lower_form(before, building=False)[1:]]
+                )
         actions += [self.lower(action, building=True) for action in rule.actions if EVALUATE not in subforms(action)]
         return actions
 

@@ -65,7 +65,7 @@ def summed_early(s: Spec) -> Pair:
 
 @function
 def in_product_order(s: Spec) -> Pair:
-    order = product_order(s, *s.ins, s.out)
+    order = product_order(s, s.ins[0], s.ins[1], s.out)
     require(order != s.out)
     return s.of([order], s.out), s.of(s.ins, order, s.mode)
 
@@ -99,6 +99,11 @@ def worth_trying(s: Spec, t: Spec) -> bool:
 
 
 @function
+def worth_scalar(s: Spec) -> bool:
+    return not all(s.ins)
+
+
+@function
 def worth_pulling(s: Spec, t: Spec) -> bool:
     return not t.ins[0] and t.ins[1] == t.out != () and bool(s.ins[1])
 
@@ -115,8 +120,9 @@ def worth_absorbing(s: Spec) -> bool:
 
 @function
 def worth_regrouping(s: Spec, t: Spec, inner: Spec) -> bool:
-    """No outer product that is larger than every tensor that was there."""
-    return inner.is_matmul or inner.volume(inner.out) <= max(each.volume(g) for each in (s, t) for g in each.groups)
+    """Nothing larger than every tensor that was there, but for a chain of matrices, whose best order may lie beyond."""
+    is_chain = all(each.is_matmul and max(map(len, each.groups)) <= 2 for each in (s, t, inner))
+    return is_chain or inner.volume(inner.out) <= max(each.volume(g) for each in (s, t) for g in each.groups)
 
 
 @function

@@ -10,7 +10,7 @@ from itertools import product
 from eggfold.rules.language.values import Ints, Tensor
 from eggfold.rules.tensor.spec import PLAIN, Mode, Spec, spec
 from eggfold.verify.prove.tensor.space import ANY, Bound, Fields, Space, shapes_of_size
-from eggfold.verify.prove.tensor.stablehlo import factors, indices
+from eggfold.verify.prove.tensor.stablehlo import factors, indices, reshape
 
 
 def proper(space: Space) -> Ints:
@@ -51,7 +51,7 @@ def specs(t: Tensor, operands: int, space: Space) -> Iterator[Spec]:
 
 
 def einsum(t: Tensor, count: int, space: Space) -> Fields:
-    for s, element in product(dict.fromkeys(specs(t, 2, space)), factors(t.element, space)):
+    for s, element in ((s, element) for s in specs(t, 2, space) for element in factors(t.element, space)):
         stated = space.rng and s.contracts and space.rng.random() < 0.3
         mode = Mode(ANY, t.element) if element != t.element else Mode(ANY) if stated else PLAIN
         if s.contracts or mode is PLAIN:
@@ -94,4 +94,4 @@ def hot(t: Tensor, count: int, space: Space) -> Fields:
 
 SOURCES: dict[str, Callable[[Tensor, int, Space], Fields]] = {
     each.__name__.rstrip("_").title(): each for each in (einsum, arrange, take, range_, window, count_, hot)
-}
+} | dict.fromkeys(("Flat", "Shaped", "Built"), reshape)
