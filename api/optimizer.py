@@ -7,7 +7,7 @@ from typing import Any
 
 from iree.compiler import ir
 
-from eggfold.extract.cost import flop_count
+from eggfold.extract.cost import CostModel, flop_count
 from eggfold.extract.score import score
 from eggfold.ir.analysis.counts import count
 from eggfold.ir.entries import validated
@@ -50,19 +50,19 @@ def optimize(source: Any, options: Options | None = None, **settings: Any) -> Re
         return optimize_program(setup.program_of(source), setup)
 
 
-def counts_of(program: Program, setup: Setup) -> Counts:
-    return Counts(**count(program), cost=score(program, setup.cost).cost)
+def counts_of(program: Program, cost: CostModel) -> Counts:
+    return Counts(**count(program), cost=score(program, cost).cost)
 
 
 def optimize_program(program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> Result:
     run = run_on(program, setup, observer, traced)
-    first, *others = (result_of(run, module, setup) for module in best_modules(run))
+    first, *others = (result_of(run, module) for module in best_modules(run))
     return replace(first, alternatives=tuple(others))
 
 
-def result_of(run: Run, module: ir.Module, setup: Setup) -> Result:
+def result_of(run: Run, module: ir.Module) -> Result:
     with run.program.inside():
-        counts = before_and_after(run, lambda program: counts_of(program, setup))
+        counts = before_and_after(run, lambda program: counts_of(program, run.cost))
         return Result(module, report_of(run, *counts), run.program)
 
 
@@ -75,7 +75,7 @@ def before_and_after(run: Run, measure: Callable[[Program], Outcome]) -> tuple[O
 
 
 def flops_of(program: Program) -> float:
-    return score(program, flop_count()).cost
+    return score(program, flop_count().for_one_run()).cost
 
 
 def report_of(run: Run, before: Counts, after: Counts) -> Report:

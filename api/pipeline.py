@@ -4,9 +4,9 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from eggfold.engine.classes import Classes
+from eggfold.engine.classes import Classes, Contradiction
 from eggfold.engine.encode.program import encode
 from eggfold.engine.runner import Limits, Record
 from eggfold.engine.saturate import saturate
@@ -23,7 +23,8 @@ from eggfold.ir.model import Op, Program
 from eggfold.ir.snapshot import Snapshot
 from eggfold.passes.schedule import Passes
 from eggfold.passes.twins import Families, possible_twins
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.loader import Rule, exact
+from eggfold.rules.language.rule_set import RuleSet
 from eggfold.setup import Setup
 
 
@@ -49,7 +50,7 @@ class State:
 class Run:
     def __init__(self, program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> None:
         self.program, self.setup, self.options = program, setup, setup.options
-        self.observer = observer or Observer()
+        self.observer, self.traced = observer or Observer(), traced
         self.seconds: dict[str, float] = defaultdict(float)
         self.record, self.rounds, self.applied = Record(), 0, Counter[str]()
         self.builders: dict[Op, list[Rule]] = {}  # for each op that was built, the rules that reached its class
@@ -59,7 +60,7 @@ class Run:
 
     def optimize(self, cost: CostModel, extractor: Extractor) -> None:
         """May be called again, with another cost or extractor."""
-        options = self.options
+        options, cost = self.options, cost.for_one_run()
         self.cost, self.extractor, self.extracting = cost, extractor, options.time_limit
         self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
         self.gap: float | None = 0
@@ -103,9 +104,12 @@ class Run:
                 start.snapshot.restore()
             merged = self.passes.on_symbols(analysis, apart, families)
             state, general = start if merged is analysis else self.state(), possible_twins(merged) - apart
+        self.record.is_searched = False
         while True:
             merged, after = self.round(merged, state, general, families if general else Families())
-            gains = after < state and state.score.cost - after.score.cost >= self.cost.file.min_gain * state.score.cost
+            self.record.is_searched &= not general
+            least = 0 if self.is_held_back else self.cost.file.min_gain * state.score.cost
+            gains = after < state and state.score.cost - after.score.cost >= least
             if not (gains or general) or self.record.stop != "saturated":
                 return min(state, after)
             if after > state:
@@ -116,13 +120,10 @@ class Run:
     def round(
         self, analysis: Analysis, before: State, general: Collection[Op], families: Families
     ) -> tuple[Analysis, State]:
-        self.rounds += 1
+        self.rounds, self.is_held_back = self.rounds + 1, False
         if self.rounds == 1:
             self.first = before
-        with self.phase("encode"):
-            encoding = encode(analysis, self.rule_set, general)
-        with self.phase("saturate"):
-            classes = saturate(encoding, self.rule_set, self.limits, self.record)
+        classes = self.saturate(analysis, general)
         self.observer.saturated(classes)
         with self.phase("extract"):
             plan = self.extract(classes)
@@ -133,6 +134,24 @@ class Run:
             before.snapshot.restore()
             after = self.carry_out(plan.without(dearer), classes, families)
         return after
+
+    def saturate(self, analysis: Analysis, general: Collection[Op]) -> Classes:
+        """Under fast math, two orders of one sum of constants may round apart. An exact round then folds them first."""
+        try:
+            return self.saturate_with(self.rule_set, analysis, general)
+        except Contradiction:
+            if not self.options.fast_math or any(rule.fast_math and not rule.built_in for rule in self.setup.rules):
+                raise
+            rule_set = replace(self.setup, rules=exact(self.setup.rules)).rule_set(self.program, traced=self.traced)
+            classes = self.saturate_with(rule_set, analysis, general)
+            self.record.is_searched, self.is_held_back = False, True
+            return classes
+
+    def saturate_with(self, rule_set: RuleSet, analysis: Analysis, general: Collection[Op]) -> Classes:
+        with self.phase("encode"):
+            encoding = encode(analysis, rule_set, general)
+        with self.phase("saturate"):
+            return saturate(encoding, rule_set, self.limits, self.record)
 
     def extract(self, classes: Classes) -> Plan:
         start = time.monotonic()

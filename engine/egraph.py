@@ -71,6 +71,7 @@ class EGraph:
         self.integers: dict[int, Class] = {}
         self.loaded: list[dict[str, list[Row]]] | None = None  # kept only while it can be erased
         self.kept, self.erasures = 0, 0
+        self.known_sizes: Counter[str] | None = None
         self.undeclared = frozenset(name for name, each in rule_set.declarations.items() if each.head != "sort")
         sorts = [each for each in rule_set.declarations.values() if each.head == "sort"]
         handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
@@ -81,7 +82,7 @@ class EGraph:
         tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
         erasers = [eraser(self.declarations["Ask"], "answered"), *(eraser(each, "erase") for each in tables)]
         self.dormant = rule_set.dormant + erasers
-        self.surveyed: dict[str, set[str]] = {}  # by ruleset: the tables that had rows when it last ran
+        self.surveyed: dict[str, frozenset[str]] = {}  # by ruleset: tables whose rules are awake
         self.loadable: frozenset[str] = frozenset()
         self.pushed: list[tuple[list[Dormant], frozenset[str], frozenset[str]]] = []  # a pop takes these away too
 
@@ -91,13 +92,13 @@ class EGraph:
 
     def prepare(self, ruleset: str) -> str:
         """The command for one iteration, once the rules that can match in it are compiled."""
-        filled = {table for table, size in self.sizes().items() if size}
-        if filled != self.surveyed.get(ruleset):
-            due = (each for each in self.dormant if ruleset in (each.ruleset, ASKS_IN.get(each.ruleset)))
-            woken = dict.fromkeys(each for each in due if each.reads <= filled)
-            self.dormant = [each for each in self.dormant if each not in woken]
+        filled = frozenset(table for table, size in self.sizes().items() if size)
+        if not filled <= self.surveyed.get(ruleset, frozenset()):
+            due = (each for each in self.dormant if each.reads <= filled)
+            if woken := {each: None for each in due if ruleset in (each.ruleset, ASKS_IN.get(each.ruleset))}:
+                self.dormant = [each for each in self.dormant if each not in woken]
+                self.compile(woken)
             self.surveyed[ruleset] = filled
-            self.compile(woken)
         return f"(run {ruleset} 1)"
 
     def run(self, ruleset: str, place: str = "") -> Any:
@@ -121,6 +122,7 @@ class EGraph:
             self.command("".join(show(self.declarations[name]) for name in sorted(needed)), once=True)
         if self.scout:
             self.scout.journal.append(text)
+        self.known_sizes = None
         with self.guard(place):
             commands = self.parsed.get(text) or self.egraph.parse_program(text)
             if not once:
@@ -184,7 +186,9 @@ class EGraph:
         return report.updated, matches
 
     def sizes(self) -> Counter[str]:
-        return Counter(table_sizes(self.egraph))
+        if self.known_sizes is None:
+            self.known_sizes = Counter(table_sizes(self.egraph))
+        return self.known_sizes
 
     def classes(self, handles: Iterable[int]) -> dict[int, Class]:
         found = {}

@@ -4,7 +4,6 @@ import importlib.machinery
 import importlib.util
 import sys
 import tempfile
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -26,13 +25,12 @@ bindings = import_bindings()
 
 def fill(egraph: Any, relations: dict[str, str]) -> None:
     """With lines of tab-separated integers. A file is by far egglog's fastest way in."""
-    with tempfile.TemporaryDirectory(prefix="eggfold-") as folder:
-        commands = []
-        for position, (relation, lines) in enumerate(relations.items()):
-            path = Path(folder, str(position))
-            path.write_text(lines)
-            commands.append(bindings.Input(bindings.PanicSpan(), relation, str(path)))
-        egraph.run_program(*commands)
+    with tempfile.NamedTemporaryFile("w", prefix="eggfold-") as file:
+        for relation, lines in relations.items():
+            file.seek(0)
+            file.write(lines)
+            file.truncate()
+            egraph.run_program(bindings.Input(bindings.PanicSpan(), relation, file.name))
 
 
 def table_sizes(egraph: Any) -> dict[str, int]:

@@ -1,6 +1,5 @@
 """Runs rules until nothing changes or a limit is reached."""
 
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -10,14 +9,13 @@ from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.folding import Folder
 from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.rule_set import FOLD, LATE, LOWER, MAIN, NORMALIZE, SEARCH, RuleSet
+from eggfold.rules.language.rule_set import ASKS_IN, FOLD, LATE, MAIN, QUESTIONS, RuleSet
 
 __all__ = ["Limits", "Record", "Runner", "Stop"]
 
 FOLD_EVERY = 16  # iterations, if the other rules do not settle sooner
 LONG_RUN = 64  # iterations; from here on, at each power of two, we look for chains of constants
 LEAST_ALLOWANCE = 1000  # matches of a user's rule, before it rests
-SEARCH_STEPS = 32  # in one round; the next goes on from the best program
 WAKINGS = 2  # how often a rule that rests gets its allowance doubled
 
 
@@ -31,6 +29,7 @@ class Record:
     stop: Stop = "saturated"
     barred: set[Rule] = field(default_factory=set)  # one step of each would pass a limit
     curbed: Stop = "saturated"  # the limit at which some rules stopped, while the others went on
+    is_searched: bool = False  # the tensor algebra came to its end, so another round has no need of it
     nodes: int = 0
     classes: int = 0
     optimistic_rounds: int = 0
@@ -51,38 +50,18 @@ class Runner:
         self.spent: Counter[str] = Counter()
         self.wakings = 0
 
-    def search(self) -> None:
-        """The tensor algebra, beside all other rules. It may never end, so it goes step by step, each from a graph in
-        normal form, and stops while there is still room and time to turn what it has found into ops."""
-        record, budget, start = self.record, self.budget, time.monotonic()
-        if record.stop != "saturated" or not any(rule.ruleset == NORMALIZE for rule in self.rule_set.rules):
-            return
-        room, deadline = budget.nodes + (budget.full - budget.nodes) // 2, (2 * start + self.limits.deadline) / 3
-        self.run(NORMALIZE)
-        before = budget.nodes
-        for _ in range(SEARCH_STEPS):
-            next_size, before = budget.nodes + 2 * max(budget.nodes - before, 0), budget.nodes
-            if next_size > min(room, self.limits.nodes / 2) or time.monotonic() > deadline:
-                record.curbed = "time limit" if time.monotonic() > deadline else "node limit"
-                break
-            if record.stop != "saturated" or not (self.is_safe(SEARCH) and self.step(SEARCH)):
-                break
-            self.run(NORMALIZE)
-        budget.renew()
-        self.run(LOWER)
-
-    def run(self, stage: str = "") -> None:
-        """`stage` is a further ruleset for each iteration."""
+    def run(self, *stages: str) -> None:
+        """`stages` are further rulesets for each iteration."""
         self.egraph.load(self.terms.rows)
         for iteration in range(1, self.limits.iterations + 1):
+            changed = any([self.is_safe(stage) and self.step(stage) for stage in stages])
             if not self.is_safe(MAIN):
                 self.record.stop = self.record.curbed
                 return
-            changed = self.step(MAIN)
-            changed |= bool(stage) and self.is_safe(stage) and self.step(stage)
+            changed |= self.step(MAIN)
             for ruleset in self.rule_set.users_rules:
                 changed |= self.step_users(ruleset)
-            changed |= self.answers.give(self.egraph, self.affords_request)
+            changed |= self.ask(MAIN, *stages)
             if not changed or iteration % FOLD_EVERY == 0:
                 changed |= self.fold()
             changed = changed or (self.is_safe(LATE) and self.step(LATE))
@@ -97,6 +76,15 @@ class Runner:
                 self.record.stop = stop
                 return
         self.record.stop = "iteration limit"
+
+    def ask(self, *rulesets: str) -> bool:
+        """Whether Python had an answer to anything that rules ask of the e-graph as it is now."""
+        if QUESTIONS[0] not in self.rule_set.declarations:
+            return False
+        for ruleset in map(ASKS_IN.__getitem__, rulesets):
+            if self.is_safe(ruleset):
+                self.egraph.run(ruleset)
+        return self.answers.give(self.egraph, self.affords_request)
 
     def is_safe(self, ruleset: str) -> bool:
         """Whether one step stays within the limits. Our own rules do, unless users' rules have fed them."""

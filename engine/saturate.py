@@ -8,6 +8,7 @@ until all that are left hold. That is an induction over the program's steps.
 from collections import defaultdict
 from collections.abc import Hashable
 
+from eggfold.engine.algebra import run_algebra
 from eggfold.engine.chains import shorten_chains
 from eggfold.engine.classes import Classes, read_classes
 from eggfold.engine.egraph import empty_egraph
@@ -34,7 +35,7 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
                 terms.fact(UNION, phi.symbol, phi.definition)
             bind_parameters(encoding, withheld)
             runner.run()
-        runner.search()
+        run_algebra(runner)
         return read_classes(egraph, encoding, rule_set, record)
 
 

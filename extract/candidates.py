@@ -1,6 +1,6 @@
 """The saturated e-graph as a problem for the extractors. A value is paid for once in each function that needs it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from eggfold.engine.classes import Classes, Node
@@ -71,6 +71,7 @@ class Gatherer:
                 self.types[number] = value.type
         self.result = Candidates(graph.Graph([], [], 0), {}, [], [])
         self.numbers: dict[Key, int] = {}
+        self.prices: dict[Hashable, float] = {}
         self.frequencies: list[Frequency] = []  # by the graph's class
 
     def number(self, key: Key, user: Frequency) -> int:
@@ -130,12 +131,8 @@ class Gatherer:
         return op is not None and op in self.encoding.pure and (not op.traits.role or op in self.classes.own)
 
     def expand_nodes(self, index: int, number: int, op: Op | None) -> None:
-        classes, cost, function, depth = (
-            self.classes,
-            self.cost,
-            self.result.keys[index][0],
-            self.frequencies[index].depth,
-        )
+        classes, cost = self.classes, self.cost
+        function, depth = self.result.keys[index][0], self.frequencies[index].depth
 
         def keys(children: Sequence[int | None]) -> list[Key]:
             return [(function, child) for child in children if child is not None]
@@ -149,10 +146,16 @@ class Gatherer:
         ]
         for node in (*filter(None, [own]), *filter(self.structure.builder.can_build, others)):
             if all(map(self.types.__contains__, node.children)):
-                price = cost.of_node(node, [self.types[each] for each in node.children], depth, classes)
+                price = self.price(node, depth)
                 price = (price + 1) * PENALTY if classes.is_refined(number, node) else price
                 price *= 1 if node == own else 1 + cost.file.min_gain
                 self.add(index, Way(node.signature.op, price, keys(node.children)), node)
+
+    def price(self, node: Node, depth: int) -> float:
+        operands = [self.types[each] for each in node.children]
+        if (key := (node.signature, node.type, node.attributes, depth, *operands)) not in self.prices:
+            self.prices[key] = self.cost.of_node(node, operands, depth, self.classes)
+        return self.prices[key]
 
     def weigh(self) -> None:
         """An op runs as often as its operands change: outside a loop if it can, and only once on fixed ones."""

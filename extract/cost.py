@@ -1,7 +1,7 @@
 """Cost models: what one op costs."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Real
@@ -118,6 +118,20 @@ class CostModel:
         self.counts_loops = function is not None or file.loop_factor != 1
         self.is_flat = not (self.counts_loops or file.ops or file.dialects or file.machine)
         self.unit: Literal["ns"] | None = "ns" if file.machine else None
+        self.prices: dict[Hashable, float] | None = None
+
+    def for_one_run(self) -> "CostModel":
+        """A copy that remembers its prices, and so keeps their program alive."""
+        model = CostModel(self.name, self.file, None if self.function == self.from_file else self.function)
+        model.prices = {}
+        return model
+
+    def remembered(self, key: Hashable, price: Callable[[], float]) -> float:
+        if self.prices is None:
+            return price()
+        if key not in self.prices:
+            self.prices[key] = price()
+        return self.prices[key]
 
     def from_file(self, op: OpFacts) -> float:
         file = self.file
@@ -168,7 +182,10 @@ class CostModel:
             return self.of(op.name, (), (), depth)
         operands, results = ([each.type for each in values] for values in (op.operands, op.results))
         hands_on = isinstance(op.traits.role, Function | Call | Return) or op.name == MODULE  # and copies no tensor
-        return self.of(op.name, operands, results, depth, op.attributes, works=not hands_on)
+        return self.remembered(
+            (op.name, depth, len(operands), *operands, *results, *op.attributes.items()),
+            lambda: self.of(op.name, operands, results, depth, op.attributes, works=not hands_on),
+        )
 
 
 def built_in_names() -> list[str]:

@@ -143,7 +143,7 @@ class Comparer:
 
     def optimize(self, setup: Setup, ways: Sequence[tuple[CostModel, Extractor]]) -> list[tuple[Row, Result]]:
         """Leaves the program as it found it."""
-        before = {cost: counts_of(self.program, replace(setup, cost=cost)) for cost in dict(ways)}
+        before = {cost: counts_of(self.program, cost) for cost in dict(ways)}
 
         def attempt(traced: bool) -> list[tuple[Row, Result]]:
             stopwatch = Stopwatch(self.observer)

@@ -28,7 +28,7 @@ def story(program: Program, names: dict[Value, str], setup: Setup, rank: int | N
         run = run_on(program, setup, history, traced=True)
         if rank is not None:
             cheapest_programs(run, setup.options.best)[: rank + 1][-1].snapshot.restore()
-        report = result_of(run, verified_module(run), setup).report
+        report = result_of(run, verified_module(run)).report
         history.rules |= run.builders
         before, after = report.before.cost, report.after.cost
         if not (history.first and after != before):

@@ -88,7 +88,7 @@ def opt(
                 if counts:
                     from eggfold.optimizer import result_of
 
-                    results.append(result_of(runs[-1], module, setup))
+                    results.append(result_of(runs[-1], module))
                 if check:
                     status = max(status, checked(results[-1], watcher))
     del source, parts, part

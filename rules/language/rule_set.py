@@ -21,9 +21,10 @@ from eggfold.rules.language.version1 import retired
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
 MAIN, FOLD, LATE = "main", "fold", "late"  # the last runs only once all other rules have settled
-NORMALIZE, SEARCH, LOWER = "normalize", "search", "lower"  # of the tensor algebra: see `Runner.search`
-OURS = (MAIN, FOLD, LATE, NORMALIZE, SEARCH, LOWER)
-ASKS_IN = {LATE: MAIN, SEARCH: NORMALIZE}  # so that the answers are there when their turn comes
+NORMALIZE, SEARCH, NARROW, LOWER = STAGES = ("normalize", "search", "narrow", "lower")  # see engine/algebra.py
+# A ruleset's questions for Python are asked apart, so that the answers are there when its turn comes.
+ASKS_IN = {MAIN: "ask", LATE: "ask", **{stage: f"ask-{stage}" for stage in STAGES}}
+OURS = (FOLD, *ASKS_IN, *dict.fromkeys(ASKS_IN.values()))
 QUESTIONS = tuple(f"Question#{width}" for width in WIDTHS)
 
 
@@ -151,21 +152,12 @@ class Compiler:
 
     def text(self, rule: Rule, number: int, serial: int, ruleset: str) -> str:
         ways = copy(self.translator).translate(rule, number, serial, self.traced or not rule.built_in)
-        return "".join(
-            show(
-                form(
-                    "rule",
-                    Form(query),
-                    Form(actions),
-                    ":ruleset",
-                    ASKS_IN.get(ruleset, ruleset) if asks else ruleset,
-                    ":name",
-                    name,
-                )
-            )
-            for position, (query, actions, asks) in enumerate(ways)
-            for name in [Text(f"{'ask' if asks else number}#{serial}.{position}")]
-        )
+        texts = []
+        for position, (query, actions, asks) in enumerate(ways):
+            name = Text(f"{'ask' if asks else number}#{serial}.{position}")
+            home = ASKS_IN.get(ruleset, ruleset) if asks else ruleset
+            texts.append(show(form("rule", Form(query), Form(actions), ":ruleset", home, ":name", name)))
+        return "".join(texts)
 
     def add_ours(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
         translator, vocabulary = self.translator, self.vocabulary

@@ -53,6 +53,15 @@ def einsum_type(stated: Tensor | None, a: Tensor, b: Tensor, s: Spec) -> Tensor 
     return typed(stated, s, s.mode.accumulator or a.element, a, b) if is_valid else None
 
 
+def scaled_type(stated: Tensor | None, k: Tensor, a: Tensor, b: Tensor, s: Spec) -> Tensor | None:
+    return einsum_type(stated, a, b, s) if (k.size, k.element, s.mode.accumulator) == (1, a.element, "") else None
+
+
+def scaled(arithmetic: Arithmetic, result: Tensor, k: Dense, a: Dense, b: Dense, s: Spec) -> Array:
+    factors = np.broadcast_to(k.array.reshape(()), result.shape), summing(arithmetic, result, (a, b), s)
+    return arithmetic.map("multiply", result.element, [Dense(result, each) for each in factors])
+
+
 def arrange_type(stated: Tensor | None, a: Tensor, s: Spec) -> Tensor | None:
     return typed(stated, s, a.element, a) if lifting.numeric(a) or not s.summed else None
 
@@ -120,6 +129,7 @@ def view_type(stated: Tensor | None, x: Tensor) -> Tensor | None:
 for name in ("Flat", "Shaped", "Built"):
     define(name, Operation(view_type, lambda _, t, x: x.array.reshape(t.shape), copies=1))
 define("Einsum", Operation(einsum_type, lambda arithmetic, t, a, b, s: summing(arithmetic, t, (a, b), s)))
+define("Scaled", Operation(scaled_type, scaled))
 define("Arrange", Operation(arrange_type, lambda arithmetic, t, a, s: summing(arithmetic, t, (a,), s)))
 define("Take", Operation(take_type, take, copies=1))
 define(

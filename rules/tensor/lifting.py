@@ -8,11 +8,13 @@ from eggfold.rules.tensor.spec import (
     PLAIN,
     Mode,
     Spec,
+    align,
     distinct,
     fitted,
     inside,
     is_distinct,
     outside,
+    parts,
     positions,
     require,
     spec,
@@ -142,7 +144,8 @@ def as_broadcast(s: Spec, result: Tensor) -> tuple[Tensor, Tensor, Ints]:
 
 @function
 def as_multiply(s: Spec) -> tuple[Spec, Spec]:
-    require(not s.summed and s.mode == PLAIN and s.is_tight)
+    """The larger operand comes first, as the other order is the same op."""
+    require(not s.summed and s.mode == PLAIN and s.is_tight and s.volume(s.ins[0]) >= s.volume(s.ins[1]))
     return s.of(s.ins[:1], s.out), s.of(s.ins[1:], s.out)
 
 
@@ -162,6 +165,14 @@ def as_dot(s: Spec, result: Tensor, x: Tensor) -> tuple[Tensor, Tensor, Tensor, 
     numbers = positions(a, batch), positions(b, batch), positions(a, s.summed), positions(b, s.summed)
     precision = s.mode.precision or (HIGHEST if x.kind == "float" else DEFAULT)
     return s.type(s.out, result), s.type(a, x), s.type(b, x), numbers, precision
+
+
+@function
+def split_like(s: Spec, first: Tensor) -> Spec:
+    """With its sum split as the dimensions of its first operand are."""
+    split = align(s, parts(*first.shape))[0]
+    require(len(split.summed) > len(s.summed))
+    return split
 
 
 @function

@@ -1,5 +1,7 @@
 """The specs that products and sums have after they change places."""
 
+from math import prod
+
 from eggfold.rules.language.registry import function
 from eggfold.rules.language.values import Tensor
 from eggfold.rules.tensor.spec import (
@@ -17,6 +19,7 @@ from eggfold.rules.tensor.spec import (
 )
 
 Pair = tuple[Spec, Spec]
+CLEARLY_LESS = 0.75
 
 
 def common_mode(s: Spec, t: Spec) -> Mode:
@@ -105,7 +108,7 @@ def worth_scalar(s: Spec) -> bool:
 
 @function
 def worth_pulling(s: Spec, t: Spec) -> bool:
-    return not t.ins[0] and t.ins[1] == t.out != () and bool(s.ins[1])
+    return not t.ins[0] and t.ins[1] == t.out != () and s.contracts
 
 
 @function
@@ -119,10 +122,16 @@ def worth_absorbing(s: Spec) -> bool:
 
 
 @function
-def worth_regrouping(s: Spec, t: Spec, inner: Spec) -> bool:
-    """Nothing larger than every tensor that was there, but for a chain of matrices, whose best order may lie beyond."""
-    is_chain = all(each.is_matmul and max(map(len, each.groups)) <= 2 for each in (s, t, inner))
-    return is_chain or inner.volume(inner.out) <= max(each.volume(g) for each in (s, t) for g in each.groups)
+def worth_regrouping(s: Spec, t: Spec, outer: Spec, inner: Spec) -> bool:
+    """A chain of matrices takes every order, as the best may lie beyond worse ones. Other products make no tensor that
+    is larger than all that were there, and an elementwise factor moves only to where there is clearly less to do."""
+    specs, size = (s, t, outer, inner), inner.volume(inner.out)
+    is_chain = all(each.is_matmul for each in (s, t)) and (inner.is_matmul or inner.contracts)
+    if is_chain and all(len(group) <= 2 for each in specs for group in each.groups):
+        return True
+    before, after = prod(s.sizes) + prod(t.sizes), prod(outer.sizes) + prod(inner.sizes)
+    is_less = after <= CLEARLY_LESS * before or (after <= before and size <= CLEARLY_LESS * t.volume(t.out))
+    return (is_chain or is_less) and size <= max(each.volume(group) for each in (s, t) for group in each.groups)
 
 
 @function

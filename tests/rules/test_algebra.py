@@ -1,6 +1,7 @@
 """The tensor algebra on programs as JAX writes them: what it finds, and what it leaves."""
 
 import functools
+import itertools
 import random
 import re
 
@@ -52,6 +53,7 @@ GAINS = {
     "batched": (lambda a, b, c: jnp.einsum("jbk,bkl->lbj", jnp.einsum("bij,bki->jbk", a, b), c), (2, N, N), (2, N, N), (2, N, 2)),
     "reshaped": (lambda a, b, c: (a @ b).reshape(8, 1, 16, N) @ c, SQUARE, SQUARE, TALL),
     "scaled": (lambda a, b, c: -(a @ b / 3).T * 2 @ c, SQUARE, SQUARE, TALL),
+    "scaled by one": (lambda a, b, c: (1.0 * a @ b / 1.0) @ (c * 1.0), SQUARE, SQUARE, TALL),
     "mean": (lambda a, b, bias: (a @ b + bias).mean(0), SQUARE, SQUARE, VECTOR),
     "square": (lambda a, b: jnp.square(a[:, :, None] * b[:, None]).sum((1, 2)), SQUARE, SQUARE),
     "distributed": (lambda w, a, b, x: x @ (w - a @ b / 16).T, SQUARE, (N, 32), (32, N), (1, N)),
@@ -86,7 +88,7 @@ def test_a_chain_of_twenty_gets_the_best_order():
     def least(i, j):
         return min((least(i, k) + least(k, j) + 2 * sizes[i] * sizes[k] * sizes[j] for k in range(i + 1, j)), default=0)
 
-    text = lowered(lambda *each: functools.reduce(jnp.matmul, each), *zip(sizes, sizes[1:], strict=False))
+    text = lowered(lambda *each: functools.reduce(jnp.matmul, each), *itertools.pairwise(sizes))
     assert flops(optimized(text)) == least(0, 20)
 
 
@@ -152,3 +154,13 @@ def test_dynamic_shapes_are_left_while_the_rest_is_optimized():
 def test_the_best_order_stays_as_it_is():
     text = lowered(lambda a, b, c: a @ (b @ c), SQUARE, SQUARE, TALL)
     assert optimized(text) == eggfold.optimize(text).text
+
+
+@pytest.mark.parametrize("x", ["0.0", "-0.0", "0.1"])
+def test_constants_that_fast_math_makes_equal_do_not_stop_the_rest(x):
+    def function(a, b, c):
+        u, v, w = (jnp.full(N, each) + jnp.arange(N) * each for each in (float(x), 0.7, -1e-3))
+        return a @ b @ c, (u * v * w).sum() - (u * (v * w)).sum(), -(a * 0).sum(0) * float(x)
+
+    text = lowered(function, SQUARE, SQUARE, TALL)
+    assert 4 * flops(optimized(text)) <= flops(text)

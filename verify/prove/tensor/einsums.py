@@ -58,6 +58,10 @@ def einsum(t: Tensor, count: int, space: Space) -> Fields:
             yield *(viewed(s, group, element, space) for group in s.ins), s._replace(mode=mode)
 
 
+def scaled(t: Tensor, count: int, space: Space) -> Fields:
+    return ((Tensor((1,), t.element), *fields) for fields in einsum(t, 2, space))
+
+
 def arrange(t: Tensor, count: int, space: Space) -> Fields:
     return ((viewed(s, s.ins[0], t.element, space), s) for s in specs(t, 1, space))
 
@@ -93,5 +97,5 @@ def hot(t: Tensor, count: int, space: Space) -> Fields:
 
 
 SOURCES: dict[str, Callable[[Tensor, int, Space], Fields]] = {
-    each.__name__.rstrip("_").title(): each for each in (einsum, arrange, take, range_, window, count_, hot)
+    each.__name__.rstrip("_").title(): each for each in (einsum, scaled, arrange, take, range_, window, count_, hot)
 } | dict.fromkeys(("Flat", "Shaped", "Built"), reshape)

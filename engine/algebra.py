@@ -1,0 +1,43 @@
+"""The schedule of the tensor algebra, which runs beside all other rules.
+
+Its search may never end. So it goes step by step, each from a graph in normal form, and stops while there is still
+room and time to turn what it has found into ops.
+"""
+
+import time
+
+from eggfold.engine.runner import Runner
+from eggfold.rules.language.rule_set import LOWER, NARROW, NORMALIZE, SEARCH
+
+MAX_STEPS = 32  # in one round; the next goes on from the best program
+
+
+def run_algebra(runner: Runner) -> None:
+    record, budget, limits = runner.record, runner.budget, runner.limits
+    is_wanted = any(rule.ruleset == NORMALIZE for rule in runner.rule_set.rules)
+    if not is_wanted or record.is_searched or record.stop != "saturated":
+        return
+    room = min(budget.nodes + (budget.full - budget.nodes) / 2, limits.nodes / 2)
+    deadline = (2 * time.monotonic() + limits.deadline) / 3
+    has_ended = search(runner, (NORMALIZE,), room, deadline)
+    # Slices go far back, and many could leave no room for the rest. So they come last.
+    record.is_searched = search(runner, (NORMALIZE, NARROW), room, deadline) and has_ended
+    budget.renew()
+    runner.run(LOWER)
+
+
+def search(runner: Runner, stages: tuple[str, ...], room: float, deadline: float) -> bool:
+    """Whether it came to its end."""
+    record, budget = runner.record, runner.budget
+    runner.run(*stages)
+    before = budget.nodes
+    for _ in range(MAX_STEPS):
+        next_size, before = budget.nodes + 2 * max(budget.nodes - before, 0), budget.nodes
+        if next_size > room or time.monotonic() > deadline:
+            record.curbed = "node limit" if next_size > room else "time limit"
+            return False
+        runner.ask(SEARCH)
+        if record.stop != "saturated" or not (runner.is_safe(SEARCH) and runner.step(SEARCH)):
+            return record.stop == "saturated"
+        runner.run(*stages)
+    return False
