@@ -68,7 +68,10 @@ class Run:
         self.input.restore()
         self.passes = Passes(self.program, cost, self.setup.passes(cost), self.applied, self.observer.merged)
         with self.opened():
-            self.result = self.search()
+            with self.phase("passes"):
+                analysis, start = self.passes.merge_definitions(), self.state()
+            best = self.search(start, analysis)
+            self.result = best if self.is_clear_gain(start, best) else start
             self.result.snapshot.restore()
 
     @contextmanager
@@ -82,20 +85,21 @@ class Run:
             drop_unreachable_blocks(self.program.root)
             yield
 
-    def search(self) -> State:
+    def is_clear_gain(self, before: State, after: State) -> bool:
+        return after < before and after.score.cost <= (1 - self.cost.file.min_gain) * before.score.cost
+
+    def search(self, start: State, analysis: Analysis) -> State:
         """Twins that merge lose their own constants, and twins that get them no longer merge. So try both."""
-        with self.phase("passes"):
-            analysis = self.passes.merge_definitions()
-            start, families = self.state(), Families()
+        families = Families()
         together = self.descend(start, analysis, set(), families)
         if not (doubtful := families.in_doubt()) or self.record.stop != "saturated":
-            return min(start, together)
+            return together
         apart = self.descend(start, None, {function for family in doubtful for function in family}, Families())
         better = [family for family in doubtful if apart.cost_of(family) < together.cost_of(family)]
         if len(better) in (0, len(doubtful)) or self.record.stop != "saturated":
-            return min(start, together, apart)
+            return min(together, apart)
         mixed = self.descend(start, None, {function for family in better for function in family}, Families())
-        return min(start, together, apart, mixed)
+        return min(together, apart, mixed)
 
     def descend(self, start: State, analysis: Analysis | None, apart: set[Op], families: Families) -> State:
         """In the first round, functions that may yet turn out to be twins learn nothing from their callers."""
@@ -108,8 +112,7 @@ class Run:
         while True:
             merged, after = self.round(merged, state, general, families if general else Families())
             self.record.is_searched &= not general
-            least = 0 if self.is_held_back else self.cost.file.min_gain * state.score.cost
-            gains = after < state and state.score.cost - after.score.cost >= least
+            gains = after < state if self.is_held_back else self.is_clear_gain(state, after)
             if not (gains or general) or self.record.stop != "saturated":
                 return min(state, after)
             if after > state:

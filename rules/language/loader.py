@@ -143,7 +143,10 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
     if not isinstance(name, Text):
         raise rule.error("a rule's name goes in double quotes")
     rule = replace(
-        rule, name=name.value or rule.name, subsumes=":subsume" in options, ruleset=str(options.get(":ruleset", rule.ruleset))
+        rule,
+        name=name.value or rule.name,
+        subsumes=":subsume" in options,
+        ruleset=str(options.get(":ruleset", rule.ruleset)),
     )
     rule = replace(rule, fast_math=":fast-math" in options, any_type=":any-type" in options)
     lists = (conditions, left, right) if command.head == "rule" else (conditions,)

@@ -136,7 +136,9 @@ class Translator:
         """The rule that asks. The query goes on as that of the rule which waits for the answer."""
         row = [serial, *(each for name, sort in question.inputs.items() for each in self.columns(name, sort))]
         asking = list(self.query)
-        outputs = ((name, None if slot.sort is Sort.TYPE else slot.sort) for name, (_, slot) in question.outputs.items())
+        outputs = (
+            (name, None if slot.sort is Sort.TYPE else slot.sort) for name, (_, slot) in question.outputs.items()
+        )
         answer = [each for output in outputs for each in self.columns(*output)]
         try:
             self.query.append(table_for("Answer", row + answer))

@@ -176,6 +176,7 @@ def product_order(s: Spec, a: Ints, b: Ints, kept: Ints) -> Ints:
         batch = inside(inside(every, left), right)
         order = every if not summed and set(right) <= set(left) else batch + outside(every, batch)
         is_straight = bool(summed) and left[-1] in summed, bool(summed) and right[-1] not in summed
-        return (is_straight, s.volume(left), s.of((left, right), order)), order
+        size = -s.volume(left) if summed and not is_straight[0] else s.volume(left)  # then it is the one transposed
+        return (is_straight, size, s.of((left, right), order)), order
 
     return max(candidate(a, b), candidate(b, a), key=lambda each: each[0])[1]

@@ -20,7 +20,6 @@ from eggfold.rules.tensor.spec import (
     parts,
     positions,
     require,
-    spec,
 )
 
 GatherAxes = tuple[Ints, Ints, Ints, Ints, Ints, int]
@@ -83,29 +82,25 @@ def gather_indices(x: Tensor, starts: Tensor, numbers: GatherAxes, sizes: Ints) 
     return Spec((source, places), result, every)
 
 
-def gathering(s: Spec) -> tuple[Spec, Spec]:
+@function
+def gather_specs(x: Tensor, starts: Tensor, numbers: GatherAxes, sizes: Ints) -> tuple[Spec, Spec]:
+    """The order of a gather's result, and its Take."""
+    require(len(numbers[4]) == 1)
+    s = gather_indices(x, starts, numbers, sizes)
     take, order = taking(s, s.ins[0], s.summed, s.ins[1])
     return s.of([order], s.out), take
 
 
 @function
-def gather_specs(x: Tensor, starts: Tensor, numbers: GatherAxes, sizes: Ints) -> tuple[Spec, Spec]:
-    """The order of a gather's result, and its Take."""
-    require(len(numbers[4]) == 1)
-    return gathering(gather_indices(x, starts, numbers, sizes))
-
-
-@function
 def paired_gather_specs(
-    x: Tensor, starts: Tensor, axis: int, numbers: GatherAxes, sizes: Ints, count: Spec, position: int
-) -> tuple[Spec, Spec]:
-    """The same for `x[arange(n), places]`, in which the start at `position` counts through all of its axis."""
-    require(len(numbers[4]) == 2 and axis == numbers[5] and count.volume(count.out) * 2 == starts.size)
-    s, counted = gather_indices(x, starts, numbers, sizes), numbers[4][position]
-    require(x.shape[counted] == count.volume(count.ins[0]) > 1)
-    marked = s._replace(ins=(*s.ins, (counted,)))
-    s = align(marked, count, (1, OUT), (2, 0))[0]
-    return gathering(s._replace(ins=s.ins[:2]))
+    x: Tensor, starts: Tensor, axis: int, numbers: GatherAxes, sizes: Ints, first: int
+) -> tuple[Spec, Spec, Spec]:
+    """The same for `x[p, q]`, as a Take from the Take of the start at the position `first`."""
+    require(len(numbers[4]) == 2 and axis == numbers[5])
+    s = gather_indices(x, starts, numbers, sizes)
+    inner, order = taking(s, s.ins[0], (numbers[4][first],), s.ins[1])
+    outer, order = taking(s, order, (numbers[4][1 - first],), s.ins[1])
+    return s.of([order], s.out), outer, inner
 
 
 def around(s: Spec, x: Tensor) -> tuple[Tensor, int]:
@@ -172,11 +167,6 @@ def worth_moving_back(s: Spec) -> bool:
 @function
 def worth_moving_on(s: Spec) -> bool:
     return s.volume(s.out) > s.volume(s.ins[0])
-
-
-@function
-def worth_arranging(s: Spec, t: Spec) -> bool:
-    return worth_moving_back(s) or t.is_view
 
 
 @function
