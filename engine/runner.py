@@ -54,7 +54,9 @@ class Runner:
         """`stages` are further rulesets for each iteration."""
         self.egraph.load(self.terms.rows)
         for iteration in range(1, self.limits.iterations + 1):
-            changed = any([self.is_safe(stage) and self.step(stage) for stage in stages])
+            changed = False
+            for stage in stages:
+                changed |= self.is_safe(stage) and self.step(stage)
             if not self.is_safe(MAIN):
                 self.record.stop = self.record.curbed
                 return

@@ -39,7 +39,8 @@ def work_of(
 ) -> Work:
     """An op that no hook knows does a flop for each element of its results, and moves all its tensors once."""
     for dialect in hooks("work").values():
-        if work := dialect.work(name, operands, results, attributes):
+        work: Work | None = dialect.work(name, operands, results, attributes)
+        if work:
             return work
     shaped = [each for each in (*operands, *results) if each.element]
     return Work(sum(map(elements_of, results)), bytes_of(*shaped), fuses=not shaped)

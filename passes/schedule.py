@@ -1,7 +1,7 @@
 """Which passes run, and in what order."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from eggfold.extract.cost import CostModel
 from eggfold.extract.emit.placement import Placer
@@ -10,6 +10,7 @@ from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.analysis.twins import definition_bodies, function_bodies
 from eggfold.ir.edits import drop_symbols, drop_unused_symbols
+from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Op, Program, walk
 from eggfold.passes.hoist import hoist
 from eggfold.passes.immutable import mark_immutable
@@ -22,6 +23,7 @@ from eggfold.passes.twins import Families, merge_twins, possible_twins
 
 # The passes that `--disable` takes and the statistics count, each with the topic that it is listed under.
 TOPICS = {"merge-twins": "symbols", "straighten": "control", "store-moves-in": "globals", "mark-immutable": "globals"}
+TOPICS |= {"batch-outputs": "tensor"}
 GROWTH, LEAST_ROOM = 10, 10_000  # inlining may make a program this many times as large, or add this many ops
 
 
@@ -47,10 +49,17 @@ class Passes:
         hoist(placer, analysis, self.cost, constants_only="hoist" not in self.enabled)
         if self.cost.file.trip_counts and "hoist" in self.enabled:
             move_invariants(self.program, encoding.frozen)
+        if self.cost.file.trip_counts and "batch-outputs" in self.enabled:
+            for dialect in hooks("outputs").values():
+                self.applied["batch-outputs"] += dialect.batch_outputs(self.program, encoding.frozen, self.pays)
         if "straighten" in self.enabled:
             self.applied["straighten"] += straighten(self.program, encoding.frozen)
         for op, others in placer.merged.items():
             op.origins += tuple(origin for other in others for origin in other.origins)
+
+    def pays(self, trips: int, old_step: Sequence[Op], new_step: Sequence[Op], once: Sequence[Op]) -> bool:
+        old, new, extra = (sum(self.cost.of_op(op, 0) for op in ops) for ops in (old_step, new_step, once))
+        return trips * new + extra < (1 - self.cost.file.min_gain) * trips * old
 
     def on_symbols(self, analysis: Analysis | None, apart: set[Op], families: Families) -> Analysis:
         """`analysis`, if given, is what `merge_definitions` just gave. It is returned only if nothing changed."""

@@ -113,22 +113,6 @@ def own_cost(row: Row) -> float:
     return row.costs[row.cost_model]
 
 
-class Stopwatch(Observer):
-    """How long a run took to saturate its input, which is where each of its rows begins."""
-
-    def __init__(self, observer: Observer) -> None:
-        self.observer, self.seconds = observer, 0.0
-        self.run: Run | None = None
-
-    def phase(self, name: str, round_: int) -> None:
-        self.observer.phase(name, round_)
-
-    def saturated(self, classes: Classes) -> None:
-        if self.run and self.run.rounds == 1:
-            self.seconds = sum(self.run.seconds.values())
-        self.observer.saturated(classes)
-
-
 @dataclass(frozen=True, slots=True)
 class Comparer:
     program: Program
@@ -146,19 +130,18 @@ class Comparer:
         before = {cost: counts_of(self.program, cost) for cost in dict(ways)}
 
         def attempt(traced: bool) -> list[tuple[Row, Result]]:
-            stopwatch = Stopwatch(self.observer)
-            run = stopwatch.run = Run(self.program, setup, stopwatch, traced)
+            run = Run(self.program, setup, self.observer, traced)
             try:
-                return [self.outcome(run, stopwatch, before[cost], cost, extractor) for cost, extractor in ways]
+                return [self.outcome(run, before[cost], cost, extractor) for cost, extractor in ways]
             finally:
                 run.input.restore()
 
         return blaming_rules(attempt)
 
     def outcome(
-        self, run: Run, stopwatch: Stopwatch, before: Counts, cost: CostModel, extractor: Extractor
+        self, run: Run, before: Counts, cost: CostModel, extractor: Extractor
     ) -> tuple[Row, Result]:
-        spent = sum(run.seconds.values()) - stopwatch.seconds if run.rounds else 0
+        spent = sum(run.seconds.values()) - run.seconds["compile rules"]
         run.optimize(cost, extractor)
         module = verified_module(run)
         measured = self.measure()

@@ -33,7 +33,7 @@ class Encoding:
     closed: set[Op] = field(default_factory=set)  # the functions whose signatures may change
     frozen: set[Op] = field(default_factory=set)  # the ops in regions that no table describes
     below: dict[Op, int] = field(default_factory=dict)  # an op's term, given what the branches above it have shown
-    conditional: set[Op] = field(default_factory=set)  # its regions may be edited by what holds only where it is
+    conditional: set[Op] = field(default_factory=set)  # edited by what holds only where it is, so it stays there
     rings: Rings = field(default_factory=Rings)
     guesses: dict[Phi, int] = field(default_factory=dict)
     passes: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter

@@ -90,7 +90,7 @@ class Globals:
             encoding.points[symbol] = self.phis.all[encoding.globals[symbol]].point
 
     def may_inline(self, symbol: Op, role: Global, type_: Type) -> bool:
-        """Any attribute that its role does not call harmless, `#util.inline.never` among them, keeps it a global."""
+        """Any attribute that its role does not call harmless, such as one against inlining, keeps it a global."""
         known = {"sym_name", role.type, role.initial, *role.private, *role.mutable, *role.harmless}
         known.update(() if type_.element else role.harmless_on_scalars, symbol.traits.ignored)
         initial = symbol.attributes.get(role.initial)

@@ -10,7 +10,7 @@ from eggfold.extract.plan import Plan
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.speculation import is_total
 from eggfold.ir.integers import integer
-from eggfold.ir.model import Block, Op, Value, substitute
+from eggfold.ir.model import Block, Op, Value, inputs_of, substitute
 from eggfold.ir.schema import Constant
 
 MAX_BUILD_DEPTH = 100
@@ -49,6 +49,7 @@ class Placer:
         self.replaced: dict[Value, Value] = {}
         self.placed: dict[Op, int] = {}  # each floating op that is left, and its class
         self.built: list[Op] = []
+        self.local: set[Value] = set()  # replaced by what equals them only below a branch
         self.merged: dict[Op, list[Op]] = defaultdict(list)
 
     def run(self) -> None:
@@ -80,6 +81,8 @@ class Placer:
         for argument in block.args:
             self.settle(argument, block, ops, scope)
         for op in block.ops:
+            if self.local and not self.local.isdisjoint(inputs_of(op)):
+                self.encoding.conditional.add(op)
             if op.operands:
                 op.operands = list(map(replaced.get, op.operands, op.operands))
             if not (op.results or op.regions):
@@ -124,7 +127,9 @@ class Placer:
         number = self.classes.of(result)
         assert number is not None
         own = self.classes.own.get(op)
-        other = scope.find(number) or self.below_branch(op, block, ops, scope)
+        other = scope.find(number)
+        if not other and (other := self.below_branch(op, block, ops, scope)):
+            self.local.add(result)
         if not other and not self.is_chosen(op, own, number, scope):
             other = self.build(number, op, block, ops, scope)
         elif other and other.op and other.op.name == op.name:

@@ -156,7 +156,7 @@ def has_rows_and_columns(s: Spec) -> bool:
 
 @function
 def as_dot(s: Spec, result: Tensor, x: Tensor) -> tuple[Tensor, Tensor, Tensor, DotAxes, str]:
-    """What was a `multiply` and a sum fuses with its neighbours. Only as a product of matrices is it better as a dot."""
+    """What was a `multiply` and a sum fuses with its neighbours. Only a product of matrices is better as a dot."""
     require(s.contracts and s.is_tight and (s.mode.precision or has_rows_and_columns(s)))
     s = fitted(s, result)
     a, b = s.ins
@@ -169,10 +169,14 @@ def as_dot(s: Spec, result: Tensor, x: Tensor) -> tuple[Tensor, Tensor, Tensor, 
 
 @function
 def split_like(s: Spec, first: Tensor) -> Spec:
-    """With its sum split as the dimensions of its first operand are."""
-    split = align(s, parts(*first.shape))[0]
-    require(len(split.summed) > len(s.summed))
-    return split
+    """With its indices split as the dimensions of its first operand are."""
+    return align(s, parts(*first.shape))[0]
+
+
+@function
+def worth_splitting(s: Spec, split: Spec) -> bool:
+    """XLA has a faster kernel for a transposed operand if the sum is over several dimensions."""
+    return len(split.summed) > len(s.summed)
 
 
 @function

@@ -45,7 +45,7 @@ def count_alone(count: Spec) -> Spec:
 
 @function
 def mask_specs(s: Spec, count: Spec) -> tuple[Spec, int]:
-    """Places that are arranged by `s` and compared with a count: how their one-hot matrix is arranged, and its width."""
+    """Places arranged by `s` and compared with a count: how their one-hot matrix is arranged, and its width."""
     s, count = align(s, count, (OUT, OUT))
     require(not s.summed and not inside(s.ins[0], count.ins[0]))
     return s.of([s.ins[0] + count.ins[0]], s.out), s.volume(count.ins[0])

@@ -102,6 +102,17 @@ def worth_trying(s: Spec, t: Spec) -> bool:
 
 
 @function
+def worth_rows(s: Spec) -> bool:
+    return s.contracts and not s.is_matmul
+
+
+@function
+def worth_without_squares(s: Spec, t: Spec) -> bool:
+    """Whether `s` cannot be the square of a sum in `t`."""
+    return not (worth_rows(s) and t.summed)
+
+
+@function
 def worth_scalar(s: Spec) -> bool:
     return not all(s.ins)
 
@@ -124,14 +135,17 @@ def worth_absorbing(s: Spec) -> bool:
 @function
 def worth_regrouping(s: Spec, t: Spec, outer: Spec, inner: Spec) -> bool:
     """A chain of matrices takes every order, as the best may lie beyond worse ones. Other products make no tensor that
-    is larger than all that were there, and an elementwise factor moves only to where there is clearly less to do."""
+    is larger than all that were there, and an elementwise factor moves only to where there is clearly less to do,
+    or would be if the inner product left a loop."""
     specs, size = (s, t, outer, inner), inner.volume(inner.out)
     is_chain = all(each.is_matmul for each in (s, t)) and (inner.is_matmul or inner.contracts)
     if is_chain and all(len(group) <= 2 for each in specs for group in each.groups):
         return True
     before, after = prod(s.sizes) + prod(t.sizes), prod(outer.sizes) + prod(inner.sizes)
     is_less = after <= CLEARLY_LESS * before or (after <= before and size <= CLEARLY_LESS * t.volume(t.out))
-    return (is_chain or is_less) and size <= max(each.volume(group) for each in (s, t) for group in each.groups)
+    largest = max(each.volume(group) for each in (s, t) for group in each.groups)
+    pays_if_invariant = prod(inner.sizes) <= largest and 4 * prod(outer.sizes) <= before
+    return (is_chain or is_less or pays_if_invariant) and size <= largest
 
 
 @function

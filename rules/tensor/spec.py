@@ -149,7 +149,7 @@ def identify(groups: list[Ints], sizes: Ints, first: int, second: int) -> tuple[
 
 
 def align(s: Spec, t: Spec, *pairs: tuple[int, int]) -> tuple[Spec, Spec]:
-    """Both on common indices, such that each pair of their groups is the same. By default `t` is `s`'s first operand."""
+    """Both on common indices, so that each pair of their groups is the same. By default `t` is `s`'s first operand."""
     count, shift = len(s.groups), len(s.sizes)
     groups, sizes = [*s.groups, *(tuple([index + shift for index in group]) for group in t.groups)], s.sizes + t.sizes
     for own, other in pairs or ((0, OUT),):

@@ -214,7 +214,7 @@ def pieces(s: Spec, index: int, first: int) -> list[Spec]:
 
 @function
 def split_sum(s: Spec, whole: Tensor, first: Tensor, axis: int) -> tuple[object, ...]:
-    """A product summed over a concatenation. For each piece: its product, and the Take and places of the other operand."""
+    """A sum over a concatenation. For each piece: its product, and the Take and places of the other operand."""
     s, index = joined(s, whole, axis)
     require(s.is_tight and index in s.summed)
     size, other = first.shape[axis], s.type(s.ins[1], whole)

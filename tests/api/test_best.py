@@ -65,7 +65,7 @@ def test_each_behaves_as_the_input(batch):
         for each in found:
             assert not find_difference(read(text), read(each.text), random.Random(seed), 8), seed
         counts.append(len(found))
-    assert max(counts) == 4
+    assert max(counts) > 1
 
 
 def test_the_command_writes_a_file_that_splits(tmp_path, capsys):

@@ -23,7 +23,7 @@ X = np.linspace(-1, 1, 16, dtype=np.float32).reshape(4, 4)
 
 def twice(x):
     """Has a second sine to lose, whatever is made of it."""
-    return jnp.sin(x) * jnp.sin(x)
+    return jnp.tanh(jnp.exp(jnp.sin(x))) * jnp.tanh(jnp.exp(jnp.sin(x)))
 
 
 def same(actual, expected):
@@ -148,7 +148,7 @@ def test_each_effect_happens_once(ordered):
 
     f(1.0)
     jax.effects_barrier()
-    assert heard == pytest.approx([np.sin(1) ** 2] * 2)
+    assert heard == pytest.approx([float(twice(1.0))] * 2)
 
 
 def test_a_mutable_array_is_updated():

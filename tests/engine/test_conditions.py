@@ -85,3 +85,23 @@ def test_a_block_that_both_ways_reach_knows_nothing():
       return %0 : i32
     }"""
     assert len(ops_named(eggfold.optimize(text).text, "arith.muli")) == 1
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "arith.subi %v, %y : i16",
+        "func.call @pure(%v, %y) : (i16, i16) -> i16",
+        "scf.if %other -> i16 { %d = arith.subi %v, %y : i16 scf.yield %d : i16 } else { scf.yield %y : i16 }",
+    ],
+)
+@pytest.mark.parametrize("test", ["eq", "ne"])
+def test_what_uses_a_value_that_is_known_on_one_side_is_not_hoisted(use, test):
+    arm = f"{{ %v = arith.ori %x, %y : i16 %u = {use} scf.yield %u : i16 }}"
+    text = f"""func.func @pure(%a: i16, %b: i16) -> i16 {{ %0 = arith.subi %a, %b : i16 return %0 : i16 }}
+    func.func @f(%x: i16, %y: i16, %other: i1) -> i16 {{
+      %c = arith.cmpi {test}, %y, %x : i16
+      %r = scf.if %c -> i16 {arm} else {arm}
+      return %r : i16
+    }}"""
+    assert_equivalent(text, eggfold.optimize(text).text)

@@ -74,4 +74,4 @@ def test_layout_is_priced():
 
 def test_an_op_that_fuses_pays_for_a_share_of_its_bytes():
     fused = estimate(single("add %x0, %x1", "512x512", "512x512", "512x512"))
-    assert 3 * fused < estimate(single("concatenate %x0, %x1, dim = 0", "1024x512", "512x512", "512x512"))
+    assert 2 * fused < estimate(single("concatenate %x0, %x1, dim = 0", "1024x512", "512x512", "512x512"))

@@ -67,12 +67,13 @@ def test_which_calls_stay(text, options, calls):
     assert_equivalent(text, result.text)
 
 
-def test_a_tree_of_calls_does_not_explode():
+def test_a_tree_of_calls_does_not_explode(tmp_path):
     text = "func.func private @g0(i32)\n"
     for depth in range(1, 41):
         call = f"call @g{depth - 1}(%x) : (i32) -> ()\n"
         text += f"func.func {'private' * (depth < 40)} @g{depth}(%x: i32) {{ {call * 2} return }}\n"
-    result = eggfold.optimize(text, inline=True, cost=lambda op: float(op.name == "func.func"))
+    (cost := tmp_path / "functions.toml").write_text('default = 0\nargument = 0\nops."func.func" = 1')
+    result = eggfold.optimize(text, inline=True, cost=cost)
     assert result.report.after.functions < 40 and result.report.after.ops < 15_000
 
 

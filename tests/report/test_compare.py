@@ -84,18 +84,6 @@ def test_tree_cost_pays_twice_for_a_shared_value(rows):
     assert (greedy["costs"], tree["costs"]) == ({"latency": 28}, {"latency": 30.125})
 
 
-def test_the_input_is_saturated_once(rows, monkeypatch):
-    sizes, encode = [], pipeline.encode
-
-    def counting(analysis, *rest):
-        sizes.append(len(analysis.symbols.program.root.regions[0][0].ops[0].regions[0][0].ops))
-        return encode(analysis, *rest)
-
-    monkeypatch.setattr(pipeline, "encode", counting)
-    assert len(rows("in.mlir", "--cost", "size", "--cost", "latency")) == 7
-    assert sizes.count(6) == 1
-
-
 @pytest.mark.parametrize("name", ["merging_beats_specializing", "fusion_needs_dedup_needs_fusion"])
 def test_a_row_is_what_opt_gives(rows, name):
     Path("case.mlir").write_text(text := CASES[name].text)

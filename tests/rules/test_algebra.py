@@ -45,7 +45,7 @@ def assert_gains(text, times, **options):
 
 
 def cross_entropy(h, w, labels):
-    return (jax.nn.one_hot(labels - 20, 64) * (h @ w)).sum(-1)
+    return (jax.nn.one_hot(labels - 20, 1024) * (h @ w)).sum(-1)
 
 
 GAINS = {
@@ -69,7 +69,7 @@ GAINS = {
     "gather by pairs": (lambda a, b, v, i, j: (a @ b + v)[i, j * 2], SQUARE, SQUARE, VECTOR, places(200), places(200)),
     "product before gather": (lambda a, b, i: a[i] @ b, WIDE, SQUARE, places(512)),
     "one-hot": (lambda table, i: jax.nn.one_hot(i * 2 - 30, N) @ table, SQUARE, places(2, 32)),
-    "one-hot rows": (cross_entropy, SQUARE, (N, 64), places(N)),
+    "one-hot rows": (cross_entropy, SQUARE, (N, 1024), places(N)),
     "concatenation": (lambda a, b, w: jnp.hstack([a, jnp.tile(b, (N, 1))]) @ w, TALL, (1, N), (N + THIN, N)),
 }  # fmt: skip
 
@@ -166,3 +166,42 @@ def test_constants_that_fast_math_makes_equal_do_not_stop_the_rest(x):
 
     text = lowered(function, SQUARE, SQUARE, TALL)
     assert 4 * flops(optimized(text)) <= flops(text)
+
+
+def test_the_norm_of_a_product_that_cancels_is_not_taken_from_its_gram_matrix():
+    def function(s, w):
+        s = jnp.concatenate([s[:8], s[:8] * (1 + 1e-3)])
+        return ((jnp.concatenate([w, -w], 1) @ s) ** 2).mean(1)
+
+    text = lowered(function, (8, 1024), (512, 8))
+    assert measure([text, optimized(text)], "xla", 0)[1].error < 1e-2
+
+
+def test_a_factor_goes_into_the_weights_of_a_loop():
+    def function(t, policy, reward):
+        step = lambda _, v: (policy * (reward + 0.5 * jnp.einsum("ast,t->sa", t, v))).sum(1)  # noqa: E731
+        return lax.fori_loop(0, 30, step, jnp.zeros(N))
+
+    assert_gains(lowered(function, (6, N, N), (N, 6), (N, 6)), 3)
+
+
+OUTPUTS = {
+    "right": (lambda h, w: h @ w, True),
+    "left": (lambda h, w: w.T @ h.T, True),
+    "with a bias": (lambda h, w: jnp.tanh(2 * (h @ w) + w[0]).reshape(2, -1).T, True),
+    "needed twice": (lambda h, w: (y := h @ w) * y.sum(), False),
+}
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_a_product_on_each_output_of_a_scan_is_made_once(name, reverse):
+    output, moves = OUTPUTS[name]
+
+    def function(xs, w):
+        return lax.scan(lambda h, x: (h := jnp.tanh(h + x), output(h, w)), xs[0], xs, reverse=reverse)
+
+    text = lowered(function, (50, 2, 64), (64, 48))
+    after = optimized(text, fast_math=False)
+    assert (after.rindex("dot_general") > after.rindex("stablehlo.return") and "call" not in after) == moves
+    assert measure([text, after], "xla", 0)[1].error < 1e-5

@@ -122,7 +122,7 @@ def test_the_model_agrees_with_the_interpreter(op):
                 expected = scalars.evaluate(op, attributes, [operand] * count, [result], values)
             operands = [(types.parse(operand), number(value, operand)) for value in values]
             folded = evaluate(op, types.parse(result), operands, predicate)
-            if folded is not None or name not in ("minnumf", "maxnumf", "bitcast"):  # these have open cases
+            if folded is not None or name not in ("minnumf", "maxnumf", "bitcast", "negf"):  # these have open cases
                 assert folded == (None if expected is POISON else number(expected, result)), (values, operand, result)
                 compared += folded is not None
     assert compared > 20

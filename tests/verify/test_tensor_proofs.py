@@ -40,7 +40,8 @@ def verdict_of(rule, functions=()):
 @pytest.mark.parametrize("rule", RULES, ids=[rule.full_name for rule in RULES])
 def test_each_built_in_rule_holds(rule):
     verdict = judge_rule(rule, Vocabulary(built_in(), {}))
-    expected = "tested" if rule.name == "tensor-evaluate" else "proved" if any(rule.equations()) else "argued"
+    unites = any(action[0] == "union" for action in rule.actions)
+    expected = "tested" if rule.name == "tensor-evaluate" else "proved" if unites else "argued"
     assert verdict.kind == expected, verdict.detail
 
 
@@ -72,7 +73,7 @@ def test_true_rules(rule, expected):
         ),
         ("(transpose t (transpose u x p) p) x", r"tensor<\dx\dx\dxf32>"),
         (f"{TRANSPOSES} (transpose t x (compose q p))", r"tensor<\dx\dx\dx"),
-        ("(transpose t x p) (reshape t x)", r"x = \[\[1.0, 2.0\], \[3.0, 4.0\]\].*gives \[\[1.0, 3.0\]"),
+        ("(transpose t x p) (reshape t x)", r"x = \[\[(\S+), (\S+)\], \[(\S+), \S+\]\].*left side gives \[\[\1, \3\]"),
         ("(add t x (splat t 0)) x", "x = -0.0 .*you may mark it :fast-math"),
         ("(add t (add t x y) z) (add t x (add t y z)) :when ((float t))", "you may mark it :fast-math"),
         (ASSOCIATES, "you may mark it :fast-math"),

@@ -94,14 +94,14 @@ class Typer:
             for group in self.alike(op):
                 if op in self.matched:
                     self.same(*group)
-                for each in group:
-                    self.find(each)
-        for each in subforms(*exprs):
-            if each.head in ("type-of", "element"):
-                self.same(each, each[1])
-        for each in subforms(*exprs):
-            if each.head == "=" and any(side in self.leader for side in each[1:]):
-                self.same(*each[1:])
+                for member in group:
+                    self.find(member)
+        for term in subforms(*exprs):
+            if term.head in ("type-of", "element"):
+                self.same(term, term[1])
+        for term in subforms(*exprs):
+            if term.head == "=" and any(side in self.leader for side in term[1:]):
+                self.same(*term[1:])
 
     def find(self, expr: Expr) -> Expr:
         while self.leader.setdefault(expr, expr) != expr:

@@ -153,9 +153,9 @@ class Judge:
                 return Answer(False, numbers)
             if answer == z3.sat:
                 chosen = (solver.model().eval(formulas[each], model_completion=True) for each in variables)
-                numbers = [number_in(x, each.element) for x, each in zip(chosen, variables, strict=True)]
-                known = [each for each in numbers if each is not None]
-                return Answer(False, known) if len(known) == len(numbers) and differ(known) else Answer(None)
+                model = [number_in(x, each.element) for x, each in zip(chosen, variables, strict=True)]
+                known = [each for each in model if each is not None]
+                return Answer(False, known) if len(known) == len(model) and differ(known) else Answer(None)
         return Answer(None)
 
     def difference(self, left: Term, right: Term, terms: list[Term]) -> tuple[list[Formula], dict[Term, Formula]]:
@@ -184,4 +184,5 @@ class Judge:
         if not (self.exact and is_rough):
             return True
         slack = Fraction(4, 1 << min(FLOAT_FORMATS[left.element][1], 32))  # a constant or an estimate was rounded
-        return abs(a - b) > slack * max(abs(a), abs(b), slack)
+        x, y = Fraction(a), Fraction(b)
+        return abs(x - y) > slack * max(abs(x), abs(y), slack)

@@ -28,7 +28,7 @@ LATER = tuple(
 )
 SAMPLED = (Bound(2, (1, 2, 3, 4, 5, 6)), Bound(3, (2, 3)), Bound(3, (0, 1, 2, 3, 4)), Bound(4, (1, 2, 3)))
 SAMPLES_SHARE = 0.3  # of the work
-LEAST_WORK = 40_000  # for one bound, while no case has been found
+LEAST_WORK = 40_000  # for one bound and one instance, while nothing has been proved
 MAX_NAMED_SIZE = 256
 
 
@@ -69,7 +69,7 @@ class Ladder:
         self.sides, self.left = {exact: Sides(exact) for exact in (False, True)}, work * len(rules) ** 0.5
         self.is_exact = False  # in some case
         self.instances = [
-            Instance(*(Pattern(rule, vocabulary, heuristics=each) for each in (False, True))) for rule in rules
+            Instance(Pattern(rule, vocabulary, heuristics=False), Pattern(rule, vocabulary, heuristics=True)) for rule in rules
         ]
         self.named, elements = named_in(rules)
         self.elements = tuple(dict.fromkeys((*elements, *ELEMENTS)))
@@ -107,7 +107,8 @@ class Ladder:
     def exhaust(self, bound: Bound, elements: tuple[str, ...]) -> bool:
         """False if there are too many cases within the bound."""
         is_wide = not any(each.pinned for each in self.instances)
-        allowed = max(self.left * 0.6, 0 if self.cases and bound not in FIRST else LEAST_WORK)
+        is_proved_so_far = self.wide or self.deep
+        allowed = max(self.left * 0.6, 0 if is_proved_so_far and bound not in FIRST else LEAST_WORK * len(self.instances))
         found = self.listed(bound, elements, Work(allowed), stronger=True)
         if found is None and any(each.stronger.facts != each.pattern.facts for each in self.instances):
             found = self.listed(bound, elements, Work(allowed), stronger=False)

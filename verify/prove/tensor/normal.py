@@ -58,7 +58,7 @@ class NormalForms:
             others = [number for number, each in zip(operands, term.operands, strict=True) if each.data != 1]
             if len(others) == 1:
                 return others[0]
-        if term.op in (*IDEMPOTENT, "xor") or (term.op == "add" and term.data):
+        if term.op in (*IDEMPOTENT, "xor") or (term.op in ("add", "multiply") and term.data):
             return self.flattened(term, operands)
         commutes = term.op in ("add", "multiply")
         data = () if commutes else str(term.data)
@@ -97,7 +97,7 @@ class NormalForms:
         zero = self.intern(("constant", term.element, "0.0"))
         if term.op in IDEMPOTENT:
             members = list(set(members))
-        elif members.count(zero) > 1:  # a second 0.0 changes no sum
+        elif term.op == "add" and members.count(zero) > 1:  # a second 0.0 changes no sum
             members = [zero, *(each for each in members if each != zero)]
         if len(members) == 1:
             return members[0]

@@ -175,7 +175,7 @@ def dot_general(t: Tensor, count: int, space: Space) -> Fields:
         frees = t.shape[batch:end], t.shape[end:]
         for more in space.spare(batch + max(map(len, frees))):
             layouts = (space.axes(range(batch + more + len(free)), batch + more) for free in frees)
-            for a, b, summed, element in product(*layouts, space.sizes(more), factors(t.element, space)):
+            for (a, b), summed, element in product(product(*layouts), space.sizes(more), factors(t.element, space)):
                 shared = (*t.shape[:batch], *summed)
                 x, y = Tensor(placed(shared, a, frees[0]), element), Tensor(placed(shared, b, frees[1]), element)
                 yield x, y, (a[:batch], b[:batch], a[batch:], b[batch:]), ANY

@@ -85,8 +85,10 @@ class Terms:
             return operands[1 if first.data else 2]
         if op == "convert" and first.element == element:
             return first
-        if op == "convert" == first.op and is_lossless((source := first.operands[0]).element, first.element):
-            if source.is_float == first.is_float or is_lossless(source.element, element):  # only integers wrap
+        if op == "convert" == first.op:
+            (source,) = first.operands
+            wraps_alike = source.is_float == first.is_float or is_lossless(source.element, element)
+            if wraps_alike and is_lossless(source.element, first.element):
                 return self.apply(op, element, first.operands)
         if op == "power" and last.op == "constant" and last.data in range(2 if self.rounds(last) else MAX_POWER):
             lower = self.constant(element, last.data - 1)
