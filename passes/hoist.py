@@ -134,6 +134,8 @@ class Hoister:
         tree, edits, merged = self.tree, self.edits, self.placer.merged
 
         def can_stand(op: Op) -> bool:
+            if op.regions and not {*group}.isdisjoint(walk(op)[1:]):  # a choice may equal an op in its own arms
+                return False
             return all(tree.reaches(edits.values.get(value, value), anchor) for value in inputs_of(op))
 
         if not (kept := next(filter(can_stand, group), None)):

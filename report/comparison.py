@@ -138,9 +138,7 @@ class Comparer:
 
         return blaming_rules(attempt)
 
-    def outcome(
-        self, run: Run, before: Counts, cost: CostModel, extractor: Extractor
-    ) -> tuple[Row, Result]:
+    def outcome(self, run: Run, before: Counts, cost: CostModel, extractor: Extractor) -> tuple[Row, Result]:
         spent = sum(run.seconds.values()) - run.seconds["compile rules"]
         run.optimize(cost, extractor)
         module = verified_module(run)

@@ -15,7 +15,13 @@ from eggfold.ir.edits import copy_of
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Program, Type, Value, is_inside, substitute, walk
 
-ATTRIBUTES = {"dot_dimension_numbers", "precision_config", "broadcast_dimensions", "permutation", "comparison_direction"}
+ATTRIBUTES = {
+    "dot_dimension_numbers",
+    "precision_config",
+    "broadcast_dimensions",
+    "permutation",
+    "comparison_direction",
+}
 LAYOUTS = ("stablehlo.reshape", "stablehlo.broadcast_in_dim", "stablehlo.transpose")
 PRODUCT = "stablehlo.dot_general"
 MAX_DEPTH = 8  # of the ops that compute an index or an invariant operand
@@ -63,7 +69,9 @@ class Scan:
         self.made = each_step = []
         row = self.make("reshape", [step], (1, *step.type.shape))
         start = self.make("constant", [], (), index.type, value=ir.Attribute.parse(f"dense<0> : {index.type.text}"))
-        filled = self.make("dynamic_update_slice", [carried, row, index, *[start] * len(step.type.shape)], stacked.shape)
+        filled = self.make(
+            "dynamic_update_slice", [carried, row, index, *[start] * len(step.type.shape)], stacked.shape
+        )
         self.made = once = []
         whole = result
         for op in chain:
@@ -164,7 +172,9 @@ class Scan:
             attributes["precision_config"] = ir.ArrayAttr.get([*attributes["precision_config"]][::-1])
         shape, kept = result.type.shape, side * (len(op.operands[0].type.shape) - len(summed[0]))
         operands = [steps, self.outside(op.operands[1 - side])]
-        whole = self.make("dot_general", operands, (self.trips, *shape[kept:], *shape[:kept]), result.type, **attributes)
+        whole = self.make(
+            "dot_general", operands, (self.trips, *shape[kept:], *shape[:kept]), result.type, **attributes
+        )
         cut = 1 + len(shape) - kept
         order = numbers([0, *range(cut, 1 + len(shape)), *range(1, cut)])
         return self.make("transpose", [whole], (self.trips, *shape), permutation=order) if kept else whole
@@ -181,7 +191,12 @@ class Scan:
         return self.program.types[ir.RankedTensorType.get(list(shape), like.scalar.handle)]
 
     def make(
-        self, name: str, operands: list[Value], shape: Sequence[int], like: Type | None = None, **attributes: ir.Attribute
+        self,
+        name: str,
+        operands: list[Value],
+        shape: Sequence[int],
+        like: Type | None = None,
+        **attributes: ir.Attribute,
     ) -> Value:
         op = self.program.make(f"stablehlo.{name}", operands, attributes, self.type(shape, like or operands[0].type))
         self.made.append(op)

@@ -89,5 +89,7 @@ def print_module(module: ir.Module, *, generic: bool = False, debuginfo: bool = 
 def print_attribute(attribute: ir.Attribute, **flags: object) -> Any:
     """On an op of its own, since only an op's printer takes flags, and prints a resource's bytes."""
     nowhere = ir.Location.unknown(attribute.context)
-    carrier = ir.Operation.create("builtin.unrealized_conversion_cast", attributes={"it": attribute}, loc=nowhere, ip=False)
+    carrier = ir.Operation.create(
+        "builtin.unrealized_conversion_cast", attributes={"it": attribute}, loc=nowhere, ip=False
+    )
     return carrier.operation.get_asm(print_generic_op_form=True, **flags)

@@ -69,7 +69,8 @@ class Ladder:
         self.sides, self.left = {exact: Sides(exact) for exact in (False, True)}, work * len(rules) ** 0.5
         self.is_exact = False  # in some case
         self.instances = [
-            Instance(Pattern(rule, vocabulary, heuristics=False), Pattern(rule, vocabulary, heuristics=True)) for rule in rules
+            Instance(Pattern(rule, vocabulary, heuristics=False), Pattern(rule, vocabulary, heuristics=True))
+            for rule in rules
         ]
         self.named, elements = named_in(rules)
         self.elements = tuple(dict.fromkeys((*elements, *ELEMENTS)))
@@ -108,7 +109,9 @@ class Ladder:
         """False if there are too many cases within the bound."""
         is_wide = not any(each.pinned for each in self.instances)
         is_proved_so_far = self.wide or self.deep
-        allowed = max(self.left * 0.6, 0 if is_proved_so_far and bound not in FIRST else LEAST_WORK * len(self.instances))
+        allowed = max(
+            self.left * 0.6, 0 if is_proved_so_far and bound not in FIRST else LEAST_WORK * len(self.instances)
+        )
         found = self.listed(bound, elements, Work(allowed), stronger=True)
         if found is None and any(each.stronger.facts != each.pattern.facts for each in self.instances):
             found = self.listed(bound, elements, Work(allowed), stronger=False)
