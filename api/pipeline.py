@@ -16,6 +16,7 @@ from eggfold.extract.plan import Plan, plans
 from eggfold.extract.score import Score, score
 from eggfold.extract.solvers.choose import Extractor
 from eggfold.ir.analysis.effects import Analysis
+from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.edits import drop_unreachable_blocks
 from eggfold.ir.hooks import hooks
 from eggfold.ir.io.blobs import share_equal_blobs
@@ -92,7 +93,10 @@ class Run:
         """Twins that merge lose their own constants, and twins that get them no longer merge. So try both."""
         families = Families()
         together = self.descend(start, analysis, set(), families)
-        if not (doubtful := families.in_doubt()) or self.record.stop != "saturated":
+        if not families.special or self.record.stop != "saturated":
+            return together
+        together.snapshot.restore()
+        if not (doubtful := families.in_doubt(Symbols(self.program))):
             return together
         apart = self.descend(start, None, {function for family in doubtful for function in family}, Families())
         better = [family for family in doubtful if apart.cost_of(family) < together.cost_of(family)]

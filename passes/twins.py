@@ -43,9 +43,13 @@ class Families:
             if callee in members and may_specialize(call, analysis.symbols):
                 self.special.append(callee)
 
-    def in_doubt(self) -> list[list[Op]]:
-        """Those of which some member might have been cheaper with its own arguments."""
-        return list(components(self.special, self.links.__getitem__))
+    def in_doubt(self, symbols: Symbols) -> list[list[Op]]:
+        """Those of which some member might have been cheaper with its own arguments, and has not got them since."""
+        still = {
+            callee for call, callee in symbols.callee.items() if callee in self.links and may_specialize(call, symbols)
+        }
+        families = components(self.special, self.links.__getitem__)
+        return [family for family in families if not still.isdisjoint(family)]
 
 
 def may_specialize(call: Op, symbols: Symbols) -> bool:

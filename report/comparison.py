@@ -9,7 +9,6 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field, PlainSerializer
 
-from eggfold.engine.classes import Classes
 from eggfold.engine.runner import Stop
 from eggfold.extract.cost import CostModel
 from eggfold.extract.score import score

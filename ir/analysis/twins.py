@@ -1,5 +1,6 @@
 """Numbers the bodies of functions, executables and constants, with their own names left out."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from iree.compiler import ir
@@ -58,14 +59,22 @@ def _definition_body(definition: Op, program: Program, hashes: StructuralHash) -
 def function_bodies(analysis: Analysis) -> dict[Op, int]:
     """Callees come first, so that twin call trees meet in one pass."""
     hashes, bodies = StructuralHash(), {}
+    sketches = {function: _sketch(function, ops) for function, ops in analysis.symbols.inside.items()}
+    alike = Counter(sketches.values())
     for group in analysis.bottom_up:
-        if len(group) > MAX_RECURSIVE_GROUP:
+        if len(group) > MAX_RECURSIVE_GROUP or all(alike[sketches[function]] == 1 for function in group):
             bodies.update({function: hashes.number(function) for function in group})
             continue
         outlines = {function: _outline(function, bodies, group, analysis, hashes) for function in group}
         colours = _colour(outlines, hashes)
         bodies.update({function: hashes.number(_unfold(function, outlines, colours)) for function in group})
     return bodies
+
+
+def _sketch(function: Op, ops: list[Op]) -> Hashable:
+    """Twins have the same, and it is far quicker to make than a structural hash."""
+    assert isinstance(role := function.traits.role, Function)
+    return function.attributes.get(role.type), sum([not op.traits.hoistable for op in ops])
 
 
 Outlines = dict[Op, tuple[int, list[Op]]]  # a function's shape, and its calls within its recursive group

@@ -11,7 +11,6 @@ import pytest
 from case_files import CASES
 
 import eggfold
-from eggfold import pipeline
 from eggfold.cli import watching
 from eggfold.cli.main import run
 from eggfold.report.comparison import Row
