@@ -10,10 +10,10 @@ from iree.compiler import ir
 from eggfold.extract.cost import CostModel, flop_count
 from eggfold.extract.score import score
 from eggfold.ir.analysis.counts import count
+from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.entries import validated
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program
-from eggfold.ir.snapshot import Snapshot
 from eggfold.ir.working import working
 from eggfold.options import Options
 from eggfold.passes.schedule import TOPICS

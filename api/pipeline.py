@@ -17,11 +17,11 @@ from eggfold.extract.score import Score, score
 from eggfold.extract.solvers.choose import Extractor
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
-from eggfold.ir.edits import drop_unreachable_blocks
+from eggfold.ir.editing.edits import drop_unreachable_blocks
+from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.hooks import hooks
 from eggfold.ir.io.blobs import share_equal_blobs
 from eggfold.ir.model import Op, Program
-from eggfold.ir.snapshot import Snapshot
 from eggfold.passes.schedule import Passes
 from eggfold.passes.twins import Families, possible_twins
 from eggfold.rules.language.loader import Rule, exact

@@ -12,7 +12,7 @@ from eggfold.extract.plan import plans
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.structure import StructuralHash
 from eggfold.ir.analysis.symbols import Symbols
-from eggfold.ir.snapshot import Snapshot
+from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.passes.twins import Families
 from eggfold.pipeline import Run, State
 

@@ -27,7 +27,7 @@ FAULTS = {
         "            if True:\n                self.terms.fact(UNION",
     ),
     "loads have no epoch": ("engine/encode/globals.py", 'self.terms.node("At", epoch,', 'self.terms.node("At", 0,'),
-    "a column has no positions": ("engine/terms.py", 'self.node("Sel", start + half,', 'self.node("Sel", 0,'),
+    "a column has no positions": ("engine/encode/terms.py", 'self.node("Sel", start + half,', 'self.node("Sel", 0,'),
     "a public function learns from its callers": (
         "ir/analysis/flows.py",
         "not analysis.symbols.is_closed(function) or ",

@@ -1,9 +1,12 @@
 """Tensor programs timed on one core, beside their inputs: python bench/tensor.py [SECTION]... [-k NAME]...
 
-`xla` and `iree` run the programs of ../shared/tensor, and `more` those of tensor_programs.py. `scale` times eggfold
-itself. All need JAX. `xla` has a column for Enzyme-JAX if `--enzyme` names a Python that has `enzyme-ad`.
+`xla` and `iree` run the programs of ../shared/tensor, and `more` those of tensor_programs.py and
+unseen_programs.py. `scale` times eggfold itself, and `order` holds the estimate to measured times.
+ All need JAX. `xla` has a column for Enzyme-JAX if `--enzyme` names a Python that has `enzyme-ad`.
 """
 
+import itertools
+import json
 import math
 import os
 import statistics
@@ -85,6 +88,7 @@ def iree(names, _):
 
 
 def more(names, _):
+    import unseen_programs  # noqa: F401
     from tensor_programs import PROGRAMS, text_of
 
     chosen = (name for name in PROGRAMS if not names or name in names)
@@ -105,7 +109,19 @@ def scale(*_):
         row(name, f"{own.seconds:.1f}", f"{own.megabytes:.0f}", peer or "")
 
 
-SECTIONS = {section.__name__: section for section in (xla, iree, more, scale)}
+def order(names, _):
+    """Among the rows of `compare --run`, the pairs whose times differ by a fifth."""
+    command = [*EGGFOLD[:-1], "compare", "--run", "--fast-math", "--json", "--time-limit", "1"]
+    right = total = 0
+    for path in shared(names):
+        done = subprocess.run([*command, "--cost", "tensor", "--cost", "size", path], capture_output=True, text=True)
+        rows = {(each["costs"]["tensor"], each["measured_seconds"]) for each in json.loads(done.stdout)["rows"]}
+        pairs = [(a, b) for a, b in itertools.permutations(rows, 2) if a[1] and b[1] and a[1] * 1.2 <= b[1]]
+        right, total = right + sum(a[0] < b[0] for a, b in pairs), total + len(pairs)
+    print(f"the estimate orders {right} of {total} pairs rightly")
+
+
+SECTIONS = {section.__name__: section for section in (xla, iree, more, scale, order)}
 
 
 @click.command(help=__doc__)

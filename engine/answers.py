@@ -9,7 +9,7 @@ from iree.compiler import ir
 
 from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import Constants
-from eggfold.engine.terms import Row
+from eggfold.engine.encode.terms import Row
 from eggfold.ir.model import Type
 from eggfold.rules.language.attributes import misfit
 from eggfold.rules.language.compute import CallError

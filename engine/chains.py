@@ -8,8 +8,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from eggfold.engine.encode.encoding import Encoding
+from eggfold.engine.encode.terms import UNION, Row
 from eggfold.engine.folding import Folder
-from eggfold.engine.terms import UNION, Row
 from eggfold.ir.model import walk
 from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.rule_set import RuleSet, instances

@@ -10,8 +10,8 @@ from iree.compiler import ir
 from eggfold.engine.egraph import Class, EGraph
 from eggfold.engine.encode.constants import Literal
 from eggfold.engine.encode.encoding import Encoding
+from eggfold.engine.encode.terms import Row
 from eggfold.engine.runner import Record
-from eggfold.engine.terms import Row
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.model import Op, Type, Value
 from eggfold.rules.language.literals import float_bits, float_of
@@ -154,6 +154,8 @@ class Reader:
         for row in self.rows("Fired"):
             rule = self.rule_set.rules[self.integer(row.inputs[0])]
             classes.fired[self.number(row.inputs[1])].append(rule)
+        for row in self.rows("Built") if classes.fired else ():  # an op owes its form to the algebra's rules
+            classes.fired[self.number(row.output)] += classes.fired[self.number(row.inputs[1])]
         for table in ("Int", "Float", "Const"):
             for row in self.rows(table):
                 type_, payload = self.types.get(row.inputs[0]), self.integer(row.inputs[1])

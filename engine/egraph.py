@@ -9,8 +9,8 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from eggfold.engine.encode.terms import UNION, Row
 from eggfold.engine.native import bindings, fill, table_sizes
-from eggfold.engine.terms import UNION, Row
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.rules.language.rule_set import ASKS_IN, OURS, Dormant, RuleSet
 from eggfold.rules.language.syntax import Form, form, show

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import DENSE, Constants
-from eggfold.engine.terms import UNION, Row
+from eggfold.engine.encode.terms import UNION, Row
 from eggfold.ir.model import Type
 from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.rule_set import RuleSet

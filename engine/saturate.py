@@ -14,8 +14,8 @@ from eggfold.engine.classes import Classes, read_classes
 from eggfold.engine.egraph import empty_egraph
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phi
+from eggfold.engine.encode.terms import UNION
 from eggfold.engine.runner import Limits, Record, Runner
-from eggfold.engine.terms import UNION
 from eggfold.rules.language.rule_set import RuleSet
 
 MAX_OPTIMISTIC_ROUNDS = 24

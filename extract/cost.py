@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from iree.compiler import ir
 
 from eggfold.engine.classes import Classes, Node
-from eggfold.extract.emit.build import Builder
+from eggfold.extract.build import Builder
 from eggfold.ir.entries import Checked, Entry
 from eggfold.ir.errors import InputError, suggestion
 from eggfold.ir.files import read_own_toml, read_toml

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from eggfold.engine.classes import Classes, describe
+from eggfold.extract.build import Builder
 from eggfold.extract.cost import CostModel
-from eggfold.extract.emit.build import Builder
 from eggfold.extract.frequency import Frequencies, Frequency
 from eggfold.extract.score import signature_price
 from eggfold.ir.analysis.handovers import stored_results, stored_value

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from iree.compiler import ir
 
-from eggfold.ir.io.text import is_registered
+from eggfold.ir.registered import is_registered
 from eggfold.ir.schema import Condition
 from eggfold.ir.tables import Effect, Tables, Traits
 

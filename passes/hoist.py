@@ -10,7 +10,7 @@ from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.flows import is_structured
 from eggfold.ir.analysis.speculation import is_speculatable
-from eggfold.ir.edits import Edits
+from eggfold.ir.editing.edits import Edits
 from eggfold.ir.model import Block, Op, Value, inputs_of, walk
 from eggfold.ir.schema import Branch, Choice
 from eggfold.ir.tables import Effect

@@ -7,7 +7,7 @@ from eggfold.extract.frequency import Frequency, frequencies, within
 from eggfold.extract.score import signature_price
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.inlining import can_inline_body, can_inline_call
-from eggfold.ir.edits import copy_of
+from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.functions import is_return, returns_of
 from eggfold.ir.model import Block, Edge, Inlined, Op, Value, blocks_of, substitute, walk
 from eggfold.ir.schema import Branch

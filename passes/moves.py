@@ -4,7 +4,7 @@ from eggfold.engine.encode.encoding import Encoding
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.handovers import stored_results
 from eggfold.ir.analysis.symbols import Symbols
-from eggfold.ir.edits import Edits, copy_access
+from eggfold.ir.editing.edits import Edits, copy_access
 from eggfold.ir.functions import returns_of
 from eggfold.ir.model import Op
 

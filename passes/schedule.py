@@ -9,7 +9,7 @@ from eggfold.extract.plan import Plan
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.analysis.twins import definition_bodies, function_bodies
-from eggfold.ir.edits import drop_symbols, drop_unused_symbols
+from eggfold.ir.editing.edits import drop_symbols, drop_unused_symbols
 from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Op, Program, walk
 from eggfold.passes.hoist import hoist

@@ -7,7 +7,7 @@ from dataclasses import replace
 from eggfold.ir.analysis.cfg import reverse_postorder
 from eggfold.ir.analysis.flows import is_structured
 from eggfold.ir.attributes import meaning
-from eggfold.ir.edits import copy_of, jump_along
+from eggfold.ir.editing.edits import copy_of, jump_along
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.meanings import Meaning
 from eggfold.ir.model import Block, Edge, Op, Program, Value, blocks_of, substitute, walk

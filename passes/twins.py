@@ -7,7 +7,7 @@ from iree.compiler import ir
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols, name_of, paths_in
 from eggfold.ir.analysis.twins import can_stand_in, definition_bodies, inner_symbols
-from eggfold.ir.edits import drop_symbols
+from eggfold.ir.editing.edits import drop_symbols
 from eggfold.ir.graphs import components
 from eggfold.ir.io.skimming import Skimmer
 from eggfold.ir.model import Op, Program, walk

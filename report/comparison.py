@@ -37,7 +37,7 @@ class Row(Model):
     without: str | None = None
     """The rule file that was left out."""
     seconds: float | None = None
-    """What the row would take alone: the saturation that rows share counts in each."""
+    """Of optimizing, without reading the file."""
     gap: float | None = None
     """How much cheaper a choice of nodes could at most have been: 0 is optimal, and None is unknown."""
     stop_reason: Stop | None = None

@@ -12,6 +12,7 @@ from eggfold.ir.schema import Global
 from eggfold.pipeline import Observer
 from eggfold.report.obstacles import Obstacles
 from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule_set import NARROW, SEARCH
 from eggfold.runs import run_on
 from eggfold.setup import Setup
 
@@ -123,5 +124,9 @@ class Historian(Observer):
 
 
 def by(rules: Iterable[Rule]) -> str:
-    names = list(dict.fromkeys(rule.name for rule in rules))
+    """The algebra's steps say more than the bookkeeping around them, so where there are any, they stand alone."""
+    every = list(rules)
+    steps = [rule for rule in every if rule.ruleset in (SEARCH, NARROW) or not rule.built_in]
+    rest = [rule for rule in every if rule.topic not in ("tensor/lift", "tensor/lower")]
+    names = list(dict.fromkeys(rule.name for rule in (steps if any(rule.ruleset for rule in steps) else rest or every)))
     return f", by the rule{'s' * (len(names) > 1)} {', '.join(names)}" if names else ", by congruence"

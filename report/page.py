@@ -6,13 +6,13 @@ from pathlib import Path
 
 import jinja2
 
-from eggfold.cli.watching import Watcher
 from eggfold.optimizer import Result
 from eggfold.report.comparison import Row
 from eggfold.report.comparison_formats import cells, speller
 from eggfold.report.page_egraph import Drawing, draw
 from eggfold.report.page_listings import Listings, listings_of
 from eggfold.report.page_plot import Plot, plots
+from eggfold.report.watching import Watcher
 from eggfold.statistics import Report
 from eggfold.units import duration
 

@@ -8,7 +8,12 @@ import sys
 import pytest
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "rules/README.md",
+    ROOT / "dialects/README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 def blocks(page, language):
@@ -32,7 +37,7 @@ def test_a_pages_commands_print_what_it_shows(page, tmp_path):
         assert found, f"{line!r} is not in:\n{printed[-3000:]}"
 
 
-@pytest.mark.parametrize("page", ["command.md", "rule-language.md", "costs.md"])
+@pytest.mark.parametrize("page", ["command.md", "rule-language.md", "costs.md", "jax.md"])
 def test_a_pages_python_runs(page, tmp_path):
     (tmp_path / "page.py").write_text("".join(blocks(page, "python")))
     done = run_in(tmp_path, [sys.executable, "page.py"])

@@ -49,17 +49,17 @@ def compare(
 ) -> None:
     """Compare cost models, extractors and rule files.
 
-    Saturates each input once, then extracts under each cost model with each extractor. The rows of --ablate, and the
+    Optimizes each input under each cost model with each extractor. The rows of --ablate, and the
     program that --report shows, use the first cost model and the first extractor. With --run, an input that cannot be
     run keeps its other columns, and the exit status is 2.
     """
-    from eggfold.cli.watching import Watcher
     from eggfold.extract.cost import load_cost
     from eggfold.ir.errors import InputError
     from eggfold.ir.io.reading import read_source
     from eggfold.report.comparison import compare_program, with_measurements
     from eggfold.report.comparison_formats import as_csv, as_json, as_table
     from eggfold.report.page import compare_page, section_of
+    from eggfold.report.watching import Watcher
     from eggfold.settings import Settings
     from eggfold.setup import Setup
     from eggfold.verify.measure.backends import CannotRun, pick_backend

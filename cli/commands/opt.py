@@ -10,8 +10,8 @@ from eggfold.cli import shared
 from eggfold.cli.commands.check import EXIT_STATUS
 
 if TYPE_CHECKING:
-    from eggfold.cli.watching import Watcher
     from eggfold.optimizer import Result
+    from eggfold.report.watching import Watcher
 
 
 @click.command()
@@ -57,11 +57,11 @@ def opt(
     differs, and 3 that the check could not tell.
     """
     shared.import_mlir_alone()
-    from eggfold.cli.watching import Watcher
     from eggfold.ir.io.lift import lift
     from eggfold.ir.io.reading import SEPARATOR, chunks, read_source
     from eggfold.ir.io.writing import write_program
     from eggfold.passes.twins import lift_without_twins
+    from eggfold.report.watching import Watcher
     from eggfold.runs import best_modules, run_on, warnings_of
     from eggfold.settings import Settings
     from eggfold.setup import Setup

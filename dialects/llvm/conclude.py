@@ -5,7 +5,7 @@ from collections import defaultdict
 from iree.compiler import ir
 
 from eggfold.engine.classes import Classes
-from eggfold.ir.edits import Edits
+from eggfold.ir.editing.edits import Edits
 from eggfold.ir.model import Op
 from eggfold.ir.schema import Indexing
 

@@ -5,7 +5,7 @@ from collections import Counter
 from eggfold.dialects.neura.dataflow import kind_of
 from eggfold.dialects.neura.operands import gather_operands, operands_of, sole_trigger
 from eggfold.engine.classes import Classes
-from eggfold.ir.edits import Edits
+from eggfold.ir.editing.edits import Edits
 from eggfold.ir.model import walk
 
 

@@ -11,7 +11,7 @@ from iree.compiler import ir
 from eggfold.dialects.stablehlo.loops import counter_of
 from eggfold.dialects.stablehlo.work import ROLES, listed
 from eggfold.ir.analysis.speculation import is_speculatable
-from eggfold.ir.edits import copy_of
+from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Program, Type, Value, is_inside, substitute, walk
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from eggfold.engine.classes import Classes
-from eggfold.ir.edits import Edits
+from eggfold.ir.editing.edits import Edits
 from eggfold.ir.schema import Join
 
 

@@ -3,7 +3,7 @@
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phis
 from eggfold.engine.encode.pure import PureOps
-from eggfold.engine.terms import UNION
+from eggfold.engine.encode.terms import UNION
 from eggfold.ir.model import SEGMENT_SPELLINGS, Op
 from eggfold.ir.schema import Await, Constant, Join
 from eggfold.ir.tables import Effect

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.pure import PureOps
-from eggfold.ir.edits import copy_of
+from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.integers import case_numbers, integer, predicate_of
 from eggfold.ir.model import Op, Value
 from eggfold.ir.schema import Branch, Choice

@@ -7,7 +7,7 @@ from typing import Any
 
 from iree.compiler import ir
 
-from eggfold.engine.terms import Terms
+from eggfold.engine.encode.terms import Terms
 from eggfold.ir.analysis.structure import attributes_of
 from eggfold.ir.integers import integer_in
 from eggfold.ir.io.blobs import name_of_blob

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.encode.phis import Phi
-from eggfold.engine.terms import Row, Terms
+from eggfold.engine.encode.terms import Row, Terms
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.rings import Rings
 from eggfold.ir.model import Op, Program, Value

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from eggfold.engine.terms import UNION, Terms
+from eggfold.engine.encode.terms import UNION, Terms
 from eggfold.ir.graphs import components
 from eggfold.rules.language.rule_set import RuleSet
 

@@ -11,7 +11,7 @@ from eggfold.engine.encode.globals import Globals
 from eggfold.engine.encode.memory import EVERYTHING, Memory
 from eggfold.engine.encode.phis import Gate, Phis, Supply
 from eggfold.engine.encode.pure import PureOps
-from eggfold.engine.terms import Terms
+from eggfold.engine.encode.terms import Terms
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import MEMORY, Analysis, combine
 from eggfold.ir.analysis.flows import Flow, Span, block_flow, is_structured, structured_flows

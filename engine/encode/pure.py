@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from eggfold.engine.encode.encoding import Encoding
-from eggfold.engine.terms import UNION
+from eggfold.engine.encode.terms import UNION
 from eggfold.ir.analysis.structure import StructuralHash, attributes_of
 from eggfold.ir.model import Op
 from eggfold.ir.schema import Constant

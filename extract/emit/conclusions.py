@@ -4,7 +4,7 @@ from eggfold.engine.classes import Classes
 from eggfold.engine.encode.constants import attribute_for
 from eggfold.extract.cost import CostModel
 from eggfold.ir.analysis.handovers import stored_value
-from eggfold.ir.edits import Edits, copy_access, drop_unreachable_blocks, jump_along
+from eggfold.ir.editing.edits import Edits, copy_access, drop_unreachable_blocks, jump_along
 from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.model import Op

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from eggfold.engine.classes import Classes, Node
-from eggfold.extract.emit.build import Builder
+from eggfold.extract.build import Builder
 from eggfold.extract.emit.promises import Promises, above
 from eggfold.extract.plan import Plan
 from eggfold.ir.analysis.cfg import Cfg

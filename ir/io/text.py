@@ -6,6 +6,7 @@ from typing import Any
 from iree.compiler import ir
 
 from eggfold.ir.errors import InputError
+from eggfold.ir.registered import has_dialect
 
 MAX_BYTES = 4 << 30
 STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'  # none crosses a line, so text that is not valid cannot make it run on
@@ -32,19 +33,6 @@ def skip_dialect_classes() -> None:
     from iree.compiler._mlir_libs import _mlir
 
     _mlir.globals.dialect_search_modules = []
-
-
-def has_dialect(name: str, context: ir.Context) -> bool:
-    """Dialects load on demand, and asking loads it."""
-    try:
-        context.get_dialect_descriptor(name)
-    except ValueError:
-        return False
-    return True
-
-
-def is_registered(op_name: str, context: ir.Context) -> bool:
-    return has_dialect(op_name.partition(".")[0], context) and context.is_registered_operation(op_name)
 
 
 def parse(source: str | bytes, name: str, context: ir.Context) -> ir.Module:

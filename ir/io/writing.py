@@ -6,8 +6,9 @@ from typing import Any, BinaryIO
 from iree.compiler import ir
 
 from eggfold.ir.errors import InputError
-from eggfold.ir.io.text import has_dialect, print_module
+from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program
+from eggfold.ir.registered import has_dialect
 
 
 class Sink(io.RawIOBase):

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from iree.compiler import ir
 
 from eggfold.ir.errors import suggestion
-from eggfold.ir.io.text import has_dialect, is_registered
 from eggfold.ir.model import SEGMENT_SPELLINGS, Op
+from eggfold.ir.registered import has_dialect, is_registered
 from eggfold.ir.tables import Tables
 from eggfold.rules.language.attributes import field_of, misfit, scratch_context
 from eggfold.rules.language.registry import Function, Functions

@@ -7,9 +7,14 @@ from dataclasses import replace
 
 import pytest
 from case_files import CASES
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from iree.compiler.passmanager import PassManager
 from support import SCALE, eggfold_command, read
 
 import eggfold
+from eggfold import testing
+from eggfold.ir.model import walk
 from eggfold.optimizer import optimize_program
 from eggfold.rules.language.loader import default_files
 from eggfold.settings import Settings
@@ -30,19 +35,38 @@ def assert_same(text, result, seed):
     assert not difference, f"seed {seed}: {difference}\n{text}"
 
 
-@pytest.mark.parametrize("batch", range(10 * SCALE))
-def test_the_result_behaves_as_the_input_and_costs_no_more(batch):
-    for seed, text in programs(batch * 24, 24):
-        result = eggfold.optimize(text)
-        assert_same(text, result.text, seed)
-        assert result.report.after.cost <= result.report.before.cost
+def examples(count):
+    return settings(
+        max_examples=count * SCALE, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
+    )
 
 
-@pytest.mark.parametrize("batch", range(2 * SCALE))
-def test_the_result_is_final(batch):
-    for seed, text in programs(100_000 + batch * 16, 16):
-        result = eggfold.optimize(text).text
-        assert eggfold.optimize(result).text == result, seed
+@pytest.mark.parametrize("options", [{}, {"inline": True, "cost": "latency"}], ids=["default", "inline"])
+@pytest.mark.parametrize("dialects", DIALECTS)
+@examples(25)
+@given(data=st.data())
+def test_the_result_behaves_as_the_input_and_costs_no_more(dialects, options, data):
+    result = eggfold.optimize(text := data.draw(testing.programs(dialects)), **options)
+    assert_same(text, result.text, 0)
+    assert result.report.after.cost <= result.report.before.cost
+
+
+@pytest.mark.parametrize("options", [{}, {"cost": "tensor"}], ids=["default", "tensor"])
+@examples(25)
+@given(text=testing.programs("stablehlo"))
+def test_a_tensor_program_behaves_as_before(options, text):
+    assert_same(text, eggfold.optimize(text, **options).text, 0)
+
+
+@pytest.mark.parametrize("dialects", DIALECTS)
+@examples(10)
+@given(data=st.data())
+def test_neither_a_second_run_nor_a_peers_cse_finds_more(dialects, data):
+    result = eggfold.optimize(data.draw(testing.programs(dialects)))
+    assert eggfold.optimize(result.text).text == result.text
+    with result.module.context:
+        PassManager.parse("builtin.module(cse)").run(result.module.operation)
+    assert len(walk(read(str(result.module)).root)) == len(walk(read(result.text).root))
 
 
 @pytest.mark.parametrize("batch", range(SCALE))

@@ -8,8 +8,9 @@ import re
 import jax
 import jax.numpy as jnp
 import pytest
+from algebra_programs import difference
 from jax import lax
-from support import read
+from support import ROOT, SCALE, read
 
 import eggfold
 from eggfold.extract.cost import flop_count
@@ -205,3 +206,16 @@ def test_a_product_on_each_output_of_a_scan_is_made_once(name, reverse):
     after = optimized(text, fast_math=False)
     assert (after.rindex("dot_general") > after.rindex("stablehlo.return") and "call" not in after) == moves
     assert measure([text, after], "xla", 0)[1].error < 1e-5
+
+
+def test_weights_that_are_fixed_several_calls_up_are_multiplied_once():
+    text = (ROOT / "examples/tensor_algebra/fixed_weights.mlir").read_text()
+    assert 1.9 * flops(optimized(text)) <= flops(text)
+    assert flops(optimized(text, disable=["tensor"])) == flops(text)
+    varying = text.replace("util.global private", "util.global public mutable")
+    assert flops(optimized(varying)) == flops(varying)
+
+
+@pytest.mark.parametrize("seed", range(12 * SCALE))
+def test_any_extraction_computes_the_same_on_whole_numbers(seed):
+    assert difference(seed) is None

@@ -6,7 +6,7 @@ from iree.compiler import ir
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.engine.encode.constants import Literal, attribute_for
-from eggfold.ir.edits import copy_access, copy_of
+from eggfold.ir.editing.edits import copy_access, copy_of
 from eggfold.ir.fields import COMBINER, Fields
 from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Type, Value
 from eggfold.ir.schema import Constant

@@ -6,7 +6,11 @@ import zlib
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
+
+import eggfold
+from eggfold.verify.measure.backends import compile_for
 
 SIZES = (1, 2, 2, 3, 4, 6, 12)
 MOST_ELEMENTS = 600
@@ -115,3 +119,13 @@ def random_cost(seed):
         return (0, 1, 1, 10, 1000)[draw % 5] + (seed % 2) * op.work.flops
 
     return cost
+
+
+def difference(seed):
+    """The optimized program, if it gives other results than the input on XLA."""
+    text, types = generate(seed)
+    after = eggfold.optimize(text, cost=random_cost(seed), fast_math=True, inline=True, max_nodes=20_000).text
+    draw = np.random.default_rng(seed)
+    inputs = [np.asarray(draw.integers(-2, 4, each.shape), each.dtype) for each in types]
+    old, new = (compile_for("xla", each, "main")(inputs)() for each in (text, after))
+    return None if all(map(np.array_equal, old, new)) else after

@@ -1,0 +1,1 @@
+"""Changes to a program, and ways back from them."""
