@@ -1,6 +1,6 @@
 """A whole-program optimizer for MLIR, built on equality saturation.
 
-These names, and those of `eggfold.testing`, are the public interface. Every other module may change.
+These names, and those of `eggfold.testing` and `eggfold.jax`, are the public interface. The rest may change.
 """
 
 from importlib import import_module

@@ -14,7 +14,7 @@ from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.entries import validated
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program
-from eggfold.ir.working import working
+from eggfold.ir.process import working
 from eggfold.options import Options
 from eggfold.passes.schedule import TOPICS
 from eggfold.pipeline import Observer, Run

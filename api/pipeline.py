@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 
+from eggfold.engine.budget import Limits
 from eggfold.engine.classes import Classes, Contradiction
 from eggfold.engine.encode.program import encode
-from eggfold.engine.runner import Limits, Record
+from eggfold.engine.runner import Record
 from eggfold.engine.saturate import saturate
 from eggfold.extract.cost import CostModel
 from eggfold.extract.emit.emit import emit
@@ -65,6 +66,7 @@ class Run:
         self.cost, self.extractor, self.extracting = cost, extractor, options.time_limit
         self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
         self.gap: float | None = 0
+        self.first: State | None = None  # what the first round began with
         self.record.stop = "saturated"
         self.input.restore()
         self.passes = Passes(self.program, cost, self.setup.passes(cost), self.applied, self.observer.merged)
@@ -128,17 +130,18 @@ class Run:
         self, analysis: Analysis, before: State, general: Collection[Op], families: Families
     ) -> tuple[Analysis, State]:
         self.rounds, self.is_held_back = self.rounds + 1, False
-        if self.rounds == 1:
-            self.first = before
+        self.first = self.first or before
         classes = self.saturate(analysis, general)
         self.observer.saturated(classes)
         with self.phase("extract"):
             plan = self.extract(classes)
+        applied = self.applied.copy()
         after = self.carry_out(plan, classes, families)
         # The extractor pays for a value once in a function, where several branches may each have to compute it.
         dearer = {each for each, _ in plan.nodes if after[1].cost_of([each]) > before.cost_of([each])}
         if dearer and not after[1] < before:
             before.snapshot.restore()
+            self.applied &= applied
             after = self.carry_out(plan.without(dearer), classes, families)
         return after
 

@@ -10,7 +10,7 @@ from eggfold.engine.runner import Record
 from eggfold.engine.saturate import saturate
 from eggfold.extract.plan import plans
 from eggfold.ir.analysis.effects import Analysis
-from eggfold.ir.analysis.structure import StructuralHash
+from eggfold.ir.analysis.hashing import StructuralHash
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.passes.twins import Families
@@ -22,7 +22,7 @@ TRIES = 8  # plans for each program that is wanted, since several may give the s
 def cheapest_programs(run: Run, count: int) -> list[State]:
     """After `run.optimize`. The result's e-graph has its every gain, and the first has what rules led away from."""
     hashes, found, applied = StructuralHash(), dict[int, State](), run.applied.copy()
-    for start in (run.result, run.first):
+    for start in filter(None, (run.result, run.first)):
         seen = set()
         for state in islice(variants(run, start.snapshot), TRIES * count):
             seen.add(number := hashes.of(run.program.root)[0])

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from eggfold.engine.runner import Stop
+from eggfold.engine.budget import Stop
 from eggfold.units import cost_text, work
 
 

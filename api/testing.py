@@ -39,7 +39,8 @@ def assert_equivalent(
     is discarded as an example.
     """
     __tracebackhide__ = True
-    tables = load_tables(map(Path, dialects))
+    tables = load_tables(paths := list(map(Path, dialects)))
+    allow_unregistered |= bool(paths)
     old, new = (
         parse_program(str(module), name, allow_unregistered=allow_unregistered, foreign=foreign, tables=tables)
         for name, module in (("before", before), ("after", after))

@@ -15,7 +15,7 @@ from eggfold.cli.commands.extract import extract
 from eggfold.cli.commands.inspect import encode, explain, rules
 from eggfold.cli.commands.opt import opt
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.ir.working import working
+from eggfold.ir.process import working
 
 MLIR_VERSION = "24.0.0git"  # of the pinned iree-base-compiler; a test holds it to that
 BAD_INPUT, OWN_FAULT, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141

@@ -60,9 +60,11 @@ rule_options = together(
     click.option("--no-default-rules", "default_rules", flag_value=False, default=True, help="Leave ours out."),
     click.option("--disable", metavar="NAME", multiple=True, help="Leave out a rule or a rule file. Repeatable."),
 )
-limit_options = together(
-    click.option("--inline", is_flag=True, help="Inline private functions where that costs less."),
+pass_options = together(
+    click.option("--inline", is_flag=True, help="Inline private functions where that costs no more."),
     click.option("--no-hoist", "hoist", flag_value=False, default=True, help="Merge ops only where one dominates."),
+)
+limit_options = together(
     count_option("--max-iterations", defaults.MAX_ITERATIONS, "Stop saturating after this many iterations."),
     count_option("--max-nodes", defaults.MAX_NODES, "Stop saturating past this many e-nodes."),
     seconds_option("--max-seconds", defaults.MAX_SECONDS, "Stop saturating after this long."),

@@ -10,6 +10,7 @@ from iree.compiler import ir
 from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.encode.terms import Row
+from eggfold.ir.integers import fits_i64
 from eggfold.ir.model import Type
 from eggfold.rules.language.attributes import misfit
 from eggfold.rules.language.compute import CallError
@@ -100,7 +101,7 @@ class Answers:
         if slot.sort is Sort.INTEGER:
             if not isinstance(value, int):
                 raise TypeError("an integer")
-            if not -(1 << 63) <= value < 1 << 63:
+            if not fits_i64(value):
                 raise NoMatch
             return (int(value),)
         if not isinstance(value, Hashable):

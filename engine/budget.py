@@ -30,7 +30,7 @@ class Budget:
         readable = NODES_PER_SECOND * max(limits.deadline - time.monotonic(), 0)
         self.room = int(min(LEAST_ROOM + ROOM_PER_TERM * terms, terms + readable, limits.nodes))
         self.full = terms + self.room  # e-nodes
-        self.nodes, self.requests = terms, 0
+        self.nodes, self.requests, self.is_spent = terms, 0, False
         self.rows_left = ROWS_PER_NODE * self.room  # for the steps that a scout tries
 
     def count(self, sizes: Mapping[str, int]) -> int:
@@ -47,9 +47,15 @@ class Budget:
         self.nodes, self.requests = self.nodes + 1, self.requests + 1
         return self.nodes <= self.full and self.requests <= ROWS_PER_NODE * self.room and not self.is_late()
 
+    def has_room(self, matches: int = 0) -> bool:
+        """After an iteration with this many matches. Very many foretell a next one that cannot be stopped."""
+        self.is_spent = self.is_spent or self.nodes > self.full or matches > self.room
+        return not self.is_spent
+
     def renew(self) -> None:
         """For rules that grow only in proportion to what is there."""
-        self.full, self.requests = self.nodes + max(self.room, 2 * self.nodes), 0
+        self.room = max(self.room, 2 * self.nodes)
+        self.full, self.requests, self.is_spent = self.nodes + self.room, 0, False
 
     def memory(self, rows: int) -> int:
         """The bytes that a step may need, from an e-graph of this many rows."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.terms import UNION, Row
 from eggfold.engine.folding import Folder
+from eggfold.ir.integers import fits_i64
 from eggfold.ir.model import walk
 from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.rule_set import RuleSet, instances
@@ -18,7 +19,7 @@ from eggfold.rules.language.syntax import Expr, Form
 LONG = 64  # links; a shorter chain is left to the rules
 
 
-class Shape(NamedTuple):
+class LinkKind(NamedTuple):
     """A binary op with one constant operand."""
 
     constructor: str
@@ -29,34 +30,34 @@ class Join(NamedTuple):
     """What a rule makes of two links: one link, whose constant is an op on theirs."""
 
     rule: Rule
-    shape: Shape
+    kind: LinkKind
     fold: str
     inner_first: bool
 
 
 class Link(NamedTuple):
-    shape: Shape
+    kind: LinkKind
     base: int
     number: int
 
 
-def read_joins(rule_set: RuleSet, encoding: Encoding) -> dict[tuple[Shape, Shape], Join]:
+def read_joins(rule_set: RuleSet, encoding: Encoding) -> dict[tuple[LinkKind, LinkKind], Join]:
     """By outer and inner link. These rules call the base x, the inner constant a and the outer one b."""
-    tables, joins = encoding.program.tables, dict[tuple[Shape, Shape], Join]()
+    tables, joins = encoding.program.tables, dict[tuple[LinkKind, LinkKind], Join]()
     constructors = {each.op: each.constructor for each in rule_set.signatures if each.operands == 2}
     dialects = {name.partition(".")[0] for name in constructors}
 
-    def shapes(op: Form, constant: Expr) -> list[Shape]:
+    def kinds(op: Form, constant: Expr) -> list[LinkKind]:
         sides = (False, True) if tables[op.head].commutative else (op[2] == constant,)
-        return [Shape(constructors[op.head], side) for side in sides]
+        return [LinkKind(constructors[op.head], side) for side in sides]
 
     for rule in (rule for rule in rule_set.rules if rule.built_in and rule.topic == "chains"):
         for _, outer, after in (each for one in instances(rule, tables, dialects) for each in one.equations()):
             assert isinstance(after, Form)
             inner, fold = (next(each for each in op[2:] if isinstance(each, Form)) for op in (outer, after))
             if constructors.get(fold.head) in rule_set.evaluated:
-                join = Join(rule, shapes(after, fold)[0], constructors[fold.head], fold[2] == "a")
-                joins |= {(one, other): join for one in shapes(outer, "b") for other in shapes(inner, "a")}
+                join = Join(rule, kinds(after, fold)[0], constructors[fold.head], fold[2] == "a")
+                joins |= {(one, other): join for one in kinds(outer, "b") for other in kinds(inner, "a")}
     return joins
 
 
@@ -66,12 +67,12 @@ def find_links(rows: dict[str, list[Row]], encoding: Encoding) -> dict[int, Link
     binary = {each.constructor for each in set(encoding.named.values()) if each.operands == 2 and not each.attributes}
     links = {}
     for constructor in binary:
-        shapes = Shape(constructor, False), Shape(constructor, True)
+        kinds = LinkKind(constructor, False), LinkKind(constructor, True)
         for handle, _, left, right in rows.get(constructor, ()):
             if right in numbers:
-                links[handle] = Link(shapes[0], left, numbers[right])
+                links[handle] = Link(kinds[0], left, numbers[right])
             elif left in numbers:
-                links[handle] = Link(shapes[1], right, numbers[left])
+                links[handle] = Link(kinds[1], right, numbers[left])
     return dict(sorted(links.items()))
 
 
@@ -89,14 +90,14 @@ def shorten_chains(encoding: Encoding, rule_set: RuleSet, folder: Folder) -> Cou
     passed_over: Counter[int] = Counter()
     for handle, outer in links.items():
         inner, key = links.get(outer.base), terms.keys[handle]
-        join = joins.get((outer.shape, inner.shape)) if inner else None
+        join = joins.get((outer.kind, inner.kind)) if inner else None
         depths[handle] = depths[outer.base] + 1 if join else 1
         if key and inner and join and depths[handle] > LONG:
             type_ = constants.types[key[1][0]]
             operands = [(type_, each.number) for each in ((inner, outer) if join.inner_first else (outer, inner))]
             number = folder.evaluate(signatures[join.fold], type_, operands, ())
-            if number is not None and -(1 << 63) <= number < 1 << 63:
-                links[handle], joined[handle] = Link(join.shape, inner.base, number), key[1][0]
+            if number is not None and fits_i64(number):
+                links[handle], joined[handle] = Link(join.kind, inner.base, number), key[1][0]
                 passed_over[outer.base] += 1
                 matches[join.rule] += 1
 
@@ -104,8 +105,8 @@ def shorten_chains(encoding: Encoding, rule_set: RuleSet, folder: Folder) -> Cou
     uses = Counter(encoding.handles.get(value) for op in walk(encoding.program.root) for value in op.uses())
     for handle, type_handle in joined.items():
         if uses[handle] > passed_over[handle]:
-            shape, base, number = links[handle]
+            kind, base, number = links[handle]
             constant = constants.number(constants.types[type_handle], number)
-            left, right = (constant, base) if shape.constant_first else (base, constant)
-            terms.fact(UNION, handle, terms.node(shape.constructor, type_handle, left, right))
+            left, right = (constant, base) if kind.constant_first else (base, constant)
+            terms.fact(UNION, handle, terms.node(kind.constructor, type_handle, left, right))
     return matches

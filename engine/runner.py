@@ -11,8 +11,6 @@ from eggfold.engine.folding import Folder
 from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.rule_set import ASKS_IN, FOLD, LATE, MAIN, QUESTIONS, RuleSet
 
-__all__ = ["Limits", "Record", "Runner", "Stop"]
-
 FOLD_EVERY = 16  # iterations, if the other rules do not settle sooner
 LONG_RUN = 64  # iterations; from here on, at each power of two, we look for chains of constants
 LEAST_ALLOWANCE = 1000  # matches of a user's rule, before it rests
@@ -54,7 +52,7 @@ class Runner:
         """`stages` are further rulesets for each iteration."""
         self.egraph.load(self.terms.rows)
         for iteration in range(1, self.limits.iterations + 1):
-            changed = False
+            changed, matched = False, self.spent.total()
             for stage in stages:
                 changed |= self.is_safe(stage) and self.step(stage)
             if not self.is_safe(MAIN):
@@ -63,6 +61,9 @@ class Runner:
             changed |= self.step(MAIN)
             for ruleset in self.rule_set.users_rules:
                 changed |= self.step_users(ruleset)
+            if stages and not self.budget.has_room(self.spent.total() - matched):
+                self.record.curbed = "node limit"
+                return
             changed |= self.ask(MAIN, *stages)
             if not changed or iteration % FOLD_EVERY == 0:
                 changed |= self.fold()

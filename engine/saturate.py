@@ -9,13 +9,14 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from eggfold.engine.algebra import run_algebra
+from eggfold.engine.budget import Limits
 from eggfold.engine.chains import shorten_chains
 from eggfold.engine.classes import Classes, read_classes
 from eggfold.engine.egraph import empty_egraph
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phi
 from eggfold.engine.encode.terms import UNION
-from eggfold.engine.runner import Limits, Record, Runner
+from eggfold.engine.runner import Record, Runner
 from eggfold.rules.language.rule_set import RuleSet
 
 MAX_OPTIMISTIC_ROUNDS = 24
@@ -27,7 +28,7 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
         runner = Runner(egraph, rule_set, encoding.constants, limits, record)
         record.matches += shorten_chains(encoding, rule_set, runner.folder)
         withheld = {phi.symbol for phi in encoding.guesses}
-        bind_parameters(encoding, encoding.passes.keys() - withheld)
+        bind_parameters(encoding, encoding.operands_passed.keys() - withheld)
         runner.run()
         if withheld:
             settle(encoding, runner)
@@ -42,7 +43,7 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
 def bind_parameters(encoding: Encoding, parameters: set[int]) -> None:
     """Never for one that is assumed equal to something: its operands would become equal, and prove it."""
     for parameter in sorted(parameters):
-        for row in encoding.passes.get(parameter, ()):
+        for row in encoding.operands_passed.get(parameter, ()):
             encoding.terms.fact("Passes", *row)
 
 
@@ -67,7 +68,9 @@ def settle(encoding: Encoding, runner: Runner) -> None:
         class_of = egraph.classes([phi.definition for phi in assumed] + [phi.symbol for phi in guessed])
 
         wrong = [phi for phi in guessed if class_of[phi.definition] != class_of[phi.symbol]]
-        if any(phi.symbol in encoding.passes for phi in wrong):  # a result may have failed only for want of these
+        if any(
+            phi.symbol in encoding.operands_passed for phi in wrong
+        ):  # a result may have failed only for want of these
             wrong = [phi for phi in wrong if phi.kind != "Result"]
         split: dict[Hashable, list[Phi]] = defaultdict(list)
         for index, group in enumerate([*groups, wrong]):

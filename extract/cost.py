@@ -17,10 +17,10 @@ from eggfold.ir.errors import InputError, suggestion
 from eggfold.ir.files import read_own_toml, read_toml
 from eggfold.ir.io.text import new_context
 from eggfold.ir.model import MODULE, Op, Type
+from eggfold.ir.process import MAX_NESTING
 from eggfold.ir.schema import Call, Function, Return
 from eggfold.ir.tables import HELPER_PREFIX
 from eggfold.ir.work import Work, elements_of, sizes, work_of
-from eggfold.ir.working import MAX_NESTING
 
 FOLDER = Path(__file__).with_name("costs")
 MAX_COST = 1e15  # of one op, so that sums stay finite

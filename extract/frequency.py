@@ -26,6 +26,10 @@ class Frequency(NamedTuple):
         times = min(self.times * (cost.file.loop_factor if trips is None else trips), MAX_COST)
         return self._replace(times=times, outside=min(self.outside, times))
 
+    def if_fixed(self, cost: CostModel) -> "Frequency":
+        """Of work on fixed values alone."""
+        return self._replace(times=min(cost.file.fixed_factor, self.times))
+
     def price(self, op: Op, cost: CostModel) -> float:
         return cost.of_op(op, self.depth) * self.times
 

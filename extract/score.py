@@ -47,7 +47,7 @@ def score(program: Program, cost: CostModel) -> Score:
         if len(written) < len(block.ops):  # an embedded operand is no use
             uses -= sum(map(is_helper, (value for op in block.ops if op.traits.helper for value in op.operands)))
         ops += len(written)
-        share, once = costs[frequency.function], frequency._replace(times=min(file.fixed_factor, frequency.times))
+        share, once = costs[frequency.function], frequency.if_fixed(cost)
         if cost.is_flat and not fixed:
             share.append(file.default * frequency.times * len(written))
         else:

@@ -49,7 +49,7 @@ def is_variadic(function: Op) -> bool:
     return bool(syntax and syntax.is_variadic(function.attributes.get(role.type)))
 
 
-def resign(function: Op, calls: list[Op], arguments: list[int], results: list[int], old_count: int) -> None:
+def update_signature(function: Op, calls: list[Op], arguments: list[int], results: list[int], old_count: int) -> None:
     """Bring the attributes in line once only these of `old_count` arguments, and these results, are left."""
     assert isinstance(role := function.traits.role, Function)
     inputs = [value.type.handle for value in function.regions[0][0].args]

@@ -59,3 +59,8 @@ def case_numbers(op: Op) -> list[int | None]:
     if not width or len(listed) != count:
         return []
     return [None, *(signed(int(number), width) for number in listed)]
+
+
+def fits_i64(number: int) -> bool:
+    """As egglog's integers must."""
+    return -(1 << 63) <= number < 1 << 63

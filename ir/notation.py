@@ -6,6 +6,7 @@ from typing import NamedTuple
 from iree.compiler import ir
 
 from eggfold.ir.hooks import hooks
+from eggfold.ir.integers import unsplat
 from eggfold.ir.model import Op
 from eggfold.ir.schema import Call, Constant
 
@@ -54,8 +55,7 @@ def phrase_of(op: Op, operands: Sequence[Phrase]) -> Phrase:
 
 
 def constant(value: ir.Attribute | None) -> Phrase:
-    if isinstance(value, ir.DenseElementsAttr) and value.is_splat:
-        value = value.get_splat_value()
+    value = unsplat(value)
     if isinstance(value, ir.FloatAttr):
         return Phrase(f"{value.value:.6g}", SIGN)
     return (

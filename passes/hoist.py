@@ -119,7 +119,7 @@ class Hoister:
                 pending += self.tree.parts_below(anchor, part)
 
     def is_certain(self, anchor: Op, group: list[Op], *, speculates: bool) -> bool:
-        """Every path from the anchor computes one of these. If they can trap, it also does nothing else first."""
+        """Every path from the anchor computes one of these. If they can trap, only a store may come first."""
         members, reads = set(group), any(op.effect is Effect.READS for op in group)
 
         def passes(op: Op) -> bool:

@@ -14,7 +14,7 @@ from eggfold.ir.analysis.flows import (
     structured_flows,
 )
 from eggfold.ir.analysis.rings import Rings
-from eggfold.ir.functions import resign
+from eggfold.ir.functions import update_signature
 from eggfold.ir.model import Block, Op, Value, blocks_of, ties, walk
 from eggfold.ir.tables import Effect
 
@@ -35,7 +35,7 @@ def sweep(analysis: Analysis, rings: Rings | None = None) -> None:
     for function, (calls, flows) in liveness.signatures.items():
         if any(len(liveness.slots[flow]) < flow.width for flow in flows):
             arguments, results = (sorted(liveness.slots[flow]) for flow in flows)
-            resign(function, calls, arguments, results, flows[0].width)
+            update_signature(function, calls, arguments, results, flows[0].width)
     for block in (block for op in ops if op.regions for region in op.regions for block in region):
         block.ops = [op for op in block.ops if op in liveness.live]
 

@@ -17,7 +17,7 @@ from eggfold.ir.schema import Branch, Choice, Constant
 def straighten(program: Program, frozen: Container[Op]) -> int:
     """Returns how many branches and choices went."""
     ops = [op for op in walk(program.root) if (op.regions or op.edges) and op not in frozen]
-    allowed = {op for op in ops if type(op.traits.role) is Branch or is_plain_choice(op)}
+    allowed = set(filter(can_go, ops))
     if not (before := len(allowed)):
         return 0
     merged: dict[Value, Value] = {}
@@ -36,7 +36,11 @@ def straighten(program: Program, frozen: Container[Op]) -> int:
         for block in reversed(blocks_of(program.root)):
             merged |= combine_choices(block, allowed)
         substitute(program.root, merged)
-    return before - len(allowed.intersection(walk(program.root)))
+    return before - sum(op not in frozen and can_go(op) for op in walk(program.root))
+
+
+def can_go(op: Op) -> bool:
+    return type(op.traits.role) is Branch or is_plain_choice(op)
 
 
 def is_plain_choice(op: Op) -> bool:

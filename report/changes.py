@@ -39,10 +39,9 @@ class Version:
 
 
 def prices(program: Program, cost: CostModel) -> dict[Op, float]:
-    once = cost.file.fixed_factor
-    fixed = fixed_ops(program) if once != 1 else ()
+    fixed = fixed_ops(program) if cost.file.fixed_factor != 1 else ()
     return {
-        op: (each._replace(times=min(once, each.times)) if op in fixed else each).price(op, cost)
+        op: (each.if_fixed(cost) if op in fixed else each).price(op, cost)
         for block, each in frequencies(program, cost).items()
         for op in block.ops
     }

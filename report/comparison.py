@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field, PlainSerializer
 
-from eggfold.engine.runner import Stop
+from eggfold.engine.budget import Stop
 from eggfold.extract.cost import CostModel
 from eggfold.extract.score import score
 from eggfold.extract.solvers.choose import Extractor

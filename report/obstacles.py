@@ -7,7 +7,7 @@ from eggfold.engine.classes import Classes, describe
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.flows import block_flow, can_change_signature, function_flows, is_structured, structured_flows
 from eggfold.ir.analysis.handovers import stored_value
-from eggfold.ir.analysis.structure import attributes_of
+from eggfold.ir.analysis.hashing import attributes_of
 from eggfold.ir.analysis.symbols import name_of, type_of_global
 from eggfold.ir.attributes import meaning
 from eggfold.ir.io.lift import place
@@ -137,9 +137,9 @@ class Obstacles:
         for flow in flows:
             for targets in (span.values[span.start :] for span in flow.targets if value in span.values[span.start :]):
                 supplied = [(span.op, span.values[span.start :]) for span in flow.sources]
-                yield from self.of_merge(targets, targets.index(value), supplied) if supplied else ()
+                yield from self.of_phi(targets, targets.index(value), supplied) if supplied else ()
 
-    def of_merge(self, targets: list[Value], position: int, supplied: list[tuple[Op, list[Value]]]) -> Iterator[str]:
+    def of_phi(self, targets: list[Value], position: int, supplied: list[tuple[Op, list[Value]]]) -> Iterator[str]:
         of, (first, values) = self.classes.of, supplied[0]
         sites = [(first, values), *((op, each) for op, each in supplied if of(each[position]) != of(values[position]))]
         passes = ", and ".join(f"{self.at(op)} passes {self.spelt(each[position])}" for op, each in sites[:2])

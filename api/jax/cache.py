@@ -37,7 +37,8 @@ class Kept:
 class Cache:
     def __init__(self, setup: Setup) -> None:
         self.memory: dict[str, Kept] = {}
-        self.persists = not callable(setup.options.cost)  # nothing tells whether a function is still the same
+        # Nothing tells whether a Python function is still the same.
+        self.persists = not (callable(setup.options.cost) or setup.options.functions)
         self.settings = settings_of(setup) if self.persists else ""
 
     def keys(self, module: Any) -> tuple[str, str]:

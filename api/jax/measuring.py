@@ -30,10 +30,10 @@ def can_measure(jitted: Any, arguments: Arguments) -> bool:
 
 
 def contest(cheapest: Sequence[Kept], jit_of: Callable[[Kept], Any], arguments: Arguments) -> Kept:
-    given, rivals = replace(cheapest[0], bytecode=b"", rank=0), [kept for kept in cheapest if kept.bytecode]
-    if not rivals:
+    given, candidates = replace(cheapest[0], bytecode=b"", rank=0), [kept for kept in cheapest if kept.bytecode]
+    if not candidates:
         return given
-    calls = {kept: partial(finished, jit_of(kept), arguments) for kept in (given, *rivals)}
+    calls = {kept: partial(finished, jit_of(kept), arguments) for kept in (given, *candidates)}
     expected = calls[given]()
     calls = {kept: call for kept, call in calls.items() if kept is given or agree(expected, call())}
     times = dict(zip(calls, fastest_times(list(calls.values()), SECONDS), strict=True))
@@ -44,7 +44,7 @@ def contest(cheapest: Sequence[Kept], jit_of: Callable[[Kept], Any], arguments: 
         figure = f"takes {duration(times[kept])}" if kept in times else "gives other results"
         return f"{label} {figure}{' and is kept' * (kept is winner)}"
 
-    return replace(winner, measured="; ".join(map(outcome, (given, *rivals))))
+    return replace(winner, measured="; ".join(map(outcome, (given, *candidates))))
 
 
 def finished(jitted: Any, arguments: Arguments) -> Any:

@@ -16,7 +16,7 @@ from jax.interpreters.mlir import ir, module_to_bytecode
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.model import Program
-from eggfold.ir.working import working
+from eggfold.ir.process import working
 from eggfold.jax.cache import Cache, Kept
 from eggfold.jax.lowering import Marked, Rewrite
 from eggfold.jax.measuring import Arguments, can_measure, contest
@@ -151,7 +151,7 @@ class Rewriter:
 
 
 def bytecode_of(result: Result) -> bytes:
-    """None for what costs as much as the input, and so is the input or no different."""
+    """Empty for what costs as much as the input, and so is the input or no different."""
     if result.report.after.cost == result.report.before.cost:
         return b""
     return bytes(module_to_bytecode(ir.Module.parse(result.print(generic=True, debuginfo=True))))

@@ -39,7 +39,9 @@ def check(
         raise click.UsageError("Only one of BEFORE and AFTER can be standard input.")
     tables = load_tables(dialects)
     old, new = (
-        read_program(path, allow_unregistered=allow_unregistered_dialect, foreign=foreign, tables=tables)
+        read_program(
+            path, allow_unregistered=allow_unregistered_dialect or bool(dialects), foreign=foreign, tables=tables
+        )
         for path in (before, after)
     )
     verdict = check_programs(old, new, examples=examples, seed=seed, fast_math=fast_math)

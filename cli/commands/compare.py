@@ -28,6 +28,7 @@ from eggfold.cli import shared
     show_default=True,
     help="An extractor to try beside tree-cost extraction. Repeatable.",
 )
+@shared.pass_options
 @shared.limit_options
 @click.option("--ablate", is_flag=True, help="Add a row for each rule file left out.")
 @click.option("--run", is_flag=True, help="Compile and run each row, and add its time and its error.")

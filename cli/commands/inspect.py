@@ -61,6 +61,7 @@ def encode(path: str, **settings: Any) -> None:
 @shared.reading_options
 @shared.rule_options
 @shared.cost_options
+@shared.pass_options
 @shared.limit_options
 def explain(path: str, name: str | None, **settings: Any) -> None:
     """Say what changed and why: the source lines that IN's locations name, the rules, and the flops.

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     default=1,
     help="Write the N cheapest different programs, with `// -----` lines between them.",
 )
+@shared.pass_options
 @shared.limit_options
 @click.option("--check", is_flag=True, help="Test the result against the input, and write nothing if they differ.")
 @click.option("--stats", is_flag=True, help="Print counts, matches and times on standard error.")

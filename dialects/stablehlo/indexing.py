@@ -7,9 +7,7 @@ import numpy as np
 
 from eggfold.dialects.stablehlo.elementwise import INTEGERS
 from eggfold.dialects.stablehlo.layout import are_axes
-from eggfold.rules.language.values import Arithmetic, Array, Dense, Ints, Operation, Tensor
-
-GatherAxes = tuple[Ints, Ints, Ints, Ints, Ints, int]
+from eggfold.rules.language.values import Arithmetic, Array, Dense, GatherAxes, Ints, Operation, Tensor
 
 
 def is_window(sizes: Ints, x: Tensor) -> bool:

@@ -15,13 +15,7 @@ from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Program, Type, Value, is_inside, substitute, walk
 
-ATTRIBUTES = {
-    "dot_dimension_numbers",
-    "precision_config",
-    "broadcast_dimensions",
-    "permutation",
-    "comparison_direction",
-}
+ATTRIBUTES = {"dot_dimension_numbers", "precision_config", "broadcast_dimensions", "permutation"}
 LAYOUTS = ("stablehlo.reshape", "stablehlo.broadcast_in_dim", "stablehlo.transpose")
 PRODUCT = "stablehlo.dot_general"
 MAX_DEPTH = 8  # of the ops that compute an index or an invariant operand

@@ -8,9 +8,7 @@ import numpy as np
 
 from eggfold.dialects.stablehlo.elementwise import apply
 from eggfold.dialects.stablehlo.layout import are_axes
-from eggfold.rules.language.values import Arithmetic, Array, Dense, Ints, Operation, Tensor
-
-DotAxes = tuple[Ints, Ints, Ints, Ints]
+from eggfold.rules.language.values import Arithmetic, Array, Dense, DotAxes, Ints, Operation, Tensor, dense
 
 
 def others(x: Tensor, axes: Ints) -> Ints:
@@ -19,10 +17,6 @@ def others(x: Tensor, axes: Ints) -> Ints:
 
 def sizes(x: Tensor, axes: Ints) -> Ints:
     return tuple(x.shape[axis] for axis in axes)
-
-
-def dense(element: str, array: Array) -> Dense:
-    return Dense(Tensor(array.shape, element), array)
 
 
 def combine(arithmetic: Arithmetic, combiner: str, element: str, rows: Array) -> Array:

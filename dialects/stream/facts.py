@@ -30,6 +30,8 @@ def describe_wait(op: Op, encoding: Encoding) -> None:
 
 
 def describe_join(op: Op, encoding: Encoding) -> None:
+    if not op.operands:
+        return
     number = encoding.number(op)
     encoding.terms.fact("JoinOf", encoding.handle(op.results[0]), encoding.handle(op.operands[0]), len(op.operands))
     for position, time in enumerate(map(encoding.handle, op.operands)):

@@ -66,7 +66,9 @@ class Calls:
                 continue
             symbol, operands = encoding.handle(argument), [encoding.handle(call.operands[position]) for call in calls]
             if self.results[function]:
-                encoding.passes[symbol] = [(self.sites[c], symbol, o) for c, o in zip(calls, operands, strict=True)]
+                encoding.operands_passed[symbol] = [
+                    (self.sites[c], symbol, o) for c, o in zip(calls, operands, strict=True)
+                ]
             if function not in self.closed or function in self.general:
                 continue
             point = (function, argument.type, attributes_at(function, "arg_attrs", position))

@@ -8,8 +8,8 @@ from typing import Any
 from iree.compiler import ir
 
 from eggfold.engine.encode.terms import Terms
-from eggfold.ir.analysis.structure import attributes_of
-from eggfold.ir.integers import integer_in
+from eggfold.ir.analysis.hashing import attributes_of
+from eggfold.ir.integers import fits_i64, integer_in
 from eggfold.ir.io.blobs import name_of_blob
 from eggfold.ir.model import Op, Program, Type
 from eggfold.ir.schema import Constant, Global
@@ -127,7 +127,7 @@ class Constants:
     def number(self, type_: Type, number: int) -> int:
         if type_.is_float:
             self._describe_float(type_, number)
-        if type_.is_float or -(1 << 63) <= number < 1 << 63:
+        if type_.is_float or fits_i64(number):
             return self.terms.node("Float" if type_.is_float else "Int", self.type(type_), number)
         handle = self._other(Literal(type_, number), number)
         self.terms.fact("Number", handle, self.type(type_), WIDE, self.terms.number((type_, number)))

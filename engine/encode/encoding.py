@@ -36,7 +36,7 @@ class Encoding:
     conditional: set[Op] = field(default_factory=set)  # edited by what holds only where it is, so it stays there
     rings: Rings = field(default_factory=Rings)
     guesses: dict[Phi, int] = field(default_factory=dict)
-    passes: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter
+    operands_passed: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter
 
     def handle(self, value: Value) -> int:
         """A value that is used above its definition stays a leaf."""

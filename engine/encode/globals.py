@@ -8,7 +8,7 @@ from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.memory import Content, Memory
 from eggfold.engine.encode.phis import Phis
 from eggfold.ir.analysis.handovers import stored_value
-from eggfold.ir.analysis.structure import attributes_of
+from eggfold.ir.analysis.hashing import attributes_of
 from eggfold.ir.analysis.symbols import is_mutable, type_of_global
 from eggfold.ir.model import Op, Type
 from eggfold.ir.schema import Global

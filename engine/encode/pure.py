@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.terms import UNION
-from eggfold.ir.analysis.structure import StructuralHash, attributes_of
+from eggfold.ir.analysis.hashing import StructuralHash, attributes_of
 from eggfold.ir.model import Op
 from eggfold.ir.schema import Constant
 from eggfold.rules.language.rule_set import RuleSet

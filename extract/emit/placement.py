@@ -59,8 +59,8 @@ class Placer:
         self.promises.settle()
 
     def replace(self, old: Value, new: Value) -> None:
+        self.replaced[old] = new = self.replaced.get(new, new)
         self.promises.inherit(new, old)
-        self.replaced[old] = self.replaced.get(new, new)
 
     def regions(self, op: Op, scope: Scope) -> None:
         if op.isolated:

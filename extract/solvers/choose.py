@@ -11,7 +11,7 @@ from eggfold.extract.solvers.greedy import greedy
 from eggfold.extract.solvers.problem import Choice, Problem, grounded, problem_of
 from eggfold.extract.solvers.prune import prune, split
 from eggfold.extract.solvers.tree import tree
-from eggfold.ir.working import working
+from eggfold.ir.process import working
 
 Extractor = Literal["greedy", "ilp", "tree"]
 

@@ -98,8 +98,8 @@ def _undominated(options: list[Option], negative: bool) -> list[Option]:
     kept: dict[tuple[int, ...], Option] = {}
     for option in sorted(options, key=lambda option: (option.cost, not option.preferred, len(option.children))):
         # Where costs can be negative, one child more may be a gain.
-        rivals = [option.children] if negative else _subsets(option.children)
-        better = next((kept[children] for children in rivals if children in kept), None)
+        candidates = [option.children] if negative else _subsets(option.children)
+        better = next((kept[children] for children in candidates if children in kept), None)
         if better is None:
             kept[option.children] = option
         elif option.preferred:

@@ -32,7 +32,7 @@ def is_speculatable(op: Op) -> bool:
 
 
 def _steers_safely(op: Op) -> bool:
-    """To branch on poison is undefined, as is a step below one, or operands whose sizes differ."""
+    """To branch on poison is undefined, as is a step below one."""
     if isinstance(op.traits.role, Choice):
         return all(map(_is_never_poison, op.operands))
     if isinstance(role := op.traits.role, For):

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from iree.compiler import ir
 
 from eggfold.ir.analysis.effects import Analysis, is_initializer
-from eggfold.ir.analysis.structure import StructuralHash, attributes_of
+from eggfold.ir.analysis.hashing import StructuralHash, attributes_of
 from eggfold.ir.analysis.symbols import is_symbol, name_of, paths_in
 from eggfold.ir.functions import has_body
 from eggfold.ir.model import Op, Program, walk

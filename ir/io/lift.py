@@ -14,9 +14,9 @@ from eggfold.ir.io.properties import add_properties, is_exact, outline
 from eggfold.ir.io.text import position
 from eggfold.ir.meanings import POSITIONAL, Meaning
 from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
+from eggfold.ir.process import MAX_NESTING
 from eggfold.ir.schema import Access, Branch
 from eggfold.ir.tables import Effect, Tables, Traits, matcher
-from eggfold.ir.working import MAX_NESTING
 
 NO_NAMES = frozenset[str]()
 Lift = Callable[[ir.Module, Tables, str], Program]

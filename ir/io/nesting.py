@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.io.text import ALIAS, ALIAS_DEFINITION, STRING
-from eggfold.ir.working import MAX_NESTING
+from eggfold.ir.process import MAX_NESTING
 
 STEPS = bytes.maketrans(b"([{<>}])", b"\x01" * 4 + b"\xff" * 4)  # as signed bytes
 NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<>}])"))

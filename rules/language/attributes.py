@@ -141,9 +141,3 @@ def field_of(op: Op, name: str) -> Any:
     ):
         return Functions()[fields.implied[name]](type_value(op.operands[0].type)) or value
     return value
-
-
-def fields_of(op: Op) -> tuple[Any, ...] | None:
-    """The values of the fields that its table declares after its operands."""
-    values = tuple(field_of(op, name) for name in op.traits.fields.data) if op.traits.fields else (None,)
-    return None if None in values else values

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from eggfold.ir.integers import fits_i64
 from eggfold.rules.language.literals import value_of_text
 from eggfold.rules.language.registry import Function
 from eggfold.rules.language.syntax import Expr, Form, Text, variables
@@ -56,7 +57,7 @@ def primitive(name: str, arguments: Sequence[Any]) -> Any:
         result = PRIMITIVES[name](*arguments)
     except (ArithmeticError, TypeError):
         raise NoMatch from None
-    if result is None or result is False or (isinstance(result, int) and not -(1 << 63) <= result < 1 << 63):
+    if result is None or result is False or (isinstance(result, int) and not fits_i64(result)):
         raise NoMatch
     return result
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from eggfold.ir.analysis.symbols import Symbols, is_symbol, name_of
-from eggfold.ir.integers import integer
+from eggfold.ir.integers import fits_i64, integer
 from eggfold.ir.model import Op, Value, walk
 from eggfold.ir.schema import Constant
 from eggfold.ir.tables import Effect
@@ -56,7 +56,7 @@ class Printer:
         (result,) = op.results
         type_ = Text(result.type.text)
         if isinstance(role := op.traits.role, Constant):
-            if (number := integer(result)) is not None and -(1 << 63) <= number < 1 << 63:
+            if (number := integer(result)) is not None and fits_i64(number):
                 return form("Int", type_, number)
             bits = float_in(op.attributes.get(role.value), result.type)
             return None if bits is None else form("Float", type_, float_of(bits))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from eggfold.ir.errors import InputError
+from eggfold.ir.integers import fits_i64
 
 MAX_DEPTH = 64
 TOKEN = re.compile(r';[^\n]*|"(?:[^"\\\n]|\\.)*"|[][()\n]|(?:[^][\s()";]|\[\w*\])+|"')  # a name may hold `[0]`
@@ -89,7 +90,7 @@ def atom(token: str) -> Expr:
     if token[0] == '"':
         return Text(re.sub(r'\\(["\\])', r"\1", token[1:-1]))
     if INTEGER.fullmatch(token):
-        if len(token) > 20 or not -(1 << 63) <= int(token) < 1 << 63:
+        if len(token) > 20 or not fits_i64(int(token)):
             raise ValueError(f"{token[:40]} does not fit in 64 signed bits")
         return int(token)
     if not (token.isascii() and token.isprintable()):

@@ -129,3 +129,11 @@ class Operation:
     elementwise: bool = False
     copies: int | None = 0
     """The result is made of elements of this many first operands, unchanged. None stands for all."""
+
+
+def dense(element: str, array: Array) -> Dense:
+    return Dense(Tensor(array.shape, element), array)
+
+
+DotAxes = tuple[Ints, Ints, Ints, Ints]
+GatherAxes = tuple[Ints, Ints, Ints, Ints, Ints, int]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eggfold.rules.language.registry import define
-from eggfold.rules.language.values import Arithmetic, Array, Dense, Ints, Operation, Tensor, element_of
+from eggfold.rules.language.values import Arithmetic, Array, Dense, Ints, Operation, Tensor, dense, element_of
 from eggfold.rules.tensor import lifting, masks, products, takes  # noqa: F401
 from eggfold.rules.tensor.spec import Spec, is_distinct, outside, replaced
 
@@ -17,10 +17,6 @@ def typed(stated: Tensor | None, s: Spec, element: str, *operands: Tensor) -> Te
     result = Tensor(stated.shape if stated else (s.volume(s.out),), element)
     fits = [each.size for each in (*operands, result)] == [s.volume(group) for group in s.groups]
     return result if fits and is_distinct(s.out) else None
-
-
-def dense(element: str, array: Array) -> Dense:
-    return Dense(Tensor(array.shape, element), array)
 
 
 def spread(array: Array, group: Ints, s: Spec, every: Ints) -> Array:

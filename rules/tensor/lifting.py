@@ -3,7 +3,7 @@
 import re
 
 from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import Ints, Tensor
+from eggfold.rules.language.values import DotAxes, Ints, Tensor
 from eggfold.rules.tensor.spec import (
     PLAIN,
     Mode,
@@ -20,7 +20,6 @@ from eggfold.rules.tensor.spec import (
     spec,
 )
 
-DotAxes = tuple[Ints, Ints, Ints, Ints]
 HIGHEST = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
 DEFAULT = HIGHEST.replace("HIGHEST", "DEFAULT")
 

@@ -7,7 +7,7 @@ is not in the result is the one taken from. In the result, the places' own indic
 from math import prod
 
 from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import Ints, Tensor
+from eggfold.rules.language.values import GatherAxes, Ints, Tensor
 from eggfold.rules.tensor.lifting import axes, sum_spec
 from eggfold.rules.tensor.spec import (
     OUT,
@@ -22,7 +22,6 @@ from eggfold.rules.tensor.spec import (
     require,
 )
 
-GatherAxes = tuple[Ints, Ints, Ints, Ints, Ints, int]
 MOST_KEPT = 0.8  # of a tensor, by a slice that moves back; those of a stencil would multiply at each step
 
 

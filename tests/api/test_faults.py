@@ -16,7 +16,7 @@ import pytest
 from support import ROOT, pipe
 
 from eggfold.cli.main import run
-from eggfold.ir.working import working
+from eggfold.ir.process import working
 
 FOLDER = ROOT / "tests/faults"
 RELATIONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq}
