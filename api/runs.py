@@ -94,6 +94,8 @@ def warnings_of(runs: Sequence[Run]) -> list[str]:
     records = [run.record for run in runs]
     notes = [(rule, "never matched") for rule in runs[0].rule_set.rules if is_idle(rule)]
     notes += [(rule, "kept growing, and was backed off") for record in records for rule in record.backed_off]
+    given = (rule for file in runs[0].setup.files for rule in file.rules if not rule.built_in)
+    notes += [(rule, "runs only under --fast-math") for rule in given if rule.fast_math > runs[0].options.fast_math]
     warnings = [f"{rule.file}:{rule.line}: warning: the rule '{rule.name}' {note}" for rule, note in notes]
     stops = [record.reason for record in records if record.reason != "saturated"]
     warnings += [f"warning: stopped at the {stop}; the result is correct, but may be less optimized" for stop in stops]

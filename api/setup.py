@@ -86,7 +86,8 @@ class Setup:
     def rule_set(self, program: Program, *, traced: bool = False) -> RuleSet:
         dialects = {"arith", *(name.partition(".")[0] for name in program.examples)}  # any dialect's rules may build it
         if all(rule.built_in for rule in self.rules):
-            ruled = {name.partition(".")[0] for name in self.tables.fields} & dialects
+            named = (*self.tables.fields, *filter(self.tables.is_commutative, program.examples))
+            ruled = {name.partition(".")[0] for name in named} & dialects
             dialects = ruled if self.tables is load_tables() else dialects
             variadic = {name for name in program.examples if (f := self.tables.fields.get(name)) and f.operands is None}
             ops = (

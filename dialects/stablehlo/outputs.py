@@ -60,13 +60,13 @@ class Scan:
         initial = self.program.make("stablehlo.constant", [], {"value": zero}, stacked)
         carried, result, index = Value(stacked, owner=body), Value(stacked, loop), update.operands[2]
 
-        self.made = each_step = []
+        self.made = each_step = list[Op]()
         row = self.make("reshape", [step], (1, *step.type.shape))
         start = self.make("constant", [], (), index.type, value=ir.Attribute.parse(f"dense<0> : {index.type.text}"))
         filled = self.make(
             "dynamic_update_slice", [carried, row, index, *[start] * len(step.type.shape)], stacked.shape
         )
-        self.made = once = []
+        self.made = once = list[Op]()
         whole = result
         for op in chain:
             whole = self.for_all_steps(op, whole)

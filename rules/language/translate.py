@@ -172,7 +172,7 @@ class Translator:
     def actions(self, rule: Rule, number: int, traced: bool) -> list[Expr]:
         actions: list[Expr] = []
         for root, before, after in rule.equations():
-            if traced and (is_op(before) or self.declared.get(before.head, ())[3:4] == ("Value",)):
+            if traced and (is_op(before) or "Value" in tuple(self.declared.get(before.head, ()))[3:4]):
                 actions.append(form("Fired", number, root))
             if is_op(before):
                 actions += self.retire(root, before, after, self.is_lossy(rule, before, after))

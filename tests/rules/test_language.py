@@ -229,3 +229,9 @@ def test_a_mistake_is_named_with_its_place_whatever_the_input(rule):
     (message,) = messages
     assert message.startswith("<rules-1>:2: error: ")
     assert MISTAKES[rule] in message
+
+
+def test_a_rule_that_needs_fast_math_says_so_without_it():
+    rule = "(rewrite (stablehlo.transpose t (stablehlo.transpose u x p) q) (stablehlo.transpose t x (compose p q)) :fast-math)"
+    assert "runs only under --fast-math" in alone(TRANSPOSES, rule).report.warnings[0]
+    assert alone(TRANSPOSES, rule, fast_math=True).report.warnings == []
