@@ -18,8 +18,8 @@ TESTS = ["tests/api/test_cases.py", "tests/api/test_properties.py", "-k", "keep_
 FAULTS = {
     "operands are bound to parameters that are assumed equal": (
         "engine/saturate.py",
-        "encoding.passes.keys() - withheld",
-        "set(encoding.passes)",
+        "encoding.operands_passed.keys() - withheld",
+        "set(encoding.operands_passed)",
     ),
     "a phi keeps its definition while it is assumed": (
         "engine/encode/phis.py",
@@ -53,7 +53,7 @@ FAULTS = {
         "return not traits.divides or is_total(op)",
         "return True",
     ),
-    "a merged op keeps its flags": ("extract/emit/promises.py", "op.drop(broken)", "pass"),
+    "a merged op keeps its flags": ("extract/emit/promises.py", "op.drop(lost) if lost else None", "pass"),
     "a store that a call can see is dropped as overwritten": ("passes/liveness.py", "overwritten.clear()", "pass"),
     "x + 0.0 = x": ("rules/floats.egg", "(arith.addf t x (Float t -0.0))", "(arith.addf t x (Float t 0.0))"),
 }

@@ -77,7 +77,25 @@ def build(folder):
         row(name, *sizes, *seconds)
 
 
-SECTIONS = {each.__name__: each for each in (corpus, outputs, upstream, build, *speed.SECTIONS)}
+def c_bytes(folder):
+    """The size of the code that clang makes of four C libraries, each one whole module, at -Oz."""
+    from pipeline import lower, pipe, size
+
+    def built(module):
+        program = str(folder / "program")
+        compiler = ["clang-22", "-w", "-Oz", "-xir", "-", "-lm", "-o", program]
+        pipe(module, ["mlir-translate-22", "--mlir-to-llvmir"], compiler)
+        return int(pipe("", ["llvm-size-22", program]).split()[6])
+
+    heading("program", "ops: input", "eggfold", "bytes: without", "with", "change")
+    for path in sorted(SHARED.glob("c/*.c")):
+        before = lower(path)
+        after = pipe(before, [*EGGFOLD, "--foreign"])
+        old, new = built(before), built(after)
+        row(path.name, size(before)["ops"], size(after)["ops"], old, new, f"{new / old - 1:+.1%}")
+
+
+SECTIONS = {each.__name__: each for each in (corpus, outputs, upstream, build, c_bytes, *speed.SECTIONS)}
 GROUPS = {"all": list(SECTIONS), "speed": [each.__name__ for each in speed.TARGETS]}
 
 

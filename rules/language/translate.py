@@ -172,14 +172,13 @@ class Translator:
     def actions(self, rule: Rule, number: int, traced: bool) -> list[Expr]:
         actions: list[Expr] = []
         for root, before, after in rule.equations():
-            if traced and (is_op(before) or "Value" in tuple(self.declared.get(before.head, ()))[3:4]):
+            if traced and (is_op(before) or self.declared.get(before.head, form(""))[-1] == "Value"):
                 actions.append(form("Fired", number, root))
             if is_op(before):
                 actions += self.retire(root, before, after, self.is_lossy(rule, before, after))
             elif rule.subsumes and helper_term(before.head):
-                actions += subsuming(
-                    before.head, [self.name(each) for each in self.lower_form(before, building=False)[1:]]
-                )
+                fields = self.lower_form(before, building=False)[1:]
+                actions += subsuming(before.head, [self.name(each) for each in fields])
         actions += [self.lower(action, building=True) for action in rule.actions if EVALUATE not in subforms(action)]
         return actions
 
