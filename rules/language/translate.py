@@ -177,8 +177,8 @@ class Translator:
             if is_op(before):
                 actions += self.retire(root, before, after, self.is_lossy(rule, before, after))
             elif rule.subsumes and helper_term(before.head):
-                fields = self.lower_form(before, building=False)[1:]
-                actions += subsuming(before.head, [self.name(each) for each in fields])
+                fields = [self.name(self.lower(each, building=False)) for each in before[1:]]
+                actions += subsuming(before.head, fields)
         actions += [self.lower(action, building=True) for action in rule.actions if EVALUATE not in subforms(action)]
         return actions
 
