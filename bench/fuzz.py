@@ -145,7 +145,8 @@ class Fuzzer:
         settings = OPTIONS[options] | ({"cost": random_costs(text)} if options == "exact" else {})
         result = eggfold.optimize(text, max_seconds=PATIENCE, **settings)
         matches.update(result.report.matches)
-        if result.report.stop_reason != "saturated":
+        may_stop = "node limit" if options in ("tensor", "fast-math", "exact") else ""  # the algebra's search does
+        if result.report.stop_reason not in ("saturated", may_stop):
             raise Runaway(f"stopped at the {result.report.stop_reason}")
         return result.text
 

@@ -9,11 +9,14 @@ import itertools
 import json
 import math
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import click
@@ -25,7 +28,7 @@ from eggfold.verify.measure.programs import measure
 
 FOLDER = SHARED / "tensor"
 TOLERANCE = 1e-4
-SECONDS = 3  # of timing, for each program
+SECONDS = 1.5  # of timing, for each program
 ENZYME = """
 import sys
 from enzyme_ad.jax import enzyme_call, primitives
@@ -33,6 +36,16 @@ print(enzyme_call.run_pass_pipeline([], sys.stdin.read(), primitives.full_optimi
 """
 
 
+def by_enzyme(python, text):
+    """Without the attributes of its own dialect, which XLA does not read. None if XLA still refuses it."""
+    result = subprocess.run([python, "-c", ENZYME], input=text, capture_output=True, text=True).stdout
+    result = re.sub(r"(, )?enzymexla\.\w+( = (\[[^]]*]|\w+))?", "", result).replace("{, ", "{")
+    result = result.replace("private @main(", "public @main(")
+    with suppress(CannotRun):
+        return compile_for("xla", result, "main") and result
+
+
+@cache
 def optimized(text):
     return eggfold.optimize(text, cost="tensor", fast_math=True).text
 
@@ -71,12 +84,13 @@ def shared(names):
 def xla(names, enzyme):
     def texts(path):
         text, reference = path.read_text(), FOLDER / "reference" / path.name
-        peer = enzyme and subprocess.run([enzyme, "-c", ENZYME], input=text, capture_output=True, text=True).stdout
+        peer = enzyme and by_enzyme(enzyme, text)
         return [text, optimized(text), reference.exists() and reference.read_text(), peer]
 
     found = table(((path.stem, texts(path)) for path in shared(names)), "xla", "eggfold", "reference", "Enzyme-JAX")
     if known := [ratios for ratios in found if ratios[1]]:
-        means = (statistics.geometric_mean(column) if all(column) else None for column in zip(*known, strict=True))
+        columns = ([each for each in column if each and not math.isnan(each)] for column in zip(*known, strict=True))
+        means = (statistics.geometric_mean(column) if column else None for column in columns)
         row("geometric mean, with a reference", "", *map(show, means))
         print(
             f"\nwithin a fifth of the reference: {sum(ours >= 0.8 * best for ours, best, _ in known)} of {len(known)}"
