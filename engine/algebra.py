@@ -20,7 +20,7 @@ def run_algebra(runner: Runner) -> None:
     room = min(budget.nodes + (budget.full - budget.nodes) / 2, limits.nodes / 2)
     deadline = (2 * time.monotonic() + limits.deadline) / 3
     has_ended = search(runner, (NORMALIZE,), room, deadline)
-    if budget.has_room():  # slices go far back, and many could leave no room for the rest, so they come last
+    if not budget.is_spent:  # slices go far back, and many could leave no room for the rest, so they come last
         record.is_searched = search(runner, (NORMALIZE, NARROW), room, deadline) and has_ended
     budget.renew()
     runner.run(LOWER)
@@ -33,7 +33,7 @@ def search(runner: Runner, stages: tuple[str, ...], room: float, deadline: float
     before = budget.nodes
     for _ in range(MAX_STEPS):
         next_size, before = budget.nodes + 2 * max(budget.nodes - before, 0), budget.nodes
-        if next_size > room or not budget.has_room() or time.monotonic() > deadline:
+        if next_size > room or budget.is_spent or time.monotonic() > deadline:
             record.curbed = "time limit" if time.monotonic() > deadline else "node limit"
             return False
         runner.ask(SEARCH)

@@ -47,9 +47,9 @@ class Budget:
         self.nodes, self.requests = self.nodes + 1, self.requests + 1
         return self.nodes <= self.full and self.requests <= ROWS_PER_NODE * self.room and not self.is_late()
 
-    def has_room(self, matches: int = 0) -> bool:
+    def has_room(self, sizes: Mapping[str, int], matches: int) -> bool:
         """After an iteration with this many matches. Very many foretell a next one that cannot be stopped."""
-        self.is_spent = self.is_spent or self.nodes > self.full or matches > self.room
+        self.is_spent = self.is_spent or self.count(sizes) > self.full or matches > self.room
         return not self.is_spent
 
     def renew(self) -> None:

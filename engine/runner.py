@@ -61,7 +61,7 @@ class Runner:
             changed |= self.step(MAIN)
             for ruleset in self.rule_set.users_rules:
                 changed |= self.step_users(ruleset)
-            if stages and not self.budget.has_room(self.spent.total() - matched):
+            if stages and not self.budget.has_room(self.egraph.sizes(), self.spent.total() - matched):
                 self.record.curbed = "node limit"
                 return
             changed |= self.ask(MAIN, *stages)

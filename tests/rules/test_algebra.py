@@ -55,6 +55,7 @@ GAINS = {
     "reshaped": (lambda a, b, c: (a @ b).reshape(8, 1, 16, N) @ c, SQUARE, SQUARE, TALL),
     "scaled": (lambda a, b, c: -(a @ b / 3).T * 2 @ c, SQUARE, SQUARE, TALL),
     "scaled by one": (lambda a, b, c: (1.0 * a @ b / 1.0) @ (c * 1.0), SQUARE, SQUARE, TALL),
+    "negated twice": (lambda a, b, c: jnp.negative(-a) @ b @ c, SQUARE, SQUARE, TALL),
     "mean": (lambda a, b, bias: (a @ b + bias).mean(0), SQUARE, SQUARE, VECTOR),
     "square": (lambda a, b: jnp.square(a[:, :, None] * b[:, None]).sum((1, 2)), SQUARE, SQUARE),
     "distributed": (lambda w, a, b, x: x @ (w - a @ b / 16).T, SQUARE, (N, 32), (32, N), (1, N)),
