@@ -11,8 +11,8 @@ import pytest
 from case_files import CASES
 
 import eggfold
-from eggfold.cli import watching
 from eggfold.cli.main import run
+from eggfold.report import watching
 from eggfold.report.comparison import Row
 from eggfold.report.comparison_formats import agreement
 from eggfold.rules.language.loader import default_files
