@@ -49,32 +49,33 @@ class Answers:
         sizes = egraph.sizes() if self.questions else {}
         asked = sorted(row for table in QUESTIONS if sizes.get(table) for row in egraph.numbers(table, sizes[table]))
         for row in asked:
-            if affords():
-                self.answer(row)
+            if affords() and self.answer(row):
+                egraph.answered.add(row[0])
         answered = bool(self.terms.rows)
         if asked:
-            egraph.load(self.terms.rows)
             egraph.run("answered")
+            egraph.load(self.terms.rows)
         return answered
 
-    def answer(self, row: Row) -> None:
+    def answer(self, row: Row) -> bool:
         question, columns = self.questions[row[0]], iter(row[1:])
         inputs = [self.read(sort, columns) for sort in question.inputs.values()]
         used = len(row) - len([*columns])
         outputs = solve(question, repr([each for each in inputs if type(each) is float]), *inputs)
         if outputs is None:
-            return
+            return False
         numbers = list(row[:used])
         for value, (expr, slot) in zip(outputs, question.outputs.values(), strict=True):
             try:
                 numbers += self.write(value, slot)
             except NoMatch:
-                return
+                return False
             except TypeError as error:
                 cause = f"{spoken(expr)} gave {str(value)[:60]}, where the rule needs {error}"
                 raise question.rule.error(cause, expr) from None
         table, *fields = table_for("Answer", [*numbers])
         self.terms.fact(str(table), *numbers, *[0] * (len(fields) - len(numbers)))
+        return True
 
     def read(self, sort: Sort, columns: Iterator[int]) -> Any:
         if sort is Sort.VALUE:

@@ -2,17 +2,17 @@
 
 import re
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from eggfold.engine.encode.terms import UNION, Row
 from eggfold.engine.native import bindings, fill, table_sizes
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.language.rule_set import ASKS_IN, OURS, Dormant, RuleSet
+from eggfold.rules.language.rule_set import ASKS_IN, FOLD, Dormant, Part, RuleSet, on_each_row
 from eggfold.rules.language.syntax import Form, form, show
 from eggfold.rules.language.translate import SUBSUMED
 
@@ -28,7 +28,8 @@ HEAD = re.compile(r"\(([^\s()]+)")
 SORTS = ("Value", "Column", "Type", "Shape")
 
 
-def loader(declaration: Form) -> str:
+@cache
+def loader(declaration: Form) -> Part:
     """A relation of integers that `input` can fill, and the rule that turns its rows into terms."""
     kind, name, fields, *result = declaration
     assert isinstance(fields, Form)
@@ -43,7 +44,8 @@ def loader(declaration: Form) -> str:
     else:
         action = f"({name} {' '.join(terms)})"
     row = f"({name}.row {' '.join(columns)})"
-    return f"(relation {name}.row ({'i64 ' * len(columns)})) (rule ({row}) ({action} (delete {row})) :ruleset load)"
+    rule = f"(rule ({row}) ({action} (delete {row})) :ruleset load#{name})"
+    return Part("load", f"load#{name}", f"(relation {name}.row ({'i64 ' * len(columns)})) {rule}")
 
 
 def eraser(declaration: Form, ruleset: str) -> Dormant:
@@ -52,8 +54,7 @@ def eraser(declaration: Form, ruleset: str) -> Dormant:
     columns = " ".join(f"c{position}" for position in range(len(fields)))
     row = f"({name} {columns})"
     erased = " ".join(f"(delete ({each} {columns}))" for each in {name, name.removesuffix(SUBSUMED)})
-    text = f"(rule ({row if kind == 'relation' else f'(= value {row})'}) ({erased}) :ruleset {ruleset})"
-    return Dormant(ruleset, frozenset([name]), partial(str, text))
+    return on_each_row(name, ruleset, row if kind == "relation" else f"(= value {row})", erased)
 
 
 def as_lines(rows: list[Row]) -> str:
@@ -75,34 +76,46 @@ class EGraph:
         self.undeclared = frozenset(name for name, each in rule_set.declarations.items() if each.head != "sort")
         sorts = [each for each in rule_set.declarations.values() if each.head == "sort"]
         handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
-        rulesets = [form("ruleset", name) for name in (*OURS, "load", "answered", "erase")]
-        self.command("".join(map(show, sorts + handles + rulesets)), once=True)
+        self.command("".join(map(show, [*sorts, *handles, form("ruleset", FOLD)])), once=True)
         for command in rule_set.commands:
             self.command(command.text, command.place, once=True)
         tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
         erasers = [eraser(self.declarations["Ask"], "answered"), *(eraser(each, "erase") for each in tables)]
-        self.dormant = rule_set.dormant + erasers
-        self.surveyed: dict[str, frozenset[str]] = {}  # by ruleset: tables whose rules are awake
-        self.loadable: frozenset[str] = frozenset()
-        self.pushed: list[tuple[list[Dormant], frozenset[str], frozenset[str]]] = []  # a pop takes these away too
+        self.dormant: dict[str, list[Dormant]] = defaultdict(list)  # by each ruleset in which it may have a part
+        for each in rule_set.dormant + erasers:
+            for ruleset in filter(None, (each.ruleset, ASKS_IN.get(each.ruleset))):
+                self.dormant[ruleset].append(each)
+        self.users_rulesets = {FOLD, *rule_set.users_rules}
+        self.answered: set[int | None] = {None}  # the questions that have had an answer
+        self.defined: dict[str | tuple[str, ...], str] = {}  # the ruleset of each part, and of each set of them
+        self.pushed: list[tuple[dict[str | tuple[str, ...], str], frozenset[str]]] = []  # a pop takes these away too
 
-    def compile(self, rules: Iterable[Dormant]) -> None:
-        for rule in rules:
-            self.command(rule.text(), once=True)
+    def define(self, parts: Iterable[Part], *others: str) -> str:
+        """The command for one iteration of these parts and other rulesets."""
+        names = list(others)
+        for part in parts:
+            names.append(part.name)
+            if part.name not in self.defined:
+                self.defined[part.name] = part.name
+                self.command(f"(ruleset {part.name}) {part.text}", once=True)
+        if (key := tuple(names)) not in self.defined:
+            self.defined[key] = f"together#{len(self.defined)}"
+            self.command(f"(unstable-combined-ruleset {self.defined[key]} {' '.join(key)})", once=True)
+        return f"(run {self.defined[key]} 1)"
 
     def prepare(self, ruleset: str) -> str:
-        """The command for one iteration, once the rules that can match in it are compiled."""
-        filled = frozenset(table for table, size in self.sizes().items() if size)
-        if not filled <= self.surveyed.get(ruleset, frozenset()):
-            due = (each for each in self.dormant if each.reads <= filled)
-            if woken := {each: None for each in due if ruleset in (each.ruleset, ASKS_IN.get(each.ruleset))}:
-                self.dormant = [each for each in self.dormant if each not in woken]
-                self.compile(woken)
-            self.surveyed[ruleset] = filled
-        return f"(run {ruleset} 1)"
+        """The command for one iteration. A rule takes time even if it cannot match, so it has only those that can."""
+        filled = {table for table, size in self.sizes().items() if size}
+        parts = (part for each in self.dormant[ruleset] if each.reads <= filled for part in each.parts())
+        awake = (part for part in parts if part.ruleset == ruleset and part.question in self.answered)
+        return self.define(awake, *self.users_rulesets & {ruleset})
 
     def run(self, ruleset: str, place: str = "") -> Any:
-        return self.command(self.prepare(ruleset), place)[0].report
+        command, sizes = self.prepare(ruleset), self.known_sizes
+        report = self.command(command, place)[0].report
+        if not report.updated and ruleset not in ("answered", "erase"):
+            self.known_sizes = sizes
+        return report
 
     @contextmanager
     def guard(self, place: str) -> Iterator[None]:
@@ -122,7 +135,7 @@ class EGraph:
             self.command("".join(show(self.declarations[name]) for name in sorted(needed)), once=True)
         if self.scout:
             self.scout.journal.append(text)
-        self.known_sizes = None
+        self.known_sizes = self.known_sizes if once else None
         with self.guard(place):
             commands = self.parsed.get(text) or self.egraph.parse_program(text)
             if not once:
@@ -132,7 +145,7 @@ class EGraph:
     def mark(self) -> None:
         if self.loaded is None:
             self.command("(push)")
-            self.pushed.append((self.dormant, self.loadable, self.undeclared))
+            self.pushed.append((dict(self.defined), self.undeclared))
         else:
             self.kept = len(self.loaded)
 
@@ -147,8 +160,7 @@ class EGraph:
 
     def pop(self) -> None:
         self.command("(pop)")
-        self.dormant, self.loadable, self.undeclared = self.pushed.pop()
-        self.surveyed.clear()
+        self.defined, self.undeclared = self.pushed.pop()
         self.integers.clear()
 
     def erase(self) -> None:
@@ -165,16 +177,14 @@ class EGraph:
             return
         if self.loaded is not None:
             self.loaded.append(dict(rows))
-        for table in (table for table in rows if table not in self.loadable):
-            self.command(loader(self.declarations[table]), once=True)
-        self.loadable = self.loadable.union(rows)
+        command = self.define(loader(self.declarations[table]) for table in sorted(rows))
         relations = {f"{table}.row": as_lines(each) for table, each in rows.items()}
         if self.scout:
             self.scout.journal.append(relations)
         with self.guard(""):
             fill(self.egraph, relations)
         rows.clear()
-        self.command("(run load 1)")
+        self.command(command)
 
     def step(self, ruleset: str, place: str = "") -> tuple[bool, Counter[int]]:
         """Whether anything changed, and the matches of each rule, by its number."""
@@ -237,6 +247,7 @@ def empty_egraph(rule_set: RuleSet, size: int) -> Iterator[EGraph]:
     keeps = can_erase and size < LARGE and not threading.current_thread().daemon  # another thread cleans up after it
     try:
         egraph.erase()
+        egraph.answered = {None}
         egraph.loaded = [] if can_erase and size < SMALL else None
         yield egraph
         if keeps and egraph.erasures < MAX_ERASURES:

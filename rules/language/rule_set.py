@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import count
+from typing import NamedTuple
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.tables import HELPER_DIALECT, Tables
@@ -16,7 +17,7 @@ from eggfold.rules.language.preparing import prepared
 from eggfold.rules.language.questions import WIDTHS, Question
 from eggfold.rules.language.sorts import Grammar, Sorts
 from eggfold.rules.language.syntax import Expr, Form, Text, form, show, subforms
-from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, is_op
+from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, Way, is_op
 from eggfold.rules.language.version1 import retired
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
@@ -24,7 +25,6 @@ MAIN, FOLD, LATE = "main", "fold", "late"  # the last runs only once all other r
 NORMALIZE, SEARCH, NARROW, LOWER = STAGES = ("normalize", "search", "narrow", "lower")  # see engine/algebra.py
 # A ruleset's questions for Python are asked apart, so that the answers are there when its turn comes.
 ASKS_IN = {MAIN: "ask", LATE: "ask", **{stage: f"ask-{stage}" for stage in STAGES}}
-OURS = (FOLD, *ASKS_IN, *dict.fromkeys(ASKS_IN.values()))
 QUESTIONS = tuple(f"Question#{width}" for width in WIDTHS)
 
 
@@ -34,13 +34,28 @@ class Command:
     place: str = ""  # `file:line`, where a user wrote it
 
 
+class Part(NamedTuple):
+    """egglog's rules in a ruleset of their own, `name`, so that an iteration can leave them out."""
+
+    ruleset: str  # the one with which they run
+    name: str
+    text: str
+    question: int | None = None  # they cannot match before it has had an answer
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Dormant:
-    """A rule cannot match while a table that it reads is empty. Most never can, so none is compiled before that."""
+    """A rule cannot match while a table that it reads is empty. Most never can, so none is translated before that."""
 
     ruleset: str
     reads: frozenset[str]
-    text: Callable[[], str]
+    parts: Callable[[], list[Part]]
+
+
+def on_each_row(table: str, ruleset: str, query: str, actions: str) -> Dormant:
+    name = f"{ruleset}#{table}"
+    part = Part(ruleset, name, f"(rule ({query}) ({actions}) :ruleset {name})")
+    return Dormant(ruleset, frozenset([table]), lambda: [part])
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,14 +165,19 @@ class Compiler:
         self.serials = count()
         self.may_ask = False
 
-    def text(self, rule: Rule, number: int, serial: int, ruleset: str) -> str:
-        ways = copy(self.translator).translate(rule, number, serial, self.traced or not rule.built_in)
-        texts = []
-        for position, (query, actions, asks) in enumerate(ways):
-            name = Text(f"{'ask' if asks else number}#{serial}.{position}")
-            home = ASKS_IN.get(ruleset, ruleset) if asks else ruleset
-            texts.append(show(form("rule", Form(query), Form(actions), ":ruleset", home, ":name", name)))
-        return "".join(texts)
+    def ways(self, rule: Rule, number: int, serial: int) -> list[Way]:
+        return copy(self.translator).translate(rule, number, serial, self.traced or not rule.built_in)
+
+    def parts(self, rule: Rule, number: int, serial: int, ruleset: str) -> list[Part]:
+        ways = self.ways(rule, number, serial)
+
+        def part(home: str, members: list[Way], question: int | None = None) -> Part:
+            name = f"{home}#{serial}"
+            return Part(home, name, spelt(members, number, serial, name), question)
+
+        if not (asking := [way for way in ways if way.asks]):
+            return [part(ruleset, ways)]
+        return [part(ASKS_IN[ruleset], asking), part(ruleset, [way for way in ways if not way.asks], serial)]
 
     def add_ours(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
         translator, vocabulary = self.translator, self.vocabulary
@@ -168,8 +188,8 @@ class Compiler:
             for plain in expand.instances(variant, vocabulary):
                 each = prepared(plain, vocabulary)
                 ruleset = FOLD if EVALUATE in subforms(*each.actions) else rule.ruleset or MAIN
-                text = cache(partial(self.text, each, number, next(self.serials), ruleset))
-                self.dormant.append(Dormant(ruleset, translator.survey(each), text))
+                parts = cache(partial(self.parts, each, number, next(self.serials), ruleset))
+                self.dormant.append(Dormant(ruleset, translator.survey(each), parts))
                 self.may_ask = self.may_ask or any(
                     map(translator.grammar.is_call, subforms(*each.query, *each.actions))
                 )
@@ -185,8 +205,9 @@ class Compiler:
         for plain in (each for variant in variants for each in expand.instances(variant, self.vocabulary)):
             check(plain, Grammar(self.vocabulary, translator.declared, lenient=True))
             if self.suits_program(plain):
-                each = prepared(plain, self.vocabulary)
-                text = self.text(each, number, next(self.serials), FOLD if EVALUATE in subforms(*each.actions) else own)
+                each, serial = prepared(plain, self.vocabulary), next(self.serials)
+                ruleset = FOLD if EVALUATE in subforms(*each.actions) else own
+                text = spelt(self.ways(each, number, serial), number, serial, ruleset)
                 self.commands.append(Command(text, f"{rule.file}:{rule.line}"))
 
     def suits_program(self, rule: Rule) -> bool:
@@ -208,15 +229,23 @@ class Compiler:
             ours[signature.constructor + SUBSUMED] = form("relation", signature.constructor + SUBSUMED, fields)
         for _, name, sorts, _ in list(filter(is_helper, ours.values())):
             ours[f"{name}{SUBSUMED}"] = form("relation", f"{name}{SUBSUMED}", sorts)
-            typing = f"(rule ((= e {show(row_of(name, sorts))})) ((set (type-of e) f0)) :ruleset {MAIN})"
-            self.dormant.append(Dormant(MAIN, frozenset([str(name)]), partial(str, typing)))
+            query = f"(= e {show(row_of(name, sorts))})"
+            self.dormant.append(on_each_row(str(name), MAIN, query, "(set (type-of e) f0)"))
         for table, width in zip(QUESTIONS, WIDTHS, strict=True) if self.may_ask else ():
             fields = Form(["i64"] * width)
             ours |= {each: form("relation", each, fields) for each in (table, f"Answer#{width}")}
-            erasing = (
-                f"(rule ({show(row_of(table, fields))}) ((delete {show(row_of(table, fields))})) :ruleset answered)"
-            )
-            self.dormant.append(Dormant("answered", frozenset([table]), partial(str, erasing)))
+            row = show(row_of(table, fields))
+            self.dormant.append(on_each_row(table, "answered", row, f"(delete {row})"))
+
+
+def spelt(ways: list[Way], number: int, serial: int, ruleset: str) -> str:
+    """The name of each starts with its rule's number, by which matches are counted."""
+    names = (Text(f"{'ask' if way.asks else number}#{serial}.{position}") for position, way in enumerate(ways))
+    rules = (
+        form("rule", Form(way.query), Form(way.actions), ":ruleset", ruleset, ":name", name)
+        for way, name in zip(ways, names, strict=True)
+    )
+    return "".join(map(show, rules))
 
 
 def row_of(table: Expr, fields: Expr) -> Form:
