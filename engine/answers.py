@@ -50,11 +50,10 @@ class Answers:
         asked = sorted(row for table in QUESTIONS if sizes.get(table) for row in egraph.numbers(table, sizes[table]))
         for row in asked:
             if affords() and self.answer(row):
-                egraph.answered.add(row[0])
+                egraph.agenda.answered.add(row[0])
         answered = bool(self.terms.rows)
         if asked:
-            egraph.run("answered")
-            egraph.load(self.terms.rows)
+            egraph.load(self.terms.rows, "answered")
         return answered
 
     def answer(self, row: Row) -> bool:

@@ -34,7 +34,7 @@ class Budget:
         self.rows_left = ROWS_PER_NODE * self.room  # for the steps that a scout tries
 
     def count(self, sizes: Mapping[str, int]) -> int:
-        return sum(sizes.get(name, 0) for name in self.constructors)
+        return sum(size for name, size in sizes.items() if name in self.constructors)
 
     def is_late(self) -> bool:
         return time.monotonic() > self.limits.deadline

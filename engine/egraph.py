@@ -2,17 +2,18 @@
 
 import re
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from eggfold.engine.agenda import Agenda
 from eggfold.engine.encode.terms import UNION, Row
 from eggfold.engine.native import bindings, fill, table_sizes
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.language.rule_set import ASKS_IN, FOLD, Dormant, Part, RuleSet, on_each_row
+from eggfold.rules.language.rule_set import FOLD, Dormant, Part, RuleSet, on_each_row
 from eggfold.rules.language.syntax import Form, form, show
 from eggfold.rules.language.translate import SUBSUMED
 
@@ -81,19 +82,16 @@ class EGraph:
             self.command(command.text, command.place, once=True)
         tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
         erasers = [eraser(self.declarations["Ask"], "answered"), *(eraser(each, "erase") for each in tables)]
-        self.dormant: dict[str, list[Dormant]] = defaultdict(list)  # by each ruleset in which it may have a part
-        for each in rule_set.dormant + erasers:
-            for ruleset in filter(None, (each.ruleset, ASKS_IN.get(each.ruleset))):
-                self.dormant[ruleset].append(each)
+        self.agenda = Agenda(rule_set.dormant + erasers)
         self.users_rulesets = {FOLD, *rule_set.users_rules}
-        self.answered: set[int | None] = {None}  # the questions that have had an answer
         self.defined: dict[str | tuple[str, ...], str] = {}  # the ruleset of each part, and of each set of them
         self.pushed: list[tuple[dict[str | tuple[str, ...], str], frozenset[str]]] = []  # a pop takes these away too
 
-    def define(self, parts: Iterable[Part], *others: str) -> str:
-        """The command for one iteration of these parts and other rulesets."""
-        names = list(others)
-        for part in parts:
+    def prepare(self, *rulesets: str, parts: Iterable[Part] = ()) -> str:
+        """The command for one iteration of these parts, and of what can match in the rulesets."""
+        names = [ruleset for ruleset in rulesets if ruleset in self.users_rulesets]
+        filled = self.sizes().keys() if rulesets else set()
+        for part in chain(parts, *(self.agenda.awake(ruleset, filled) for ruleset in rulesets)):
             names.append(part.name)
             if part.name not in self.defined:
                 self.defined[part.name] = part.name
@@ -103,17 +101,10 @@ class EGraph:
             self.command(f"(unstable-combined-ruleset {self.defined[key]} {' '.join(key)})", once=True)
         return f"(run {self.defined[key]} 1)"
 
-    def prepare(self, ruleset: str) -> str:
-        """The command for one iteration. A rule takes time even if it cannot match, so it has only those that can."""
-        filled = {table for table, size in self.sizes().items() if size}
-        parts = (part for each in self.dormant[ruleset] if each.reads <= filled for part in each.parts())
-        awake = (part for part in parts if part.ruleset == ruleset and part.question in self.answered)
-        return self.define(awake, *self.users_rulesets & {ruleset})
-
-    def run(self, ruleset: str, place: str = "") -> Any:
-        command, sizes = self.prepare(ruleset), self.known_sizes
+    def run(self, *rulesets: str, place: str = "") -> Any:
+        command, sizes = self.prepare(*rulesets), self.known_sizes
         report = self.command(command, place)[0].report
-        if not report.updated and ruleset not in ("answered", "erase"):
+        if not report.updated:
             self.known_sizes = sizes
         return report
 
@@ -166,18 +157,18 @@ class EGraph:
     def erase(self) -> None:
         while self.pushed:
             self.pop()
-        self.run("erase")
+        self.command(self.prepare("erase"))
         self.loaded, self.erasures = [], self.erasures + 1
-        if any(self.sizes().values()):
+        if self.sizes():
             raise InternalError("egglog: the e-graph was not emptied")
 
-    def load(self, rows: dict[str, list[Row]]) -> None:
-        """Takes the rows away."""
-        if not rows:
+    def load(self, rows: dict[str, list[Row]], *rulesets: str) -> None:
+        """Takes the rows away. The rulesets run in the same iteration."""
+        if not (rows or rulesets):
             return
         if self.loaded is not None:
             self.loaded.append(dict(rows))
-        command = self.define(loader(self.declarations[table]) for table in sorted(rows))
+        command = self.prepare(*rulesets, parts=[loader(self.declarations[table]) for table in sorted(rows)])
         relations = {f"{table}.row": as_lines(each) for table, each in rows.items()}
         if self.scout:
             self.scout.journal.append(relations)
@@ -188,7 +179,7 @@ class EGraph:
 
     def step(self, ruleset: str, place: str = "") -> tuple[bool, Counter[int]]:
         """Whether anything changed, and the matches of each rule, by its number."""
-        report = self.run(ruleset, place)
+        report = self.run(ruleset, place=place)
         matches: Counter[int] = Counter()
         for name, count in report.num_matches_per_rule.items():
             if count and (number := name.partition("#")[0]).isdigit():
@@ -247,7 +238,7 @@ def empty_egraph(rule_set: RuleSet, size: int) -> Iterator[EGraph]:
     keeps = can_erase and size < LARGE and not threading.current_thread().daemon  # another thread cleans up after it
     try:
         egraph.erase()
-        egraph.answered = {None}
+        egraph.agenda.answered.clear()
         egraph.loaded = [] if can_erase and size < SMALL else None
         yield egraph
         if keeps and egraph.erasures < MAX_ERASURES:

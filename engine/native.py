@@ -34,4 +34,6 @@ def fill(egraph: Any, relations: dict[str, str]) -> None:
 
 
 def table_sizes(egraph: Any) -> dict[str, int]:
-    return dict(egraph.run_program(bindings.PrintSize(bindings.PanicSpan(), None))[0].sizes)
+    """Of the tables that have rows."""
+    printed = egraph.run_program(bindings.PrintSize(bindings.PanicSpan(), None))[0]
+    return {table: size for table, size in printed.sizes if size}

@@ -42,7 +42,7 @@ class Runner:
         self.egraph, self.rule_set, self.limits, self.record = egraph, rule_set, limits, record
         self.terms, self.folder = constants.terms, Folder(rule_set, constants)
         self.answers = Answers(rule_set, constants)
-        constructors = [name for name, each in rule_set.declarations.items() if each.head == "constructor"]
+        constructors = {name for name, each in rule_set.declarations.items() if each.head == "constructor"}
         self.budget = Budget(limits, len(self.terms.keys), constructors)
         self.allowance = LEAST_ALLOWANCE + 2 * len(self.terms.keys)
         self.spent: Counter[str] = Counter()
@@ -84,17 +84,16 @@ class Runner:
         """Whether Python had an answer to anything that rules ask of the e-graph as it is now."""
         if QUESTIONS[0] not in self.rule_set.declarations:
             return False
-        for ruleset in map(ASKS_IN.__getitem__, rulesets):
-            if self.is_safe(ruleset):
-                self.egraph.run(ruleset)
+        if self.is_safe(*(asking := [ASKS_IN[ruleset] for ruleset in rulesets])):
+            self.egraph.run(*asking)
         return self.answers.give(self.egraph, self.affords_request)
 
-    def is_safe(self, ruleset: str) -> bool:
+    def is_safe(self, *rulesets: str) -> bool:
         """Whether one step stays within the limits. Our own rules do, unless users' rules have fed them."""
         scout, budget = self.egraph.scout, self.budget
         if not scout:
             return True
-        command, before = self.egraph.prepare(ruleset), self.egraph.sizes()
+        command, before = self.egraph.prepare(*rulesets), self.egraph.sizes()
         rows = sum(before.values())
         try:
             if budget.is_late():
@@ -103,7 +102,7 @@ class Runner:
         except (TimeoutError, MemoryError) as error:
             self.record.curbed = "time limit" if isinstance(error, TimeoutError) else "node limit"
             return False
-        added, is_users = sum(after.values()) - rows, ruleset in self.rule_set.users_rules
+        added, is_users = sum(after.values()) - rows, rulesets[0] in self.rule_set.users_rules
         too_many = budget.count(after) > max(self.limits.nodes, budget.count(before))
         if (is_users and too_many) or added > budget.rows_left + (0 if is_users else rows):
             scout.stop()
@@ -151,6 +150,5 @@ class Runner:
             if not self.budget.is_late():
                 self.folder.answer(question)
         answered = bool(self.terms.rows)
-        self.egraph.load(self.terms.rows)
-        self.egraph.run("answered")
+        self.egraph.load(self.terms.rows, "answered")
         return answered
