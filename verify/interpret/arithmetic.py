@@ -32,9 +32,11 @@ class Arithmetic:
 
     def total(self, terms: Array) -> Array:
         """Along the last axis. It is -0.0 if all terms are."""
-        if terms.dtype.kind in "fc":
-            return np.add.reduce(np.ascontiguousarray(np.sort(terms)), axis=-1, initial=-0.0)
-        return np.add.reduce(terms, axis=-1, dtype=terms.dtype)
+        if terms.dtype.kind not in "fc":
+            return np.add.reduce(terms, axis=-1, dtype=terms.dtype)
+        total: Array = np.add.reduce(np.ascontiguousarray(np.sort(terms)), axis=-1, initial=-0.0)
+        # NumPy's vector sort of floats may turn one zero into the other.
+        return total + np.where(np.signbit(terms).all(-1), -0.0, 0.0) if terms.dtype.kind == "f" else total
 
     def product(self, left: Array, right: Array, element: Element) -> Array:
         """Of two stacks of matrices. As in a sum of an elementwise product, each term is rounded."""

@@ -115,11 +115,12 @@ class Tensor:
         ours, theirs = self.array, other.array
         if self.element.kind == "c":
             return unlike(ours.real, theirs.real) | unlike(ours.imag, theirs.imag)
-        return unlike(ours, theirs) if ours.dtype.kind == theirs.dtype.kind == "f" else np.asarray(ours != theirs)
+        return unlike(ours, theirs)
 
 
 def unlike(one: Array, other: Array) -> Array:
-    return np.asarray(((one != other) | (np.signbit(one) != np.signbit(other))) & ~(np.isnan(one) & np.isnan(other)))
+    signs = one.dtype.kind == other.dtype.kind == "f" and np.signbit(one) != np.signbit(other)
+    return np.asarray(((one != other) | signs) & ((one == one) | (other == other)))  # fractions have no `isnan`
 
 
 def from_raw(raw: bytes, shape: tuple[int, ...], element: Element) -> Tensor:
