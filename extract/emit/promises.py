@@ -10,7 +10,7 @@ from eggfold.engine.classes import Classes
 from eggfold.ir.analysis.sources import Sources
 from eggfold.ir.attributes import drop_at, promises, promises_at
 from eggfold.ir.integers import integer
-from eggfold.ir.model import Op, Value
+from eggfold.ir.model import Op, Value, inputs_of
 from eggfold.ir.tables import Effect
 
 PATTERN_DEPTH = 3
@@ -76,7 +76,8 @@ class Promises:
         self.pending.clear()
 
     def weaken(self, new: Value, old: Value) -> None:
-        if new.op and not (new.op.operands or new.op.regions or new.op.traits.slot):
+        is_call = new.op in self.classes.encoding.analysis.callee
+        if new.op and not (new.op.operands or new.op.regions or new.op.traits.slot or is_call):
             return
         if (new.op, new.owner) == (old.op, old.owner) and (mine := self.sources.of(new)):
             theirs = self.sources.of(old)
@@ -98,9 +99,16 @@ class Promises:
         return len(numbers) == 1 or None in numbers
 
     def equal_sources(self, value: Value) -> list[Value]:
-        """A value that is equal to none of its sources is opaque to the rules: what it replaces came from it too."""
         sources = self.sources.of(value)
         return [each for each in sources.values if self.may_be_equal(each, value)] if sources else []
+
+    def grounds(self, value: Value) -> list[Value] | None:
+        """The values on which its class rests. None if it is opaque to the rules: what it replaces came from it too."""
+        if value.op and is_computed(value.op):
+            return value.op.operands or None
+        if value.op and value.op in self.classes.encoding.pure:  # a call, a read or a choice, equal by congruence
+            return inputs_of(value.op) + self.equal_sources(value)
+        return self.equal_sources(value) or None
 
     def upstream(self, start: Value, trusted: set[Value]) -> Iterator[Value]:
         pending, seen = [start], set[Value]()
@@ -108,10 +116,10 @@ class Promises:
             value = pending.pop()
             if not (value in trusted or value in seen or value in self.cleared):
                 seen.add(value)
-                sources = value.op.operands if value.op and is_computed(value.op) else self.equal_sources(value)
-                if sources or value is start:
+                grounds = self.grounds(value)
+                if grounds is not None or value is start:
                     yield value
-                pending += sources
+                pending += grounds or ()
 
     def clear(self, value: Value) -> None:
         if value.op and (made := promises(value.op)):
