@@ -94,9 +94,14 @@ def risky_operands(b: Builder) -> tuple[str, Vars]:
 
 def promised_op(b: Builder) -> None:
     name, operands = risky_operands(b)
+    user = doubling(b, operands[0].type) if b.choices.chance(30) else None  # its calls are equal by congruence
 
     def op(flag: str) -> Compute:
-        return lambda own: b.out.value(b.syntax.operation(name, own, flag), own[0].type)
+        def compute(own: Vars) -> Var:
+            value = b.out.value(b.syntax.operation(name, own, flag), own[0].type)
+            return b.call(user, [value, value])[0] if user else value
+
+        return compute
 
     ways = [travelling(b, op(b.choices.pick(FLAGS[name])), 1), travelling(b, op(""), 0)]
     order = b.choices.pick((1, 1, -1))
