@@ -59,11 +59,14 @@ class Promises:
             if op.attributes and op.attributes is not other.attributes:
                 lost = broken(promises(op), other.attributes)
                 op.drop(lost) if lost else None
-            if op.operands or not self.classes.encoding.analysis.symbols.accessed.get(op):
+            if op not in self.classes.encoding.analysis.symbols.accessed:
                 return
         self.pending.append((new, old))
 
     def read_the_same(self, op: Op, other: Op) -> bool:
+        if op.regions:  # one term means one structure, with its promises; one class does not
+            terms = self.classes.encoding.pure
+            return op in terms and terms[op] == terms.get(other) and inputs_of(op) == inputs_of(other)
         return op.operands == other.operands or (op.traits.commutative and op.operands[::-1] == other.operands)
 
     def settle(self) -> None:
@@ -86,7 +89,9 @@ class Promises:
                 drop_at(op, key, position, broken(promises_at(op, key, position), promises_at(op, key, other)))
             self.pending += [pair for pair in zip(mine.values, theirs.values, strict=True) if self.may_be_equal(*pair)]
             return
-        trusted = {*self.equal_sources(old), *(above(old.op) if old.op and not old.op.regions else ())}
+        trusted = above(old.op) if old.op and not old.op.regions else set()
+        if len(sources := set(self.equal_sources(old))) == 1:  # of several, another may have been the one to come
+            trusted |= sources
         found = dict.fromkeys(each for each, _ in zip(self.upstream(new, trusted), range(LONG_WALK), strict=False))
         if len(found) == LONG_WALK:
             found = dict.fromkeys(self.upstream(new, set()))
