@@ -26,7 +26,7 @@ from eggfold.ir.io.reading import parse_program
 from eggfold.ir.model import walk
 from eggfold.ir.tables import built_in
 from eggfold.verify.check.arrays import Style
-from eggfold.verify.check.equivalence import find_difference, quick_check
+from eggfold.verify.check.equivalence import quick_check
 from eggfold.verify.check.inputs import Inputs, Scenario
 from eggfold.verify.check.runs import entries_of, run
 from eggfold.verify.choices import Seeded
@@ -69,7 +69,7 @@ def against_peer(text, ours, dialects, seed):
         theirs = read(subprocess.run(command, input=text, capture_output=True, text=True, timeout=3, check=True).stdout)
     except (subprocess.SubprocessError, InputError):
         return "peer failed"
-    if find_difference(read(text), theirs, random.Random(seed), 8 * SEQUENCES):
+    if quick_check(read(text), theirs, random.Random(seed), 8 * SEQUENCES).outcome == "different":
         return "peer wrong"
     gap = len(walk(read(ours).root)) - len(walk(theirs.root))
     return "smaller" if gap < 0 else "larger" if gap else "equal"

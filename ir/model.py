@@ -284,4 +284,6 @@ def inputs_of(op: Op) -> list[Value]:
     """What it and the ops in it take from outside."""
     if not op.regions:
         return op.uses()
-    return [value for inner in walk(op) for value in inner.uses() if not is_inside(value, op)]
+    ops = walk(op)
+    own = {*ops[1:], *(block for each in ops for region in each.regions for block in region)}
+    return [value for each in ops for value in each.uses() if (value.op or value.owner) not in own]

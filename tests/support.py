@@ -1,6 +1,7 @@
 """What many tests share."""
 
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from eggfold.ir.io.reading import parse_program
 from eggfold.ir.model import walk
 from eggfold.ir.tables import load_tables
+from eggfold.verify.check.equivalence import quick_check
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -51,3 +53,10 @@ def ops_named(text, name):
 def sizes(counts):
     """A report's counts, as the headers of cases name them."""
     return {**dict(counts), "signature": counts.arguments + counts.results, "block_args": counts.block_arguments}
+
+
+def assert_same(text, result, seed, sequences=12):
+    """A doubt fails too, unless the input itself is to blame for it."""
+    verdict = quick_check(read(text), read(result), random.Random(seed), sequences)
+    is_excused = verdict.outcome == "unknown" and (verdict.vacuous or "several right results" in verdict.message)
+    assert verdict.outcome == "same" or is_excused, f"seed {seed}: {verdict.message}\n{text}"

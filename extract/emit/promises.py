@@ -66,7 +66,7 @@ class Promises:
     def read_the_same(self, op: Op, other: Op) -> bool:
         if op.regions:  # one term means one structure, with its promises; one class does not
             terms = self.classes.encoding.pure
-            return op in terms and terms[op] == terms.get(other) and inputs_of(op) == inputs_of(other)
+            return op in terms and terms[op] == terms.get(other)
         return op.operands == other.operands or (op.traits.commutative and op.operands[::-1] == other.operands)
 
     def settle(self) -> None:

@@ -3,11 +3,10 @@
 import random
 
 import pytest
-from support import ROOT, SCALE, read
+from support import ROOT, SCALE, assert_same
 
 import eggfold
 from eggfold.cli.main import run
-from eggfold.verify.check.equivalence import find_difference
 from eggfold.verify.generate.programs import generate
 
 CHAIN = ROOT / "examples/tensor_algebra/stablehlo"
@@ -63,7 +62,7 @@ def test_each_behaves_as_the_input(batch):
         assert found[0].report.after.cost <= eggfold.optimize(text).report.after.cost
         assert len({each.text for each in found}) == len(found)
         for each in found:
-            assert not find_difference(read(text), read(each.text), random.Random(seed), 8), seed
+            assert_same(text, each.text, seed, 8)
         counts.append(len(found))
     assert max(counts) > 1
 

@@ -10,7 +10,7 @@ from case_files import CASES
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from iree.compiler.passmanager import PassManager
-from support import SCALE, eggfold_command, read
+from support import SCALE, assert_same, eggfold_command, read
 
 import eggfold
 from eggfold import testing
@@ -19,7 +19,6 @@ from eggfold.optimizer import optimize_program
 from eggfold.rules.language.loader import default_files
 from eggfold.settings import Settings
 from eggfold.setup import Setup
-from eggfold.verify.check.equivalence import find_difference
 from eggfold.verify.generate.programs import generate
 
 DIALECTS = ("util", "func", "llvm", "arith")
@@ -28,11 +27,6 @@ DIALECTS = ("util", "func", "llvm", "arith")
 def programs(first, count):
     for seed in range(first, first + count):
         yield seed, generate(random.Random(seed), DIALECTS[seed % len(DIALECTS)])
-
-
-def assert_same(text, result, seed):
-    difference = find_difference(read(text), read(result), random.Random(seed), 12)
-    assert not difference, f"seed {seed}: {difference}\n{text}"
 
 
 def examples(count):

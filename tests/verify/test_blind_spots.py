@@ -17,6 +17,7 @@ IDENTITY = "llvm.func @f(%x: i32) -> i32 { llvm.return %x : i32 }"
 READS_A = f"llvm.func @f() -> i32 {{ {ADDRESS}{LOAD}llvm.return %v : i32 }}"
 RETURNS_A = f"llvm.func @f() -> {P} {{ {ADDRESS}llvm.return %p : {P} }}"
 WRITES = f"llvm.func @f(%p: {P}, %x: i32) {{ {STORE}llvm.return }}"
+STORES_A = f"llvm.mlir.global external @a() : i32\nllvm.func @f(%x: i32) {{ {ADDRESS}{STORE}"
 FLAGS = 'llvm.module_flags [#llvm.mlir.module_flag<error, "wchar_size", 4 : i32>]\n'
 
 
@@ -30,6 +31,7 @@ DIFFERENT = {
     "blob of a global": (f'memref.global "private" constant @g : memref<1xi32> = dense_resource<w>\nfunc.func @f() -> memref<1xi32> {{ %g = memref.get_global @g : memref<1xi32>\nreturn %g : memref<1xi32> }}\n{BLOB}', "01000000", "02000000"),
     "blob on an unknown op": (f'func.func @f() {{ "my.send"() {{data = [dense_resource<w> : tensor<1xi32>]}} : () -> ()\nreturn }}\n{BLOB}', "01000000", "02000000"),
     "external global": (globals_("external", "") + READS_A, "addressof @a", "addressof @b"),
+    "store to an external global, and its declaration": (STORES_A + "llvm.return }", STORES_A, "llvm.func @f(%x: i32) { "),
     "external constant": (globals_("external constant", "") + READS_A, "addressof @a", "addressof @b"),
     "external memref": ('memref.global "private" @a : memref<i32>\nmemref.global "private" @b : memref<i32>\nfunc.func @f() -> i32 { %g = memref.get_global @a : memref<i32>\n%v = memref.load %g[] : memref<i32>\nreturn %v : i32 }', "get_global @a", "get_global @b"),
     "public global that the outside writes": (globals_("external") + READS_A, "addressof @a", "addressof @b"),
@@ -64,6 +66,8 @@ UNKNOWN = {
     "linkage": (IDENTITY, "func @f", "func weak @f"),
     "twin in another section": (TWO.replace("mul", "or").replace("i32 { %r", 'i32 attributes {section = ".init"} { %r') + CALL_A, "call @a", "call @b"),
     "module flags": (FLAGS + IDENTITY, "4 : i32", "2 : i32"),
+    "symbol with no model": ("emitc.global @k : i32 = 1\n" + IDENTITY, "= 1", "= 2"),
+    "callback that is never compared": (f"llvm.func internal @a() {{ llvm.unreachable }}\n{RETURNS_A}", "llvm.unreachable", "llvm.return"),
     "one function is never compared": (IDENTITY + "\nllvm.func @g() { llvm.unreachable }", "llvm.unreachable", "llvm.return"),
 }  # fmt: skip
 

@@ -10,7 +10,7 @@ from support import SCALE
 import eggfold
 from eggfold.cli.commands.check import check as command
 from eggfold.testing import Inconclusive, assert_equivalent
-from eggfold.verify.check.equivalence import check, find_difference
+from eggfold.verify.check.equivalence import check, quick_check
 
 SEEDS = range(SCALE)
 
@@ -203,8 +203,8 @@ def test_dialect_known_by_its_table_alone(tmp_path, before, after, expected):
 
 
 def test_quick_search():
-    assert find_difference(read(PROMISING), read(PLAIN), random.Random(0), 30) is None
-    assert "AFTER  returns [poison]" in find_difference(read(PLAIN), read(PROMISING), random.Random(0), 30)
+    assert quick_check(read(PROMISING), read(PLAIN), random.Random(0), 30).outcome == "same"
+    assert "AFTER  returns [poison]" in quick_check(read(PLAIN), read(PROMISING), random.Random(0), 30).message
 
 
 def test_assert_equivalent():

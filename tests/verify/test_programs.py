@@ -9,7 +9,7 @@ from support import SCALE
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import walk
 from eggfold.testing import assert_equivalent, programs
-from eggfold.verify.check.equivalence import find_difference
+from eggfold.verify.check.equivalence import quick_check
 from eggfold.verify.check.inputs import Inputs
 from eggfold.verify.check.runs import entries_of, run
 from eggfold.verify.choices import Seeded
@@ -55,7 +55,8 @@ def test_no_false_difference_after_mlirs_passes(dialects):
     for rng in map(random.Random, range(20 * SCALE)):
         text = generate(rng, dialects)
         after = read(print_module(cleaned(text), generic=True), foreign=True)
-        assert find_difference(read(text), after, rng, 8) is None, text
+        verdict = quick_check(read(text), after, rng, 8)
+        assert verdict.outcome == "same" or verdict.vacuous, text
 
 
 @settings(REPEATABLE, max_examples=20 * SCALE)

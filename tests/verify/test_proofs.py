@@ -76,6 +76,10 @@ def test_each_built_in_rule_is_proved_or_argued(rule):
         ("(arith.addi t x (Int t n)) x :when ((= n (rank t)) (scalar t))", 0, "proved"),
         ("(arith.shli t (arith.shli t x (Int t 3)) (Int t 3)) (Int t 0) :when ((< (width t) 8))", 1, "i7"),
         ("(arith.trunci t (arith.extsi u x)) (arith.andi t x x)", 1, "no valid op"),
+        ("(arith.maxnumf t (Float t 0.0) (Float t -0.0)) (Float t 42.0)", 3, "several right results"),
+        ('(arith.select t (Int "i1" -1) x (arith.maxnumf t (Float t 0.0) (Float t -0.0))) (Float t 42.0)', 1, "x = "),
+        ("(arith.maxnumf t x y) (arith.maxnumf t y x)", 0, "proved"),
+        ("(arith.addi t x y) (arith.addi (element t) x y)", 3, "on the elements of a type"),
         ("(arith.negf t x) (arith.subf t (Float t -0.0) x)", 1, "a NaN of another sign"),
     ],
 )

@@ -32,6 +32,12 @@ def test_state_in_tensors_is_carried_between_calls():
     assert verdict.message.count("add(float32[4])") == 2
 
 
+def test_a_function_that_no_call_reaches_is_not_the_same():
+    text = ACCUMULATOR + "util.func public @odd(%x: tensor<2xui32>) { util.return }"
+    verdict = check(read(text), read(text))
+    assert verdict.message.startswith("cannot tell: @odd takes")
+
+
 def test_only_a_failure_of_after_is_a_difference():
     broken = "util.func private @missing()" + ACCUMULATOR.replace("  %old =", "util.call @missing() : () -> ()\n%old =")
     assert check(read(ACCUMULATOR), read(broken)).outcome == "different"

@@ -32,7 +32,7 @@ def verdict_of(rule, functions=()):
     ops += "|reshape|reverse|slice|pad|concatenate|reduce|dot|dot_general|dynamic_slice|broadcast_in_dim|convolution"
     text = re.sub(rf"\(({ops}) ", r"(stablehlo.\1 ", rule)
     (verdict,) = check_rules(
-        text if text.startswith(("(rule ", "(relation ")) else f"(rewrite {text})", functions=functions
+        text if text.startswith(("(rule ", "(relation ", "(ops ")) else f"(rewrite {text})", functions=functions
     ).values()
     return f"{verdict.kind}: {verdict.detail}"
 
@@ -92,6 +92,7 @@ def test_true_rules(rule, expected):
         (f"{SUM.format('t', '(abs u x)', 'd')} (abs t {SUM.format('t', 'x', 'd')}) :regroups", "left side"),
         ("(reduce t (negate u x) v d c) (negate t (reduce t x (negate _ v) d c)) :regroups", "c = m"),
         ("(dynamic_slice t (reverse u x [0]) i s) (dynamic_slice t x i s)", "i = "),
+        ("(dynamic_slice t x (divide u i (Int u 1000)) s) (dynamic_slice t x (Int u 0) s)", "i = 32767"),
         ("(transpose t x p) (stablehlo.transpose t x [0])", "no valid op"),
         ('(negate "tensor<17x5xi32>" x) x', "17x5"),
         ("(negate t x) x :when ((> (rank t) 3))", r"tensor<\dx\dx\dx\dx"),
@@ -113,6 +114,11 @@ def test_false_rules_are_refuted(rule, expected):
 )
 def test_what_was_not_looked_at_is_unchecked(rule, expected):
     assert re.match(f"unchecked: .*{expected}", verdict := verdict_of(rule)), verdict
+
+
+def test_a_verdict_names_the_members_of_a_set_that_had_no_case():
+    rule = '(ops two (stablehlo.floor stablehlo.popcnt)) (rewrite (two t (two t x)) (two t x) :when ((= (width t) 16) (!= (element t) "i16")))'
+    assert "no case met its conditions with stablehlo.popcnt" in verdict_of(rule)
 
 
 def test_a_users_functions_are_part_of_the_proof():

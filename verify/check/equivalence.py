@@ -65,16 +65,10 @@ def work_in(program: Program, fast_math: bool) -> int:
         )
 
 
-def find_difference(before: Program, after: Program, rng: random.Random, sequences: int) -> str | None:
-    """A quick search for fuzzing: no shrinking, and fewer steps. Raises `Unsupported` if it cannot run a module."""
-    verdict = quick_check(before, after, rng, sequences)
-    return verdict.message if verdict.outcome == "different" else None
-
-
 def quick_check(
     before: Program, after: Program, rng: random.Random, sequences: int, arithmetic: Arithmetic = ROUNDED
 ) -> Verdict:
-    """As `find_difference`, but it also says when it cannot tell."""
+    """For fuzzing: no shrinking, and fewer steps. Raises `Unsupported` if it cannot run a module."""
     if change := interface_change(before, after):
         return different(change)
     search = Search(Interpreter(before), Interpreter(after), QUICK_STEPS, arithmetic)
@@ -92,6 +86,8 @@ class Search:
 
     def __post_init__(self) -> None:
         sides = self.before, self.after
+        self.before.share_outside(self.after)
+        self.after.share_outside(self.before)
         # Without state, a call of a program on tensors says all that a sequence would.
         most = 1 if any(side.has_tensors for side in sides) and not any(side.globals for side in sides) else MAX_CALLS
         constants = self.before.constants + self.after.constants
@@ -119,8 +115,11 @@ class Search:
         )
         return self.difference(scenario) if scenario else None
 
+    def seen(self) -> set[str]:
+        return {name for each in self.judgements for name in each.compared}
+
     def unseen(self) -> list[Entry]:
-        seen = {name for each in self.judgements for name in each.compared}
+        seen = self.seen()
         return [entry for entry in self.inputs.entries if entry.name not in seen]
 
     def left_out(self, rng: random.Random) -> str | None:
@@ -142,7 +141,8 @@ class Search:
             stop = self.judgements[0].stop
             cause = "ran out of steps" if isinstance(stop, OutOfSteps) else f"had undefined behaviour ({stop})"
             return unknown(f"nothing was compared: BEFORE never finished a call; at first it {cause}", vacuous=True)
-        if unseen := self.unseen():
-            return unknown(f"@{unseen[0].name} was not compared: BEFORE never finished a call of it", vacuous=True)
+        cut_short = {name for each in self.judgements for name in each.cut_short} - self.seen()
+        for name in (*(f"@{entry.name}" for entry in self.unseen()), *sorted(cut_short)):
+            return unknown(f"{name} was not compared: BEFORE never finished a call of it", vacuous=True)
         shares = f"{self.before.coverage():.0%} of the ops of BEFORE and {self.after.coverage():.0%} of AFTER"
         return Verdict("same", f"no difference found in {compared} sequences of calls, which reached {shares}")

@@ -2,6 +2,7 @@
 
 from eggfold.ir import schema
 from eggfold.ir.model import Op, Program, walk
+from eggfold.verify.interpret.constants import spelt
 from eggfold.verify.interpret.promises import MODELLED, attributes_of
 from eggfold.verify.interpret.remarks import PROMISES, remarks_on
 from eggfold.verify.interpret.symbols import DESCRIPTIONS, is_external, is_global, is_private, symbols_of, top_level
@@ -57,6 +58,10 @@ def module_remarks(program: Program) -> Remarks:
         if op.name in DESCRIPTIONS and not any(op.regions):
             for key, text in remarks_on(op).items():
                 found[op.name, key] = found.get((op.name, key), "") + text
+    for name, op in symbols_of(program).items():
+        is_modelled = is_global(op) or isinstance(op.traits.role, schema.Function) or op.name in DESCRIPTIONS
+        if not (is_modelled or is_private(op)):
+            found |= {(f"{op.name} @{name}", key): spelt(value) for key, value in op.attributes.items()}
     return found
 
 

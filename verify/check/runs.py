@@ -80,6 +80,7 @@ class Judgement:
     difference: str | None = None
     doubt: str | None = None  # why the two may differ, though no difference is certain
     stop: Stop | None = None  # what ended BEFORE's run
+    cut_short: Sequence[str] = ()  # the function of each call that then was not compared
 
 
 def entries_of(interpreter: Interpreter) -> list[Entry]:
@@ -163,7 +164,8 @@ def judge(
         seed = digest(scenario.world, len(lines)) if call else None
         old = instances[0].call(old_callee, arguments, seed, steps, DEPTH)
         if isinstance(old.stop, Undefined | OutOfSteps):
-            return Judgement(compared, stop=old.stop)
+            calls = filter(None, (call, *(each for each, _, _ in pending)))
+            return Judgement(compared, stop=old.stop, cut_short=[each.entry.name for each in calls])
         new = instances[1].call(new_callee, arguments, seed, max(steps, HEADROOM * old.steps), HEADROOM * DEPTH)
         for stop, interpreter in ((old.stop, before), (new.stop, after)):
             if isinstance(stop, Unsupported):

@@ -81,7 +81,7 @@ def check(before: Program, after: Program, *, examples: int, seed: int, fast_mat
         )
     entries, skipped = entries_of(before)
     if not entries:
-        return unknown(skipped[0] if skipped else "BEFORE has no public function to call")
+        return unknown(next(iter(skipped.values()), "BEFORE has no public function to call"))
     rng = random.Random(seed)
     styles = [style for style in STYLES if not (fast_math and style is Style.EDGES)]
     count = math.ceil(examples / EXAMPLES_PER_SEQUENCE)
@@ -104,8 +104,22 @@ def check(before: Program, after: Program, *, examples: int, seed: int, fast_mat
         actual = [tolerated(*each) for each in zip(sequences, valid, actual, strict=True)]
     if reports := list(filter(None, map(first_difference, sequences, valid, actual))):
         return different(f"{min(reports, key=lambda report: report.count(chr(10)))}\nrepeat with --seed {seed}")
+    reached = reached_from({name for calls in sequences for name, _ in calls}, before)
+    for name in (name for name in (*entries, *skipped) if name not in reached):
+        return unknown(skipped.get(name, f"@{name} was not compared: BEFORE never finished a call of it"))
     summary = f"no difference found in {sum(map(bool, sequences))} sequences of calls, on IREE's runtime"
-    return Verdict("same", "\n".join([summary, *(f"not called directly: {reason}" for reason in skipped)]))
+    return Verdict("same", "\n".join([summary, *(f"not called directly: {reason}" for reason in skipped.values())]))
+
+
+def reached_from(names: set[str], program: Program) -> set[str]:
+    """These functions, and all that they call."""
+    with program.inside():
+        symbols, pending = symbols_of(program), list(names)
+        for name in pending:
+            calls = ((op, op.traits.role) for op in walk(symbols[name]))
+            callees = {op.attributes[role.callee].value for op, role in calls if isinstance(role, schema.Call)}
+            pending += (callees & symbols.keys()).difference(pending)
+    return set(pending)
 
 
 def is_valid(results: list[Any] | str, fast_math: bool) -> bool:
@@ -134,9 +148,9 @@ def tolerated(calls: Calls, expected: list[list[Any]], actual: Results) -> Resul
     ]
 
 
-def entries_of(program: Program) -> tuple[dict[str, list[Parameter]], list[str]]:
+def entries_of(program: Program) -> tuple[dict[str, list[Parameter]], dict[str, str]]:
     """The public functions that can be called, and why the others cannot."""
-    entries, skipped = {}, []
+    entries, skipped = {}, {}
     with program.inside():
         symbols = symbols_of(program)
         for name, op in symbols.items():
@@ -144,7 +158,7 @@ def entries_of(program: Program) -> tuple[dict[str, list[Parameter]], list[str]]
                 try:
                     entries[name] = [parameter(argument, op, symbols) for argument in op.regions[0][0].args]
                 except Unsupported as error:
-                    skipped.append(f"@{name} takes {error.what}")
+                    skipped[name] = f"@{name} takes {error.what}"
     return entries, skipped
 
 

@@ -48,6 +48,7 @@ class Interpreter:
         self.initializers: list[Callee] = []
         self.constants: list[Datum] = []
         self.has_tensors = False  # whether it computes any
+        self.undeclared: dict[str, Buffer] = {}  # the outside's globals that this module does not name
         with program.inside():
             with modelling(program.root, program.name):
                 if OTHER_LAYOUT.search(str(program.root.attributes.get("dlti.dl_spec"))):
@@ -71,7 +72,13 @@ class Interpreter:
         machine.exposed = {machine.globals[name]: f"@{name}" for name in self.public_globals}
         for name in self.external | self.weak if machine.relinks else self.external:
             scramble(machine.globals[name], digest(world, name))
+        for name, buffer in self.undeclared.items():
+            machine.exposed[scramble(replace(buffer, cells=buffer.cells.copy()), digest(world, name))] = f"@{name}"
         return machine
+
+    def share_outside(self, other: Interpreter) -> None:
+        """An external global exists whether or not a module declares it, so a lost store to it shows."""
+        self.undeclared = {name: other.globals[name] for name in sorted(other.external - {*self.public_globals})}
 
     def initialize(self, machine: Machine, arguments: Sequence[Datum]) -> Sequence[Datum]:
         for initializer in self.initializers:

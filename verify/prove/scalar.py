@@ -8,7 +8,7 @@ from eggfold.rules.language.syntax import Expr, Form, show, subforms, substitute
 from eggfold.rules.language.translate import EVALUATE, is_op
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import MODELLED
-from eggfold.verify.prove import search as rule_search
+from eggfold.verify.prove import search
 from eggfold.verify.prove.claims import Claim
 from eggfold.verify.prove.search import Finding, Tree
 from eggfold.verify.prove.types import WORST_FIRST, Kind, RuleVerdict, Typer, Unmodelled
@@ -45,10 +45,12 @@ def settle(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> tupl
         )
         return "refuted", Finding(False, cause)
     try:
-        finding = rule_search.prove(claim, before, after, everywhere=everywhere)
+        finding = search.prove(claim, before, after, everywhere=everywhere)
+    except search.SeveralResults:
+        raise
     except Unmodelled:
         finding = Finding(None)
-    return ("tested", rule_search.test(claim, before, after)) if finding.holds is None else ("proved", finding)
+    return ("tested", search.test(claim, before, after)) if finding.holds is None else ("proved", finding)
 
 
 def claims(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Iterator[tuple[str, Claim, Tree, Tree]]:

@@ -3,6 +3,7 @@
 import math
 import random
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import z3
@@ -29,6 +30,21 @@ class Finding(NamedTuple):
     counterexample: str = ""
 
 
+class SeveralResults(Unmodelled):
+    """The interpreter knows only one too, so it cannot test the rule either."""
+
+
+def by_bits(tree: Tree) -> Tree:
+    """A bitcast keeps every bit, but Z3's floats lose those of a NaN. So a float between two of them is left out."""
+    if isinstance(tree, Leaf):
+        return tree
+    operands = tuple(map(by_bits, tree.operands))
+    if tree.op == "arith.bitcast" and isinstance(inner := operands[0], Application) and inner.op == tree.op:
+        operands = inner.operands
+    is_idle = tree.op == "arith.bitcast" and operands[0].type == tree.type
+    return operands[0] if is_idle else replace(tree, operands=operands)
+
+
 def outcome_of(tree: Tree) -> Outcome:
     if isinstance(tree, Leaf):
         return Outcome(tree.value, tree.poison)
@@ -37,9 +53,11 @@ def outcome_of(tree: Tree) -> Outcome:
     operands = [outcome_of(operand) for operand in tree.operands]
     own = apply(tree.op, sort_of(tree.type), *(each.value for each in operands), *tree.attributes.values())
     poison, undefined = z3.Or([each.poison for each in operands]), own.undefined
+    unspecified = z3.Or([each.unspecified for each in operands])
     if tree.op == "arith.select":
         condition, first, second = operands
         poison = z3.Or(condition.poison, z3.If(condition.value == 1, first.poison, second.poison))
+        unspecified = z3.Or(condition.unspecified, z3.If(condition.value == 1, first.unspecified, second.unspecified))
     if undefined is not False:  # a division; a poison dividend may be the least integer
         signed_by_minus_one = z3.And(tree.op.endswith("si"), operands[1].value == -1, operands[0].poison)
         undefined = z3.Or(undefined, operands[1].poison, signed_by_minus_one)
@@ -47,7 +65,7 @@ def outcome_of(tree: Tree) -> Outcome:
         own.value,
         z3.Or(poison, own.poison),
         z3.Or(undefined, *(each.undefined for each in operands)),
-        z3.Or(own.unspecified, *(each.unspecified for each in operands)),
+        z3.Or(own.unspecified, unspecified),
     )
 
 
@@ -80,15 +98,23 @@ def divisors(claim: Claim, *trees: Tree) -> list[list[tuple[Term, Term]]]:
     return [[]]
 
 
+def are_one_op(*trees: Tree) -> bool:
+    """Each is the same op on leaves alone, so they have the same results to choose from."""
+    ops = [each.op for each in trees if isinstance(each, Application) and all(type(x) is Leaf for x in each.operands)]
+    return len(ops) == len(trees) and len(set(ops)) == 1
+
+
 def prove(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> Finding:
     """With `everywhere`, the two must also agree in the model's values where `before` is poison or undefined."""
+    before, after = by_bits(before), by_bits(after)
     old, new = outcome_of(before), outcome_of(after)
     differ = z3.Not(old.value == new.value) if old.value.sort() == new.value.sort() else z3.BoolVal(True)
     if before.type == after.type and before.type in FLOATS and not z3.is_int_value(bits := z3.simplify(nan_of(before))):
         differ = z3.Or(differ, z3.And(z3.fpIsNaN(old.value), bits != 0, bits != nan_of(after)))
-    worse = z3.Or(new.undefined, z3.And(z3.Not(old.poison), z3.Or(new.poison, new.unspecified, differ)))
+    opens = z3.And(new.unspecified, z3.Not(z3.And(old.unspecified, are_one_op(before, after))))
+    worse = z3.Or(new.undefined, z3.And(z3.Not(old.poison), z3.Or(new.poison, opens, differ)))
     broken = z3.Or(z3.And(z3.Not(old.undefined), worse), z3.And(everywhere, differ))
-    broken = z3.And(*claim.conditions, z3.Not(old.unspecified), broken)
+    broken = z3.And(*claim.conditions, broken)
     for case in divisors(claim, before, after):
         solver = z3.Solver()
         solver.set(rlimit=EFFORT if everywhere else EFFORT // 6)  # a user is waiting
@@ -99,8 +125,12 @@ def prove(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> Findi
         return Finding(True)
     if answer != z3.sat:
         return Finding(None)
+    is_open = z3.is_true(solver.model().eval(z3.Or(old.unspecified), model_completion=True))
+    if is_open and solver.check(z3.Not(old.unspecified)) != z3.sat:
+        raise SeveralResults("its left side can have several right results, and the model knows only one of them")
     model = solver.model()
-    if solver.check(*(z3.Not(leaf.poison) for leaf in claim.unknowns.values() if leaf.poison is not False)) == z3.sat:
+    sound = [z3.Not(leaf.poison) for leaf in claim.unknowns.values() if leaf.poison is not False]
+    if solver.check(*sound, z3.Not(old.unspecified)) == z3.sat:
         model = solver.model()  # plain numbers explain more
 
     def shown(outcome: Outcome, type_: str) -> str:

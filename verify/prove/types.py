@@ -97,6 +97,8 @@ class Typer:
                 for member in group:
                     self.find(member)
         for term in subforms(*exprs):
+            if is_op(term) and term not in self.matched and getattr(term[1], "head", "") == "element":
+                raise Unmodelled("it builds an op on the elements of a type, which has no model")
             if term.head in ("type-of", "element"):
                 self.same(term, term[1])
         for term in subforms(*exprs):

@@ -19,6 +19,7 @@ from eggfold.verify.prove.tensor.terms import NeedsValues, Term, Terms, array_of
 EVALUATION = 8  # the work of one op, besides its elements
 MAX_INDICES = 2  # with more in one case, their values are drawn at random
 INDEX_DRAWS = 4
+FAR_PLACES = (127, -128, 32767, -32768, 2**31 - 1, -(2**31))
 
 
 class Finding(NamedTuple):
@@ -85,9 +86,10 @@ class Sides:
         try:
             return self.compare(case)
         except NeedsValues as error:
-            unknown = error.variables
-        self.has_indices, proved = True, True
-        places = range(-1, max(size for tree in trees_of(case) for size in (1, *tree.type.shape)) + 1)
+            unknown, proved = error.variables, error.are_clamped_first
+        self.has_indices = True
+        places = [*range(-1, max(size for tree in trees_of(case) for size in (1, *tree.type.shape)) + 1)]
+        places += () if proved else FAR_PLACES
         options = [list(dict.fromkeys(self.terms.constant(x.element, k) for k in places)) for x in unknown]
         choices: Any = product(*options)
         if len(unknown) + len(fixed) > MAX_INDICES:

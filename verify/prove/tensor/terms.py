@@ -48,8 +48,12 @@ def array_of(terms: Iterator[Term], shape: Sequence[int]) -> Array:
 class NeedsValues(Exception):
     """An op reads these variables as indices, so each of their values is a case of its own."""
 
-    def __init__(self, variables: list[Term]) -> None:
-        self.variables = variables
+    def __init__(self, indices: list[Term]) -> None:
+        terms = subterms(*indices)
+        self.variables = [each for each in terms if each.op == "variable"]
+        users = (each for each in terms if any(operand.op == "variable" for operand in each.operands))
+        # Otherwise a value far out of range may give an index that no value near it gives.
+        self.are_clamped_first = all(each.op in ("maximum", "minimum") for each in users)
 
 
 class Terms:
@@ -119,5 +123,5 @@ class Terms:
     def indices(self, x: Dense) -> Array:
         terms = np.ravel(x.array).tolist()
         if unknown := [each for each in terms if each.op != "constant"]:
-            raise NeedsValues([each for each in subterms(*unknown) if each.op == "variable"])
+            raise NeedsValues(unknown)
         return np.array([each.data for each in terms], object).reshape(np.shape(x.array))

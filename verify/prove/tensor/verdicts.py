@@ -44,6 +44,9 @@ def proof(ladder: Ladder) -> RuleVerdict:
         notes.append(f"its constant {'operands' if draws_numbers else 'indices'} come from a list")
     if any(each.has_indices for each in ladder.sides.values()):
         notes.append(f"up to {MAX_INDICES} indices take each value from -1 to the size, and more are drawn at random")
+    met = {op for each in ladder.instances if each.first for op in each.pattern.heads()}
+    if unmet := sorted({op for each in patterns for op in each.heads()} - met):
+        notes.append(f"no case met its conditions with {', '.join(unmet)}")
     if ladder.is_exact:
         notes.append("floats are real numbers" + " where it needs fast math" * (not patterns[0].rule.fast_math))
     if ladder.is_proved and not draws_numbers:
