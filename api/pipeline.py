@@ -25,7 +25,7 @@ from eggfold.ir.io.blobs import share_equal_blobs
 from eggfold.ir.model import Op, Program
 from eggfold.passes.schedule import Passes
 from eggfold.passes.twins import Families, possible_twins
-from eggfold.rules.language.loader import Rule, exact
+from eggfold.rules.language.rule import Rule, exact
 from eggfold.rules.language.rule_set import RuleSet
 from eggfold.setup import Setup
 

@@ -14,7 +14,7 @@ from eggfold.ir.io.lower import lower
 from eggfold.ir.model import Program, walk
 from eggfold.pipeline import Observer, Run
 from eggfold.ranking import cheapest_programs
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule import Rule
 from eggfold.setup import Setup
 
 Outcome = TypeVar("Outcome")

@@ -16,18 +16,10 @@ from eggfold.ir.io.text import verified
 from eggfold.ir.model import Program, walk
 from eggfold.ir.tables import Tables, load_tables
 from eggfold.passes.schedule import TOPICS
-from eggfold.rules.language.loader import (
-    Rule,
-    RuleFile,
-    default_files,
-    exact,
-    named_files,
-    optional_files,
-    our_files,
-    parse_rules,
-    select,
-)
+from eggfold.rules.language.catalogue import default_files, named_files, optional_files, our_files, select
+from eggfold.rules.language.loader import parse_rules
 from eggfold.rules.language.python_api import as_text
+from eggfold.rules.language.rule import Rule, RuleFile, exact
 from eggfold.rules.language.rule_set import RuleSet, compile_rules
 from eggfold.rules.language.vocabulary import FEW, Signature, Vocabulary, own_signature
 from eggfold.settings import Settings

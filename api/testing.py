@@ -12,7 +12,7 @@ from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.setup import rule_files
 from eggfold.verify.check.equivalence import EXAMPLES, check
 from eggfold.verify.generate.programs import programs
-from eggfold.verify.prove.types import RuleVerdict
+from eggfold.verify.prove.verdict import RuleVerdict
 
 __all__ = ["Inconclusive", "assert_equivalent", "check_rules", "programs"]
 

@@ -44,7 +44,7 @@ def main(path):
 
         setup = Setup.of(Settings())
 
-    for method in ("command", "load", "freeze"):
+    for method in ("execute", "load", "freeze"):
         setattr(EGraph, method, timed(in_egglog)(getattr(EGraph, method)))
     reading.parse = timed(parsing)(reading.parse)
     with timed("reading into records"):

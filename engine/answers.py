@@ -34,9 +34,7 @@ def solve(question: Question, floats: str, *inputs: Any) -> tuple[Any, ...] | No
     except CallError as error:
         if question.rule.built_in:
             raise
-        given, cause = " ".join(str(each)[:60] for each in error.arguments), error.__cause__
-        message = f"'{error.call.head}' failed on {given or 'nothing'}: {type(cause).__name__}: {cause}"
-        raise question.rule.error(message, error.call) from cause
+        raise question.rule.error(str(error), error.call) from error.__cause__
 
 
 class Answers:
@@ -72,8 +70,8 @@ class Answers:
             except TypeError as error:
                 cause = f"{spoken(expr)} gave {str(value)[:60]}, where the rule needs {error}"
                 raise question.rule.error(cause, expr) from None
-        table, *fields = table_for("Answer", [*numbers])
-        self.terms.fact(str(table), *numbers, *[0] * (len(fields) - len(numbers)))
+        table, padding = table_for("Answer", len(numbers))
+        self.terms.fact(table, *numbers, *padding)
         return True
 
     def read(self, sort: Sort, columns: Iterator[int]) -> Any:

@@ -12,8 +12,8 @@ from eggfold.engine.encode.terms import UNION, Row
 from eggfold.engine.folding import Folder
 from eggfold.ir.integers import fits_i64
 from eggfold.ir.model import walk
-from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.rule_set import RuleSet, instances
+from eggfold.rules.language.rule import Rule
+from eggfold.rules.language.rule_set import RuleSet, for_dialects
 from eggfold.rules.language.syntax import Expr, Form
 
 LONG = 64  # links; a shorter chain is left to the rules
@@ -52,7 +52,7 @@ def read_joins(rule_set: RuleSet, encoding: Encoding) -> dict[tuple[LinkKind, Li
         return [LinkKind(constructors[op.head], side) for side in sides]
 
     for rule in (rule for rule in rule_set.rules if rule.built_in and rule.topic == "chains"):
-        for _, outer, after in (each for one in instances(rule, tables, dialects) for each in one.equations()):
+        for _, outer, after in (each for one in for_dialects(rule, tables, dialects) for each in one.equations()):
             assert isinstance(after, Form)
             inner, fold = (next(each for each in op[2:] if isinstance(each, Form)) for op in (outer, after))
             if constructors.get(fold.head) in rule_set.evaluated:

@@ -15,7 +15,7 @@ from eggfold.engine.runner import Record
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.model import Op, Type, Value
 from eggfold.rules.language.literals import float_bits, float_of
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.rule_set import RuleSet
 from eggfold.rules.language.vocabulary import Signature
 

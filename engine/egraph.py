@@ -1,7 +1,6 @@
 """egglog, behind the few operations that eggfold needs."""
 
 import re
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,10 +20,6 @@ if TYPE_CHECKING:
     from eggfold.engine.scout import Scout
 
 Class = Any  # egglog's opaque value
-SMALL = 2000  # terms; to load as many again costs less than a push
-LARGE = 50_000  # terms; to erase as many costs more than a new e-graph
-MAX_ERASURES = 120  # erased rows leave traces that slow every query
-MAX_IDLE = 16
 HEAD = re.compile(r"\(([^\s()]+)")
 SORTS = ("Value", "Column", "Type", "Shape")
 
@@ -64,8 +59,6 @@ def as_lines(rows: list[Row]) -> str:
 
 
 class EGraph:
-    """egglog's push copies every rule, which costs more than a small program does. That is erased and loaded again."""
-
     def __init__(self, rule_set: RuleSet, scout: "Scout | None" = None) -> None:
         self.egraph, self.scout = bindings.EGraph(), scout
         self.declarations = {**rule_set.declarations, UNION: Form(("relation", UNION, Form(("Value", "Value"))))}
@@ -77,28 +70,28 @@ class EGraph:
         self.undeclared = frozenset(name for name, each in rule_set.declarations.items() if each.head != "sort")
         sorts = [each for each in rule_set.declarations.values() if each.head == "sort"]
         handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
-        self.command("".join(map(show, [*sorts, *handles, form("ruleset", FOLD)])), once=True)
+        self.declare("".join(map(show, [*sorts, *handles, form("ruleset", FOLD)])))
         for command in rule_set.commands:
-            self.command(command.text, command.place, once=True)
+            self.declare(command.text, command.place)
         tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
         erasers = [eraser(self.declarations["Ask"], "answered"), *(eraser(each, "erase") for each in tables)]
         self.agenda = Agenda(rule_set.dormant + erasers)
-        self.users_rulesets = {FOLD, *rule_set.users_rules}
+        self.always_awake = {FOLD, *rule_set.users_rules}
         self.defined: dict[str | tuple[str, ...], str] = {}  # the ruleset of each part, and of each set of them
         self.pushed: list[tuple[dict[str | tuple[str, ...], str], frozenset[str]]] = []  # a pop takes these away too
 
     def prepare(self, *rulesets: str, parts: Iterable[Part] = ()) -> str:
         """The command for one iteration of these parts, and of what can match in the rulesets."""
-        names = [ruleset for ruleset in rulesets if ruleset in self.users_rulesets]
+        names = [ruleset for ruleset in rulesets if ruleset in self.always_awake]
         filled = self.sizes().keys() if rulesets else set()
         for part in chain(parts, *(self.agenda.awake(ruleset, filled) for ruleset in rulesets)):
             names.append(part.name)
             if part.name not in self.defined:
                 self.defined[part.name] = part.name
-                self.command(f"(ruleset {part.name}) {part.text}", once=True)
+                self.declare(f"(ruleset {part.name}) {part.text}")
         if (key := tuple(names)) not in self.defined:
             self.defined[key] = f"together#{len(self.defined)}"
-            self.command(f"(unstable-combined-ruleset {self.defined[key]} {' '.join(key)})", once=True)
+            self.declare(f"(unstable-combined-ruleset {self.defined[key]} {' '.join(key)})")
         return f"(run {self.defined[key]} 1)"
 
     def run(self, *rulesets: str, place: str = "") -> Any:
@@ -120,18 +113,31 @@ class EGraph:
             cause = re.sub(r"(?<=\w)/\d+\b|\?(?=\w)", "", cause)[:500]
             raise (InputError(f"{place}: error: {cause}") if place else InternalError(f"egglog: {cause}")) from None
 
-    def command(self, text: str, place: str = "", *, once: bool = False) -> list[Any]:
+    def command(self, text: str, place: str = "") -> list[Any]:
+        """One that may change rows, and is likely to come again."""
+        self.known_sizes = None
+        return self.execute(text, place, self.parsed)
+
+    def declare(self, text: str, place: str = "") -> list[Any]:
+        """A command that changes no row."""
+        return self.execute(text, place, {})
+
+    def execute(self, text: str, place: str, parsed: dict[str, list[object]]) -> list[Any]:
         if needed := self.undeclared.intersection(HEAD.findall(text)):  # a table takes time, and most are never used
             self.undeclared -= needed
-            self.command("".join(show(self.declarations[name]) for name in sorted(needed)), once=True)
+            self.declare("".join(show(self.declarations[name]) for name in sorted(needed)))
         if self.scout:
             self.scout.journal.append(text)
-        self.known_sizes = self.known_sizes if once else None
         with self.guard(place):
-            commands = self.parsed.get(text) or self.egraph.parse_program(text)
-            if not once:
-                self.parsed[text] = commands
-            return list(self.egraph.run_program(*commands))
+            if text not in parsed:
+                parsed[text] = self.egraph.parse_program(text)
+            return list(self.egraph.run_program(*parsed[text]))
+
+    def reset(self, *, undoes_by_erasing: bool) -> None:
+        """For a new program. egglog's push copies every rule, which costs more than to load a small program again."""
+        self.erase()
+        self.agenda.answered.clear()
+        self.loaded = [] if undoes_by_erasing else None
 
     def mark(self) -> None:
         if self.loaded is None:
@@ -202,7 +208,7 @@ class EGraph:
 
     def numbers(self, relation: str, count: int) -> list[Row]:
         """The rows of a relation that holds only integers."""
-        printed = self.command(f"(print-function {relation} {count})", once=True)[0]
+        printed = self.declare(f"(print-function {relation} {count})")[0]
         dag = printed.termdag
         return [tuple(dag.get(field).value.value for field in dag.get(row).args) for row, _ in printed.terms]
 
@@ -216,35 +222,3 @@ class EGraph:
         del self.egraph
         if self.scout:
             self.scout.stop()
-
-
-IDLE = threading.local()  # an e-graph serves only the thread that made it
-
-
-def new_egraph(rule_set: RuleSet) -> EGraph:
-    if not rule_set.users_rules:
-        return EGraph(rule_set)
-    from eggfold.engine.scout import Scout  # importing subprocess takes a while
-
-    return EGraph(rule_set, Scout())
-
-
-@contextmanager
-def empty_egraph(rule_set: RuleSet, size: int) -> Iterator[EGraph]:
-    """For about this many terms. Compiling rules costs more than most programs do, so an e-graph is used again."""
-    idle: dict[RuleSet, EGraph] = vars(IDLE).setdefault("egraphs", {})
-    egraph = idle.pop(rule_set, None) or new_egraph(rule_set)
-    can_erase = not rule_set.users_rules  # users' rules may have tables of their own
-    keeps = can_erase and size < LARGE and not threading.current_thread().daemon  # another thread cleans up after it
-    try:
-        egraph.erase()
-        egraph.agenda.answered.clear()
-        egraph.loaded = [] if can_erase and size < SMALL else None
-        yield egraph
-        if keeps and egraph.erasures < MAX_ERASURES:
-            idle[rule_set] = egraph
-    finally:
-        if rule_set not in idle:
-            egraph.close()
-        if len(idle) > MAX_IDLE:
-            idle.pop(next(iter(idle))).close()

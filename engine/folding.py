@@ -8,7 +8,7 @@ from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import DENSE, Constants
 from eggfold.engine.encode.terms import UNION, Row
 from eggfold.ir.model import Type
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.rule_set import RuleSet
 from eggfold.rules.language.vocabulary import Signature
 

@@ -8,8 +8,8 @@ from eggfold.engine.budget import Budget, Limits, Stop
 from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.folding import Folder
-from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.rule_set import ASKS_IN, FOLD, LATE, MAIN, QUESTIONS, RuleSet
+from eggfold.rules.language.rule import Rule
+from eggfold.rules.language.rule_set import ASKS_IN, FOLD, LATE, MAIN, RuleSet
 
 FOLD_EVERY = 16  # iterations, if the other rules do not settle sooner
 LONG_RUN = 64  # iterations; from here on, at each power of two, we look for chains of constants
@@ -49,7 +49,7 @@ class Runner:
         self.wakings = 0
 
     def run(self, *stages: str) -> None:
-        """`stages` are further rulesets for each iteration."""
+        """`stages` are the algebra's rulesets, for each iteration. With them, it also stops once out of room."""
         self.egraph.load(self.terms.rows)
         for iteration in range(1, self.limits.iterations + 1):
             changed, matched = False, self.spent.total()
@@ -82,7 +82,7 @@ class Runner:
 
     def ask(self, *rulesets: str) -> bool:
         """Whether Python had an answer to anything that rules ask of the e-graph as it is now."""
-        if QUESTIONS[0] not in self.rule_set.declarations:
+        if not self.rule_set.asks:
             return False
         if self.is_safe(*(asking := [ASKS_IN[ruleset] for ruleset in rulesets])):
             self.egraph.run(*asking)

@@ -12,10 +12,10 @@ from eggfold.engine.algebra import run_algebra
 from eggfold.engine.budget import Limits
 from eggfold.engine.chains import shorten_chains
 from eggfold.engine.classes import Classes, read_classes
-from eggfold.engine.egraph import empty_egraph
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phi
 from eggfold.engine.encode.terms import UNION
+from eggfold.engine.pool import empty_egraph
 from eggfold.engine.runner import Record, Runner
 from eggfold.rules.language.rule_set import RuleSet
 

@@ -12,7 +12,7 @@ from eggfold.ir.graphs import component_numbers, reachable
 from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Constant, For, While
 from eggfold.pipeline import Observer
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule import Rule
 
 
 class Version:

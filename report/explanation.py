@@ -11,7 +11,7 @@ from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Global
 from eggfold.pipeline import Observer
 from eggfold.report.obstacles import Obstacles
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.rule_set import NARROW, SEARCH
 from eggfold.runs import run_on
 from eggfold.setup import Setup

@@ -14,12 +14,12 @@ from eggfold.cli import shared
 def check_rules(paths: tuple[Path, ...], dialects: tuple[Path, ...]) -> None:
     """Prove, test or refute each rule. With no file, check the built-in rules.
 
-    FILE may also name built-in ones: `stablehlo` or `tensor`.
+    FILE may also name built-in ones on tensors: `stablehlo`, `tensor`, or one of their files, as in `tensor/sums`.
 
     Exits with 0 if all are proved, tested or argued, 1 if any is refuted, 2 on bad input, and 3 if any is unchecked.
     """
     from eggfold.ir.tables import load_tables
-    from eggfold.rules.language.loader import default_files, named_files, optional_files
+    from eggfold.rules.language.catalogue import default_files, named_files, optional_files
     from eggfold.rules.language.vocabulary import Vocabulary
     from eggfold.verify.prove.verdicts import judge_rule, valid_rules
 

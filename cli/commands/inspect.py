@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @shared.rule_options
 def rules(**settings: Any) -> None:
     """List each rule, with its file and its identity."""
-    from eggfold.rules.language.loader import optional_files
+    from eggfold.rules.language.catalogue import optional_files
     from eggfold.rules.language.syntax import show
     from eggfold.settings import Settings
     from eggfold.setup import Setup
@@ -24,7 +24,7 @@ def rules(**settings: Any) -> None:
     optional = [rule for file in optional_files() for rule in file.rules if rule not in active]
     for rule in (*active, *(optional if settings["default_rules"] else ())):
         identity = rule.identity or "; ".join(f"{show(a)} = {show(b)}" for _, a, b in rule.equations())
-        note = f" (only with --rules {rule.topic})" if rule in optional else ""
+        note = f" (only with --rules {rule.topic.partition('/')[0]})" if rule in optional else ""
         click.echo(f"{rule.name:28} {f'{rule.file}:{rule.line}':22} {identity}{note}")
 
 

@@ -23,7 +23,10 @@ def check_nesting(text: str, name: str) -> None:
     for alias in ALIAS_DEFINITION.finditer(text) if text.count("\n#") + text.count("\n!") >= MAX_NESTING else ():
         depths[alias[1]] = 1 + max((depths.get(each, 0) for each in ALIAS.findall(alias[2])), default=0)
         if depths[alias[1]] > 4 * MAX_NESTING:  # debug information makes long chains
-            raise too_deep(text.count("\n", 0, alias.start()))
+            number = text.count("\n", 0, alias.start())
+            raise InputError(
+                f"{name}:{number + 1}: error: a chain of aliases longer than the limit of {4 * MAX_NESTING}"
+            )
     if MAX_NESTING + 1 in bracket_depths(text):
         depth = 0
         for number, line in enumerate(text.split("\n")):

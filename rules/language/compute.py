@@ -109,6 +109,10 @@ class CallError(Exception):
     def __init__(self, call: Form, arguments: Sequence[Any]) -> None:
         self.call, self.arguments = call, arguments
 
+    def __str__(self) -> str:
+        given, cause = " ".join(str(each)[:60] for each in self.arguments), self.__cause__
+        return f"'{self.call.head}' failed on {given or 'nothing'}: {type(cause).__name__}: {cause}"
+
 
 class Computer:
     def __init__(self, functions: Mapping[str, Function]) -> None:

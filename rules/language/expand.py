@@ -6,9 +6,10 @@ from itertools import count, product
 
 from eggfold.ir.fields import Syntax
 from eggfold.rules.language.attributes import default_of, read, read_spelt
-from eggfold.rules.language.loader import Rule, helper_term
+from eggfold.rules.language.catalogue import helper_term
 from eggfold.rules.language.registry import operation
 from eggfold.rules.language.repeats import unrolled
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import REPEAT, Expr, Form, Text, form, is_op, literal, rebuilt, subforms
 from eggfold.rules.language.vocabulary import Vocabulary
 
@@ -31,7 +32,7 @@ def with_named_wildcards(rule: Rule) -> Rule:
 
 
 def members(name: str, rule: Rule, vocabulary: Vocabulary, within: tuple[str, ...] = ()) -> list[str]:
-    """The ops of a set, which may list other sets. None for any other name."""
+    """The ops of a set, which may list other sets. Empty for any other name."""
     if name in within:
         raise rule.error(f"the set '{name}' holds itself")
     listed = rule.sets.get(name) or vocabulary.tables.sets.get(name, ())

@@ -8,8 +8,8 @@ from eggfold.ir.fields import Syntax
 from eggfold.rules.language.attributes import misfit, read_spelt
 from eggfold.rules.language.compute import PRIMITIVES
 from eggfold.rules.language.literals import type_spelt, value_of_literal
-from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.never import Contradictions
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.sorts import ACTIONS, Grammar, Slot, Sort, Sorts, spoken
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, show, subforms, variables
 

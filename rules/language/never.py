@@ -7,8 +7,8 @@ from eggfold.ir.tables import Effect
 from eggfold.rules.language.compute import PRIMITIVES, Computer
 from eggfold.rules.language.functions import infer, inverse
 from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
-from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.registry import operation
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show
 from eggfold.rules.language.values import Tensor
 from eggfold.rules.language.vocabulary import Vocabulary, definitions

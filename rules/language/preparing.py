@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, subforms
 from eggfold.rules.language.translate import EVALUATE
 from eggfold.rules.language.vocabulary import Vocabulary

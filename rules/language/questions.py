@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 
 from eggfold.rules.language.compute import ARITHMETIC, ORDERINGS, Computer, as_step, binds, in_order
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.sorts import Grammar, Slot, Sort, Sorts, spoken
 from eggfold.rules.language.syntax import Expr, Form, form, is_literal, is_op, show, subforms, variables
 
@@ -16,11 +17,18 @@ PROPERTIES = frozenset(
 WIDTHS = (6, 12, 24, 48, 192)  # questions and answers share a table for each
 
 
-def table_for(kind: str, row: list[Expr]) -> Form:
-    width = next((width for width in WIDTHS if width >= len(row)), None)
+@cache
+def table_for(kind: str, columns: int) -> tuple[str, tuple[int, ...]]:
+    """The narrowest that has room, and what fills the rest of its row."""
+    width = next((width for width in WIDTHS if width >= columns), None)
     if width is None:
         raise ValueError("it hands too many values to its functions")
-    return form(f"{kind}#{width}", *row, *[0] * (width - len(row)))
+    return f"{kind}#{width}", (0,) * (width - columns)
+
+
+def row_for(kind: str, row: list[Expr]) -> Form:
+    table, padding = table_for(kind, len(row))
+    return form(table, *row, *padding)
 
 
 def for_python(fact: Expr) -> Expr:

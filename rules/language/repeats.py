@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise, product
 
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import REPEAT, Expr, Form, form, is_op, show, subforms, substitute, variables
 from eggfold.rules.language.vocabulary import Vocabulary
 

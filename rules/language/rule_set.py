@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import count
 from typing import NamedTuple
@@ -10,14 +10,15 @@ from typing import NamedTuple
 from eggfold.ir.errors import InputError
 from eggfold.ir.tables import HELPER_DIALECT, Tables
 from eggfold.rules.language import expand
+from eggfold.rules.language.catalogue import core, declared_in, default_files, files_in, is_helper
 from eggfold.rules.language.literals import Literals
-from eggfold.rules.language.loader import Rule, RuleFile, core, declared_in, default_files, exact, is_helper
 from eggfold.rules.language.mistakes import check
 from eggfold.rules.language.preparing import prepared
 from eggfold.rules.language.questions import WIDTHS, Question
+from eggfold.rules.language.rule import Rule, RuleFile, exact
 from eggfold.rules.language.sorts import Grammar, Sorts
-from eggfold.rules.language.syntax import Expr, Form, Text, form, show, subforms
-from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, Way, is_op
+from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms
+from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, Way
 from eggfold.rules.language.version1 import retired
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
@@ -74,6 +75,11 @@ class RuleSet:
     def is_inexact(self) -> bool:
         return exact(self.rules) != self.rules
 
+    @property
+    def asks(self) -> bool:
+        """Whether any rule may have a question for Python."""
+        return QUESTIONS[0] in self.declarations
+
     @cached_property
     def conclusions(self) -> list[str]:
         """The relations that tell of an op and hold no terms, and so can be read back as they are."""
@@ -81,7 +87,7 @@ class RuleSet:
         return [str(name) for _, name, fields in declarations if isinstance(fields, Form) and set(fields) == {"i64"}]
 
 
-def instances(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator[Rule]:
+def for_dialects(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator[Rule]:
     """A built-in rule also serves each dialect whose table models its ops on the rule's."""
     used = {each.head for each in subforms(*rule.query, *rule.actions)}
     if "Commutative" in used:
@@ -97,12 +103,7 @@ def instances(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator
 
 
 def renamed(rule: Rule, heads: dict[str, str]) -> Rule:
-    def rename(expr: Expr) -> Expr:
-        if not isinstance(expr, Form):
-            return expr
-        return Form((heads.get(expr.head, expr.head), *map(rename, expr[1:])), expr.line)
-
-    return replace(rule, query=tuple(map(rename, rule.query)), actions=tuple(map(rename, rule.actions)))
+    return expand.changed(rule, lambda each: Form((heads.get(each.head, each.head), *each[1:]), each.line))
 
 
 def users_declarations(files: Sequence[RuleFile], ours: dict[str, Form]) -> Iterator[tuple[Form, str]]:
@@ -129,7 +130,8 @@ def compile_rules(
 ) -> RuleSet:
     """`files` must have those of the rules that are not among the default files."""
     optional = [file for file in files if any(rule.built_in for rule in file.rules)]
-    ours = dict(declared_in(core(), *default_files(), *optional))
+    siblings = files_in(*sorted({file.folder for file in optional if "/" in file.name}))  # they share their terms
+    ours = dict(declared_in(core(), *default_files(), *optional, *siblings))
     theirs = {
         str(each[1]): (each, place) for each, place in users_declarations([f for f in files if f not in optional], ours)
     }
@@ -181,7 +183,7 @@ class Compiler:
 
     def add_ours(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
         translator, vocabulary = self.translator, self.vocabulary
-        for variant in instances(rule, vocabulary.tables, dialects):
+        for variant in for_dialects(rule, vocabulary.tables, dialects):
             matched = (expand.members(each.head, rule, vocabulary) for each in subforms(*variant.query))
             if not all(any(op.partition(".")[0] in dialects for op in ops) for ops in matched if ops):
                 continue
@@ -201,7 +203,7 @@ class Compiler:
         translator, own, self.may_ask = self.translator, f"user{number}", True
         self.rulesets[own] = rule
         self.commands.append(Command(f"(ruleset {own})"))
-        variants = instances(rule, self.vocabulary.tables, dialects)
+        variants = for_dialects(rule, self.vocabulary.tables, dialects)
         for plain in (each for variant in variants for each in expand.instances(variant, self.vocabulary)):
             check(plain, Grammar(self.vocabulary, translator.declared, lenient=True))
             if self.suits_program(plain):

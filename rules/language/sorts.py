@@ -5,9 +5,10 @@ from enum import Enum
 from typing import NamedTuple
 
 from eggfold.ir.fields import Fields
+from eggfold.rules.language.catalogue import is_helper
 from eggfold.rules.language.compute import ARITHMETIC, BOOLEANS, PRIMITIVES
 from eggfold.rules.language.literals import type_spelt
-from eggfold.rules.language.loader import Rule, is_helper
+from eggfold.rules.language.rule import ROOT, Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, is_op, show
 from eggfold.rules.language.vocabulary import Vocabulary
 
@@ -137,5 +138,5 @@ class Sorts:
             sorts = [self.of(right), self.of(left)]
             for side, sort, other_is_type in zip((left, right), sorts, is_type, strict=True):
                 if not self.agrees(side, Sort.TYPE if other_is_type and not self.of(side) else sort):
-                    first = "what it matches is a value" if str(left).startswith("root#") else self.what(left)
+                    first = "what it matches is a value" if str(left).startswith(ROOT) else self.what(left)
                     raise self.rule.error(f"{first}, but {self.what(right)}, so they cannot be equal", expr)

@@ -6,14 +6,14 @@ from itertools import count, islice, product
 from typing import NamedTuple
 
 from eggfold.ir.tables import Tables
+from eggfold.rules.language.catalogue import helper_term
 from eggfold.rules.language.compute import BOOLEANS, PRIMITIVES
 from eggfold.rules.language.expand import changed
 from eggfold.rules.language.literals import Literals, shape_term, type_spelt, value_of_literal
-from eggfold.rules.language.loader import Rule, helper_term
-from eggfold.rules.language.questions import PROPERTIES, Question, Splitter, table_for
+from eggfold.rules.language.questions import PROPERTIES, Question, Splitter, row_for
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.sorts import Grammar, Sort
-from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, subforms, substitute, variables
-from eggfold.rules.language.syntax import is_op as is_op
+from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, subforms, substitute, variables
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
 MAX_COMMUTED_FORMS = 64
@@ -141,10 +141,10 @@ class Translator:
         )
         answer = [each for output in outputs for each in self.columns(*output)]
         try:
-            self.query.append(table_for("Answer", row + answer))
+            self.query.append(row_for("Answer", row + answer))
         except ValueError as error:
             raise self.rule.error(str(error)) from None
-        return Way(asking, [table_for("Question", row)], asks=True)
+        return Way(asking, [row_for("Question", row)], asks=True)
 
     def signature(self, op: Form) -> Signature:
         if signature := self.known.get((op.head, len(op))):
@@ -189,9 +189,9 @@ class Translator:
             return not is_negation(before, self.tables)
         return after != EVALUATE and loses_poison(before, after, self.tables, operands)
 
-    def retire(self, root: str, before: Form, after: Expr, worse: bool) -> list[Expr]:
+    def retire(self, root: str, before: Form, after: Expr, is_refinement: bool) -> list[Expr]:
         """What happens to the matched node itself."""
-        if not (worse or self.rule.subsumes or after == EVALUATE):
+        if not (is_refinement or self.rule.subsumes or after == EVALUATE):
             return []
         signature = self.signature(before)
         fields = [self.name(field) for field in self.lower_op(before, building=False)[1:]]
@@ -206,7 +206,7 @@ class Translator:
             type_, attribute = self.name(form("TypeNumber", fields[0])), fields[-1] if signature.attributes else 0
             columns = (column for each in (numbers * 3)[:3] for column in each)
             return [form("Ask", self.signatures[signature], type_, attribute, *columns), *subsumed]
-        marks = [form("Refined", self.signatures[signature], root, children[0], children[-1])] if worse else []
+        marks = [form("Refined", self.signatures[signature], root, children[0], children[-1])] if is_refinement else []
         return [*marks, *subsumed]
 
     def name(self, expr: Expr) -> Expr:

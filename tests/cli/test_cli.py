@@ -92,7 +92,7 @@ def test_chunks_are_separate_and_keep_their_lines(opt, tmp_path):
         (
             "#a0 = []\n" + "".join(f"#a{i + 1} = [#a{i}]\n" for i in range(9000)),
             (),
-            "in.mlir:2001: error: nested deeper",
+            "in.mlir:2001: error: a chain of aliases longer than the limit of 2000",
         ),
         (GOOD, ("--disable", "fuse-global"), "did you mean 'fuse-globals'?"),
         (GOOD, ("--rules", "missing.egg"), "missing.egg: error: cannot read it"),

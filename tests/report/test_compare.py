@@ -15,7 +15,7 @@ from eggfold.cli.main import run
 from eggfold.report import watching
 from eggfold.report.comparison import Row
 from eggfold.report.comparison_formats import agreement
-from eggfold.rules.language.loader import default_files
+from eggfold.rules.language.catalogue import default_files
 from eggfold.statistics import Counts, combined
 
 EXAMPLE = Path(__file__).parents[2] / "examples/extraction"

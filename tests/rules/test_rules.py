@@ -13,7 +13,7 @@ from eggfold.cli.main import run
 from eggfold.engine.egraph import EGraph
 from eggfold.ir.tables import load_tables
 from eggfold.report.explanation import BOOKKEEPING
-from eggfold.rules.language.loader import default_files
+from eggfold.rules.language.catalogue import default_files
 from eggfold.rules.language.rule_set import MAIN, compile_rules
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.testing import assert_equivalent
@@ -347,3 +347,11 @@ def test_the_rules_that_explanations_name_exist():
 def test_a_bad_option_is_bad_input(settings, message):
     with pytest.raises(eggfold.InputError, match=message):
         eggfold.optimize("", **settings)
+
+
+def test_each_hint_of_the_list_of_rules_can_be_followed(capfd):
+    assert run(["rules"]) == 0
+    hints = set(re.findall(r"only with --rules (\S+)\)", capfd.readouterr().out))
+    assert hints
+    for name in (*hints, "tensor/products"):
+        assert run(["opt", str(ROOT / "examples/jax/train_step.mlir"), "--rules", name]) == 0, name

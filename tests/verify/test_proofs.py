@@ -13,8 +13,8 @@ from eggfold.cli.main import run
 from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Types
 from eggfold.ir.tables import built_in
+from eggfold.rules.language.catalogue import default_files, optional_files
 from eggfold.rules.language.literals import float_bits
-from eggfold.rules.language.loader import default_files, optional_files
 from eggfold.rules.language.syntax import subforms
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import MODELLED, evaluate

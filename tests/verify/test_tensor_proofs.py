@@ -7,7 +7,7 @@ from support import SCALE
 
 from eggfold.cli.main import run
 from eggfold.ir.tables import built_in
-from eggfold.rules.language.loader import files_in
+from eggfold.rules.language.catalogue import files_in
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.testing import check_rules
 from eggfold.verify.prove.tensor import verdicts

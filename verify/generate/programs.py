@@ -7,12 +7,7 @@ from typing import Literal, get_args
 from hypothesis import strategies as st
 
 from eggfold.verify.choices import Choices, Seeded, strategy
-from eggfold.verify.generate import calls as shapes_calls
-from eggfold.verify.generate import control as shapes_control
-from eggfold.verify.generate import linkage as shapes_linkage
-from eggfold.verify.generate import promises as shapes_promises
-from eggfold.verify.generate import scalar as shapes_scalar
-from eggfold.verify.generate import state as shapes_state
+from eggfold.verify.generate import calls, control, linkage, promises, scalar, state
 from eggfold.verify.generate.builder import Builder, Shape
 from eggfold.verify.generate.syntax import FuncSyntax, LlvmSyntax, UtilSyntax
 from eggfold.verify.generate.tensor import programs as tensor_programs
@@ -22,12 +17,12 @@ Dialects = Literal["func", "util", "llvm", "arith", "stablehlo"]
 SYNTAXES = {"func": FuncSyntax(), "util": UtilSyntax(), "llvm": LlvmSyntax(), "arith": FuncSyntax()}
 # Shape -> weight. A program shrinks towards the first.
 SHAPES: dict[Shape, int] = {
-    **shapes_scalar.SHAPES,
-    **shapes_calls.SHAPES,
-    **shapes_state.SHAPES,
-    **shapes_control.SHAPES,
-    **shapes_promises.SHAPES,
-    **shapes_linkage.SHAPES,
+    **scalar.SHAPES,
+    **calls.SHAPES,
+    **state.SHAPES,
+    **control.SHAPES,
+    **promises.SHAPES,
+    **linkage.SHAPES,
 }
 TYPES = ("i32", "i32", "i32", "i8", "i8", "i64", "i16", "i1", "i5", "i128", "index", "f32", "f32", "f32", "f64", "f16")
 
@@ -58,7 +53,7 @@ def build(choices: Choices, dialects: Dialects, types: Sequence[str], without: C
     if dialects == "stablehlo":
         return tensor_programs.build(choices, without)
     syntax, straight = SYNTAXES[dialects], dialects == "arith"
-    offered = {shape: SHAPES[shape] for shape in shapes_scalar.SHAPES} if straight else SHAPES
+    offered = {shape: SHAPES[shape] for shape in scalar.SHAPES} if straight else SHAPES
     shapes = {shape: weight for shape, weight in offered.items() if shape.__name__ not in {*without, *syntax.lacks}}
     b = Builder(choices, syntax, shapes, types)
 
@@ -68,7 +63,7 @@ def build(choices: Choices, dialects: Dialects, types: Sequence[str], without: C
 
     def entry() -> None:
         parameters = [b.main, *b.some_types(2)]
-        if shapes_state.memory in shapes and choices.chance(15):
+        if state.memory in shapes and choices.chance(15):
             parameters.append(syntax.buffer_type(b.main))
         b.function(b.symbol("main"), parameters, body, public=True)
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import z3
 
-from eggfold.rules.language.literals import FLOAT_FORMATS, PRECISION, exponents, float_bits, rounding_bound
-from eggfold.rules.language.syntax import Expr, Form, Text, form, show, subforms
-from eggfold.rules.language.translate import is_op
+from eggfold.rules.language.literals import PRECISION, exponents, float_bits, rounding_bound
+from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms
+from eggfold.rules.language.values import FLOAT_FORMATS
 from eggfold.rules.model import Term, constant, resize
-from eggfold.verify.prove.types import FLOATS, Typer, Typing, Unmodelled, width_of
+from eggfold.verify.prove.types import FLOATS, Typer, Typing, width_of
+from eggfold.verify.prove.verdict import Unmodelled
 
 BITS = 128  # egglog's integers have 64; with these, a result that does not fit can be told
 EFFORT = 60_000_000  # Z3's own count of work, so that a verdict does not depend on the machine

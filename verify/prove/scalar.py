@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from itertools import product
 
-from eggfold.rules.language.loader import Rule
-from eggfold.rules.language.syntax import Expr, Form, show, subforms, substitute, variables
-from eggfold.rules.language.translate import EVALUATE, is_op
+from eggfold.rules.language.rule import Rule
+from eggfold.rules.language.syntax import Expr, Form, is_op, show, subforms, substitute, variables
+from eggfold.rules.language.translate import EVALUATE
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import MODELLED
 from eggfold.verify.prove import search
 from eggfold.verify.prove.claims import Claim
-from eggfold.verify.prove.search import Finding, Tree
-from eggfold.verify.prove.types import WORST_FIRST, Kind, RuleVerdict, Typer, Unmodelled
+from eggfold.verify.prove.search import Tree
+from eggfold.verify.prove.types import Typer
+from eggfold.verify.prove.verdict import WORST_FIRST, Finding, Kind, RuleVerdict, Unmodelled
 
 
 def judge_equation(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:

@@ -4,7 +4,6 @@ import math
 import random
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 import z3
 from hypothesis import strategies as st
@@ -14,20 +13,14 @@ from eggfold.rules.model import MODELLED, Outcome, Term, apply, constant, number
 from eggfold.verify.interpret import scalars
 from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupported, signed
 from eggfold.verify.prove.claims import EFFORT, Application, Claim, Leaf, sort_of
-from eggfold.verify.prove.types import FLOATS, Unmodelled, width_of
+from eggfold.verify.prove.types import FLOATS, width_of
+from eggfold.verify.prove.verdict import Finding, Unmodelled
 from eggfold.verify.searching import smallest
 
 Tree = Leaf | Application
 MAX_CASES = 64
 EXAMPLES = 200
 UNDEFINED = "undefined behaviour"
-
-
-class Finding(NamedTuple):
-    """`holds` is None where nothing could be shown either way."""
-
-    holds: bool | None
-    counterexample: str = ""
 
 
 class SeveralResults(Unmodelled):

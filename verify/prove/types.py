@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal
 
-from eggfold.rules.language.syntax import Expr, Form, Text, subforms
-from eggfold.rules.language.translate import is_op
+from eggfold.rules.language.syntax import Expr, Form, Text, is_op, subforms
 from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.verify.prove.verdict import Unmodelled
 
 INTEGERS = ("i8", "i1", "i5", "i16", "i32", "i64", "i128", "index")
 FEWER_INTEGERS = ("i8", "i1", "i32", "i64", "index")  # where three or more types vary
@@ -15,20 +14,6 @@ FLOATS = ("f32", "f16", "bf16", "f64")
 MAX_TYPINGS = 20_000
 TO_FLOAT, FROM_FLOAT = ("sitofp", "uitofp"), ("fptosi", "fptoui", "cmpf")
 CASTS = ("extsi", "extui", "trunci", "index_cast", "index_castui", "extf", "truncf", "bitcast", *TO_FLOAT, *FROM_FLOAT)
-
-
-Kind = Literal["proved", "tested", "argued", "refuted", "unchecked"]
-WORST_FIRST: tuple[Kind, ...] = ("refuted", "unchecked", "tested", "proved")
-
-
-@dataclass(frozen=True, slots=True)
-class RuleVerdict:
-    kind: Kind
-    detail: str
-
-
-class Unmodelled(Exception):
-    """The rule says something that we cannot give a meaning to."""
 
 
 def width_of(type_: str) -> int:

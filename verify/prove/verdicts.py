@@ -7,16 +7,17 @@ from itertools import count
 from eggfold.engine.egraph import EGraph
 from eggfold.rules.language import expand
 from eggfold.rules.language.compute import CallError
-from eggfold.rules.language.loader import Rule, RuleFile, on_integers
 from eggfold.rules.language.registry import operation
-from eggfold.rules.language.rule_set import compile_rules, instances
+from eggfold.rules.language.rule import Rule, RuleFile, on_integers
+from eggfold.rules.language.rule_set import compile_rules, for_dialects
 from eggfold.rules.language.syntax import Expr, Form, is_op, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.verify.prove.folds import wrong_fold
 from eggfold.verify.prove.reals import on_tensors
 from eggfold.verify.prove.scalar import judge_equation
 from eggfold.verify.prove.tensor.verdicts import judge_tensor_rule
-from eggfold.verify.prove.types import FLOATS, WORST_FIRST, RuleVerdict, Unmodelled, is_on_floats
+from eggfold.verify.prove.types import FLOATS, is_on_floats
+from eggfold.verify.prove.verdict import WORST_FIRST, RuleVerdict, Unmodelled
 
 COMPUTING = ("arith.", "math.", "Commutative")
 STRUCTURAL = "not checked here, as it is about the structure of programs; see docs/rules.md"
@@ -40,7 +41,7 @@ def judge_rule(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
 
 
 def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
-    forms = instances(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [with_wildcards_named(rule)]
+    forms = for_dialects(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [with_wildcards_named(rule)]
     plain = [each for one in forms for each in expand.instances(one, vocabulary)]
     heads = {each.head for one in plain for each in subforms(*one.query)}
     is_on_tensors, equations = any(map(operation, heads)), len(list(plain[0].equations()))
@@ -56,11 +57,8 @@ def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
         return RuleVerdict("unchecked", NO_EQUATION)
     try:
         verdict = (judge_tensor_rule if is_on_tensors else judge_scalar_rule)(plain, vocabulary)
-    except Unmodelled as error:
+    except (Unmodelled, CallError) as error:
         return RuleVerdict("unchecked", str(error))
-    except CallError as error:
-        given, cause = " ".join(str(each)[:60] for each in error.arguments), error.__cause__
-        return RuleVerdict("unchecked", f"'{error.call.head}' failed on {given}: {type(cause).__name__}: {cause}")
     return RuleVerdict("unchecked", NO_EQUATION) if equations < len(claims) and verdict.kind != "refuted" else verdict
 
 

@@ -19,7 +19,7 @@ from eggfold.verify.prove.tensor import einsums, stablehlo
 from eggfold.verify.prove.tensor.meaning import fitted
 from eggfold.verify.prove.tensor.pattern import SPLATS, Node, Pattern, Steps, is_term, type_name
 from eggfold.verify.prove.tensor.space import ANY, Fields, Space, shapes_within
-from eggfold.verify.prove.types import Unmodelled
+from eggfold.verify.prove.verdict import Unmodelled
 
 SOURCES = stablehlo.SOURCES | einsums.SOURCES
 DRAWS = 12  # for one term of a sample, before it starts over
@@ -55,7 +55,7 @@ Tree = Unknown | Splat | Dense | Application
 class Case(NamedTuple):
     sides: tuple[tuple[Tree, Tree], ...]
     bindings: Bindings
-    exact: bool  # it applies only under fast math, where floats are real numbers
+    reals: bool  # it applies only under fast math, where floats are real numbers
 
 
 class OutOfWork(Exception):
@@ -114,9 +114,9 @@ class Matcher:
                     roots = [self.matched(root, bindings) for root, _ in self.pattern.equations]
                 except NoMatch:
                     continue
-                yield Case(tuple(zip(roots, built, strict=True)), bindings, self.is_exact(bindings))
+                yield Case(tuple(zip(roots, built, strict=True)), bindings, self.has_reals(bindings))
 
-    def is_exact(self, bindings: Bindings) -> bool:
+    def has_reals(self, bindings: Bindings) -> bool:
         types = self.values(self.pattern.regrouped, bindings)
         return self.pattern.rule.fast_math or any(kind(each) == "float" for each in types)
 
@@ -231,7 +231,7 @@ class Matcher:
         numbers = (
             each for each in (*usual, *named) if math.isfinite(each) or (is_float and not self.pattern.rule.fast_math)
         )
-        return list({str(each): each for each in (fitted(element, each, exact=False) for each in numbers)}.values())
+        return list({str(each): each for each in (fitted(element, each, reals=False) for each in numbers)}.values())
 
     def matched(self, name: str, bindings: Bindings) -> Tree:
         type_, node = bindings[type_name(name)], self.pattern.nodes.get(name)

@@ -40,26 +40,26 @@ class Answer(NamedTuple):
     numbers: Sequence[Number] = ()  # for the pair's variables, that tell the two apart
 
 
-def evaluate(terms: Sequence[Term], values: Mapping[Term, Number], exact: bool) -> dict[Term, Number | None]:
+def evaluate(terms: Sequence[Term], values: Mapping[Term, Number], reals: bool) -> dict[Term, Number | None]:
     """`terms` has each after its operands."""
     found: dict[Term, Number | None] = {}
     for term in terms:
         if term.operands:
             numbers = [number for each in term.operands if (number := found[each]) is not None]
-            found[term] = compute(term, numbers, exact) if len(numbers) == len(term.operands) else None
+            found[term] = compute(term, numbers, reals) if len(numbers) == len(term.operands) else None
         else:
             found[term] = values.get(term, term.data)
     return found
 
 
-def draw(rng: random.Random, element: str, style: int, exact: bool) -> Number:
+def draw(rng: random.Random, element: str, style: int, reals: bool) -> Number:
     """Plain numbers come first, as they explain more."""
     if style == 0 or (style == 1 and rng.random() < 0.3):
-        return fitted(element, rng.choice(PLAIN), exact)
+        return fitted(element, rng.choice(PLAIN), reals)
     if element not in FLOAT_FORMATS:
         width = element_of(element).width
-        return fitted(element, rng.choice([1 << width - 1, (1 << width - 1) - 1, rng.getrandbits(width)]), exact)
-    return fitted(element, rng.choice(EDGES) if style == 1 and not exact else round(rng.uniform(-9, 9), 1), exact)
+        return fitted(element, rng.choice([1 << width - 1, (1 << width - 1) - 1, rng.getrandbits(width)]), reals)
+    return fitted(element, rng.choice(EDGES) if style == 1 and not reals else round(rng.uniform(-9, 9), 1), reals)
 
 
 class Reals:
@@ -100,7 +100,7 @@ class Reals:
             "sqrt": lambda: self.sqrt(x),
             "rsqrt": lambda: 1 / self.sqrt(x),
         }
-        return meanings[term.op]() if term.op in meanings else formula(term, operands, exact=True)
+        return meanings[term.op]() if term.op in meanings else formula(term, operands, reals=True)
 
     def laws(self) -> Iterator[Formula]:
         yield from self.known
@@ -112,8 +112,8 @@ class Reals:
 
 
 class Judge:
-    def __init__(self, exact: bool) -> None:
-        self.exact, self.forms = exact, NormalForms(exact)
+    def __init__(self, reals: bool) -> None:
+        self.reals, self.forms = reals, NormalForms(reals)
         self.answers: dict[Hashable, Answer] = {}
         self.efforts: Sequence[int] = EFFORTS
 
@@ -137,12 +137,12 @@ class Judge:
 
     def decide(self, left: Term, right: Term, terms: list[Term], variables: list[Term]) -> Answer:
         def differ(numbers: Sequence[Number]) -> bool:
-            found = evaluate(terms, dict(zip(variables, numbers, strict=True)), self.exact)
+            found = evaluate(terms, dict(zip(variables, numbers, strict=True)), self.reals)
             return self.differ(found[left], found[right], left, terms)
 
         claims, formulas = self.difference(left, right, terms)
         rng = random.Random(0)
-        trials = ([draw(rng, each.element, 3 * k // TRIALS, self.exact) for each in variables] for k in range(TRIALS))
+        trials = ([draw(rng, each.element, 3 * k // TRIALS, self.reals) for each in variables] for k in range(TRIALS))
         for effort in self.efforts:
             solver = z3.Solver()
             solver.set(rlimit=effort, timeout=PATIENCE)
@@ -161,27 +161,27 @@ class Judge:
     def difference(self, left: Term, right: Term, terms: list[Term]) -> tuple[list[Formula], dict[Term, Formula]]:
         """Over real numbers, only where the left side is finite: the right side must then be too."""
         formulas: dict[Term, Formula] = {}
-        reals, given = Reals(), 0
+        model, given = Reals(), 0
         for term in terms:
             operands = [formulas[each] for each in term.operands]
             if term.op == "variable":
-                formulas[term] = z3.Const(f"x{len(formulas)}", sort_of(term.element, self.exact))
+                formulas[term] = z3.Const(f"x{len(formulas)}", sort_of(term.element, self.reals))
             elif term.op == "constant":
-                formulas[term] = literal(term.element, term.data, self.exact)
+                formulas[term] = literal(term.element, term.data, self.reals)
             else:
-                is_real = self.exact and term.is_float
-                formulas[term] = reals.formula(term, operands) if is_real else formula(term, operands, self.exact)
-            given = len(reals.domain) if term is left else given
-        same = z3.And(formulas[left] == formulas[right], *reals.domain[given:])
-        return [*reals.laws(), *reals.domain[:given], z3.Not(same)], formulas
+                is_real = self.reals and term.is_float
+                formulas[term] = model.formula(term, operands) if is_real else formula(term, operands, self.reals)
+            given = len(model.domain) if term is left else given
+        same = z3.And(formulas[left] == formulas[right], *model.domain[given:])
+        return [*model.laws(), *model.domain[:given], z3.Not(same)], formulas
 
     def differ(self, a: Number | None, b: Number | None, left: Term, terms: list[Term]) -> bool:
         if a is None or b is None:
-            return a is not b and not (self.exact and a is None)
+            return a is not b and not (self.reals and a is None)
         if str(a) == str(b) or not (left.is_float and math.isfinite(a) and math.isfinite(b)):
             return str(a) != str(b)
-        is_rough = any(is_estimated(each, self.exact) or (each.op == "constant" and each.data % 1) for each in terms)
-        if not (self.exact and is_rough):
+        is_rough = any(is_estimated(each, self.reals) or (each.op == "constant" and each.data % 1) for each in terms)
+        if not (self.reals and is_rough):
             return True
         slack = Fraction(4, 1 << min(FLOAT_FORMATS[left.element][1], 32))  # a constant or an estimate was rounded
         x, y = Fraction(a), Fraction(b)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import cycle
 
 from eggfold.rules.language.literals import value_of_text
-from eggfold.rules.language.loader import Rule
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Text, subforms
 from eggfold.rules.language.values import Tensor, element_of
 from eggfold.rules.language.vocabulary import Vocabulary
@@ -66,8 +66,11 @@ def named_in(rules: Sequence[Rule]) -> tuple[list[Bound], list[str]]:
 
 class Ladder:
     def __init__(self, rules: Sequence[Rule], vocabulary: Vocabulary, work: float) -> None:
-        self.sides, self.left = {exact: Sides(exact) for exact in (False, True)}, work * len(rules) ** 0.5
-        self.is_exact = False  # in some case
+        self.sides, self.left = (
+            {reals: Sides(reals) for reals in (False, True)},
+            work * len(rules) ** 0.5,
+        )
+        self.has_reals = False  # in some case
         self.instances = [
             Instance(Pattern(rule, vocabulary, heuristics=False), Pattern(rule, vocabulary, heuristics=True))
             for rule in rules
@@ -160,8 +163,8 @@ class Ladder:
         return found
 
     def settle(self, case: Case, instance: Instance, work: Work) -> None:
-        holds, counterexample = self.sides[case.exact].settle(case, work)
-        self.is_exact |= case.exact
+        holds, counterexample = self.sides[case.reals].settle(case, work)
+        self.has_reals |= case.reals
         self.seen.add(key_of(case, instance))
         self.is_proved &= holds is not None
         if holds is False and not (self.refuted and size_of(self.refuted[0]) <= size_of(case)):

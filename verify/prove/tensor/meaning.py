@@ -1,4 +1,4 @@
-"""What StableHLO's elementwise ops mean, in Z3's terms. It shares no code with the folder."""
+"""What StableHLO's elementwise ops mean, in Z3's terms. It shares no code with the tensor folder."""
 
 from __future__ import annotations
 
@@ -103,10 +103,10 @@ DIRECTIONS = {
 }
 
 
-def sort_of(element: str, exact: bool) -> Formula:
+def sort_of(element: str, reals: bool) -> Formula:
     if element not in FLOAT_FORMATS:
         return z3.BitVecSort(element_of(element).width)
-    return z3.RealSort() if exact else z3.FPSort(*FLOAT_FORMATS[element])
+    return z3.RealSort() if reals else z3.FPSort(*FLOAT_FORMATS[element])
 
 
 def unknown(name: str, sort: Formula, *operands: Formula) -> Formula:
@@ -114,11 +114,11 @@ def unknown(name: str, sort: Formula, *operands: Formula) -> Formula:
     return z3.Function(name, *(each.sort() for each in operands), sort)(*operands)
 
 
-def literal(element: str, number: Number, exact: bool) -> Formula:
-    sort = sort_of(element, exact)
+def literal(element: str, number: Number, reals: bool) -> Formula:
+    sort = sort_of(element, reals)
     if element not in FLOAT_FORMATS:
         return z3.BitVecVal(number, sort)
-    if exact:
+    if reals:
         return z3.RealVal(str(number)) if math.isfinite(number) else z3.Real(f"not finite: {number}")
     return z3.simplify(constant(float_bits(float(number)), sort))
 
@@ -131,14 +131,14 @@ def number_in(value: Formula, element: str) -> Number | None:
     return float_of(number_of(value)) if z3.is_fp_value(value) else None
 
 
-def fitted(element: str, number: Number, exact: bool) -> Number:
+def fitted(element: str, number: Number, reals: bool) -> Number:
     """As a constant of that type holds it."""
     if element not in FLOAT_FORMATS:
         kind, width = element_of(element)
         least = -1 << width - 1 if kind == "signed" else 0
         return (int(number) - least) % (1 << width) + least
-    rounded = float_of(number_of(literal(element, number, exact=False)))
-    return Fraction(rounded) if exact and math.isfinite(rounded) else rounded
+    rounded = float_of(number_of(literal(element, number, reals=False)))
+    return Fraction(rounded) if reals and math.isfinite(rounded) else rounded
 
 
 @cache
@@ -150,7 +150,7 @@ def is_lossless(source: str, element: str) -> bool:
         extremes = [math.ldexp(2 - 2.0 ** (1 - precision), most), math.ldexp(1, 2 - most - precision)]
     else:
         extremes = [-1 << width - 1, (1 << width - 1) - 1] if kind == "signed" else [(1 << width) - 1]
-    return all(fitted(element, each, exact=False) == each for each in extremes)
+    return all(fitted(element, each, reals=False) == each for each in extremes)
 
 
 def comparable(x: Formula, element: str, how: str) -> Formula:
@@ -167,18 +167,18 @@ def compare(x: Formula, y: Formula, element: str, how: str, direction: str) -> F
     return bit(DIRECTIONS[direction](x, y))
 
 
-def convert(x: Formula, source: str, element: str, exact: bool) -> Formula:
-    sort, is_signed = sort_of(element, exact), element_of(source).kind == "signed"
+def convert(x: Formula, source: str, element: str, reals: bool) -> Formula:
+    sort, is_signed = sort_of(element, reals), element_of(source).kind == "signed"
     if element == "i1":
         return bit(z3.Not(z3.fpIsZero(x)) if z3.is_fp(x) else x != 0)
     if z3.is_bv(x) and z3.is_bv_sort(sort):
         return resize(x, sort, z3.SignExt if is_signed else z3.ZeroExt)
     if z3.is_bv(x):
         to_float = z3.fpSignedToFP if is_signed else z3.fpUnsignedToFP
-        return z3.ToReal(z3.BV2Int(x, is_signed)) if exact else to_float(NEAREST, x, sort)
+        return z3.ToReal(z3.BV2Int(x, is_signed)) if reals else to_float(NEAREST, x, sort)
     if element in FLOAT_FORMATS:
-        return x if exact else z3.fpFPToFP(NEAREST, x, sort)
-    if exact:
+        return x if reals else z3.fpFPToFP(NEAREST, x, sort)
+    if reals:
         return z3.Int2BV(z3.ToInt(truncated(x)), sort.size())
     whole = to_integer(x, sort, element_of(element).kind == "signed")
     return z3.If(whole.poison, unknown(f"convert to {element}", sort, x), whole.value)
@@ -204,11 +204,11 @@ def on_integers(op: str, element: str, *operands: Formula) -> Formula:
     return z3.If(is_open, chosen, (divide if op == "divide" else remainder)(x, y))
 
 
-def is_estimated(term: Term, exact: bool) -> bool:
-    return term.is_float and term.op in ESTIMATES and (exact or term.op not in IEEE)
+def is_estimated(term: Term, reals: bool) -> bool:
+    return term.is_float and term.op in ESTIMATES and (reals or term.op not in IEEE)
 
 
-def formula(term: Term, operands: Sequence[Formula], exact: bool) -> Formula:
+def formula(term: Term, operands: Sequence[Formula], reals: bool) -> Formula:
     """Of one op, from those of its operands."""
     op, source = term.op, term.operands[-1]
     if op == "select":
@@ -216,25 +216,25 @@ def formula(term: Term, operands: Sequence[Formula], exact: bool) -> Formula:
     if op == "compare":
         return compare(operands[0], operands[1], source.element, *term.data)
     if op == "convert":
-        return convert(operands[0], source.element, term.element, exact)
+        return convert(operands[0], source.element, term.element, reals)
     if not source.is_float:
         return on_integers(op, term.element, *operands)
-    if is_estimated(term, exact):
+    if is_estimated(term, reals):
         return unknown(op, operands[0].sort(), *operands)
-    if op in ROUNDING and not exact:
+    if op in ROUNDING and not reals:
         return z3.fpRoundToIntegral(ROUNDING[op], operands[0])
-    return (REAL if exact else IEEE)[op](*operands)
+    return (REAL if reals else IEEE)[op](*operands)
 
 
-def compute(term: Term, numbers: Sequence[Number], exact: bool, *, estimates: bool = True) -> Number | None:
+def compute(term: Term, numbers: Sequence[Number], reals: bool, *, estimates: bool = True) -> Number | None:
     """One op on numbers. None where the back end may choose, or where exact numbers have no result."""
-    if not is_estimated(term, exact):
-        operands = [literal(x.element, number, exact) for x, number in zip(term.operands, numbers, strict=True)]
-        return number_in(z3.simplify(formula(term, operands, exact)), term.element)
+    if not is_estimated(term, reals):
+        operands = [literal(x.element, number, reals) for x, number in zip(term.operands, numbers, strict=True)]
+        return number_in(z3.simplify(formula(term, operands, reals)), term.element)
     if not estimates:
         return None
     with np.errstate(all="ignore"):
         number = float(ESTIMATES[term.op](*map(np.float64, numbers)))
-    if exact:
+    if reals:
         return Fraction(number) if math.isfinite(number) else None
-    return fitted(term.element, number, exact)
+    return fitted(term.element, number, reals)

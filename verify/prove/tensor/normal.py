@@ -29,8 +29,8 @@ def times(left: Polynomial, right: Polynomial) -> Polynomial:
 class NormalForms:
     """Wrapping integers and real numbers become polynomials. Floats that round only commute."""
 
-    def __init__(self, exact: bool) -> None:
-        self.exact = exact
+    def __init__(self, reals: bool) -> None:
+        self.reals = reals
         self.numbers: dict[Hashable, int] = {}
         self.of_term: dict[Term, int] = {}
         self.polynomials: dict[int, Polynomial] = {}
@@ -48,7 +48,7 @@ class NormalForms:
         return self.polynomials.get(number, {(number,): 1})
 
     def normalize(self, term: Term, operands: list[int]) -> int:
-        is_real = self.exact and term.is_float
+        is_real = self.reals and term.is_float
         if is_real and term.op == "convert" and term.operands[0].is_float:
             return operands[0]
         is_ring = is_real or element_of(term.element).kind in ("signed", "unsigned")

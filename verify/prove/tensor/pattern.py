@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from itertools import count
 
+from eggfold.rules.language.catalogue import helper_term
 from eggfold.rules.language.compute import PATTERNS, PRIMITIVES, in_order
-from eggfold.rules.language.loader import Rule, helper_term
 from eggfold.rules.language.registry import Function, operation
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
-from eggfold.verify.prove.types import Unmodelled
+from eggfold.verify.prove.verdict import Unmodelled
 
 SPLATS = ("Int", "Float")
 HEURISTIC = "worth-"  # such a condition of ours only bounds the search, and seldom holds of small tensors

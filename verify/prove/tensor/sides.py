@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +15,12 @@ from eggfold.verify.prove.tensor.equality import Judge, Values, evaluate
 from eggfold.verify.prove.tensor.meaning import Number, fitted
 from eggfold.verify.prove.tensor.space import ANY
 from eggfold.verify.prove.tensor.terms import NeedsValues, Term, Terms, array_of, subterms
+from eggfold.verify.prove.verdict import Finding
 
 EVALUATION = 8  # the work of one op, besides its elements
 MAX_INDICES = 2  # with more in one case, their values are drawn at random
 INDEX_DRAWS = 4
 FAR_PLACES = (127, -128, 32767, -32768, 2**31 - 1, -(2**31))
-
-
-class Finding(NamedTuple):
-    holds: bool | None  # None if it could only be tested
-    counterexample: str = ""
 
 
 def subtrees(*trees: Tree) -> Iterator[Tree]:
@@ -53,8 +49,8 @@ def size_of(case: Case) -> tuple[bool, int, int]:
 
 
 class Sides:
-    def __init__(self, exact: bool) -> None:
-        self.exact, self.terms, self.judge = exact, Terms(exact), Judge(exact)
+    def __init__(self, reals: bool) -> None:
+        self.reals, self.terms, self.judge = reals, Terms(reals), Judge(reals)
         self.fixed: dict[Term, Term] = {}  # the values of indices
         self.has_indices = False
 
@@ -127,7 +123,7 @@ class Sides:
         for name, leaf in leaves.items():
             elements = self.elements(leaf)
             for term in elements.array.flat:
-                values.setdefault(term, fitted(term.element, len(values) + 1, self.exact))
+                values.setdefault(term, fitted(term.element, len(values) + 1, self.reals))
             yield f"{spoken(name)} = {self.shown(elements, values)}"
         for name, value in case.bindings.items():
             if isinstance(value, Dense) and not name.startswith("#"):
@@ -137,7 +133,7 @@ class Sides:
 
     def shown(self, elements: Dense, values: Values) -> str:
         terms = subterms(*elements.array.flat)
-        found = evaluate(terms, {each: values[each] for each in terms if each.op == "variable"}, self.exact)
+        found = evaluate(terms, {each: values[each] for each in terms if each.op == "variable"}, self.reals)
         numbers = array_of(
             (spelt_number(found[each], each.element) for each in elements.array.flat), elements.type.shape
         )

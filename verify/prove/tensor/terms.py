@@ -57,10 +57,10 @@ class NeedsValues(Exception):
 
 
 class Terms:
-    """An `Arithmetic`. With `exact`, floats are real numbers."""
+    """An `Arithmetic`. With `reals`, floats are real numbers."""
 
-    def __init__(self, exact: bool) -> None:
-        self.exact = exact
+    def __init__(self, reals: bool) -> None:
+        self.reals = reals
         self.in_any_order = False  # within an op that leaves the order of its sum open
         self.made: dict[Hashable, Term] = {}
 
@@ -71,7 +71,7 @@ class Terms:
     def constant(self, element: str, number: Number) -> Term:
         key = (element, str(number))  # 0.0 == -0.0
         if key not in self.made:
-            number = fitted(element, number, self.exact)
+            number = fitted(element, number, self.reals)
             self.made[key] = self.made.setdefault((element, str(number)), Term("constant", element, (), number))
         return self.made[key]
 
@@ -98,20 +98,20 @@ class Terms:
             lower = self.constant(element, last.data - 1)
             rest = self.apply(op, element, (first, lower)) if last.data else None
             return self.apply("multiply", element, (first, rest)) if rest else self.constant(element, 1)
-        if self.exact and is_float and op in ("maximum", "minimum"):
+        if self.reals and is_float and op in ("maximum", "minimum"):
             kept = [each for each in operands if each.data != (-math.inf if op == "maximum" else math.inf)]
             if len(kept) == 1:
                 return kept[0]
-        if self.in_any_order and is_float and not self.exact and op in ("add", "multiply"):
+        if self.in_any_order and is_float and not self.reals and op in ("add", "multiply"):
             return Term(op, element, operands, ("in any order",))
         term = Term(op, element, operands, data)
         if all(each.op == "constant" for each in operands):
-            number = compute(term, [each.data for each in operands], self.exact, estimates=False)
+            number = compute(term, [each.data for each in operands], self.reals, estimates=False)
             return term if number is None else Term("constant", element, (), number)
         return term
 
     def rounds(self, term: Term) -> bool:
-        return term.is_float and not self.exact
+        return term.is_float and not self.reals
 
     def map(self, op: str, element: str, operands: Sequence[Dense], *attributes: Any) -> Array:
         rows = zip(*(np.ravel(each.array).tolist() for each in operands), strict=True)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from eggfold.rules.language.loader import Rule
 from eggfold.rules.language.preparing import prepared
+from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import show
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.verify.prove.tensor.ladder import ELEMENTS, Ladder
 from eggfold.verify.prove.tensor.sides import MAX_INDICES
-from eggfold.verify.prove.types import RuleVerdict, Unmodelled
+from eggfold.verify.prove.verdict import RuleVerdict, Unmodelled
 
 WORK, USERS_WORK = 70_000, 400_000  # for one rule; there are many of ours
 
@@ -47,7 +47,7 @@ def proof(ladder: Ladder) -> RuleVerdict:
     met = {op for each in ladder.instances if each.first for op in each.pattern.heads()}
     if unmet := sorted({op for each in patterns for op in each.heads()} - met):
         notes.append(f"no case met its conditions with {', '.join(unmet)}")
-    if ladder.is_exact:
+    if ladder.has_reals:
         notes.append("floats are real numbers" + " where it needs fast math" * (not patterns[0].rule.fast_math))
     if ladder.is_proved and not draws_numbers:
         return RuleVerdict("proved", f"for all values {extent} ({'; '.join(notes)})")
