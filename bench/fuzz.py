@@ -30,7 +30,7 @@ from eggfold.verify.check.equivalence import quick_check
 from eggfold.verify.check.inputs import Inputs, Scenario
 from eggfold.verify.check.runs import entries_of, run
 from eggfold.verify.choices import Seeded
-from eggfold.verify.generate.programs import generate
+from eggfold.verify.generate.programs import SHAPES, generate
 from eggfold.verify.interpret.arithmetic import EXACT, REAL, ROUNDED
 from eggfold.verify.interpret.interpreter import Interpreter
 from eggfold.verify.interpret.symbols import symbols_of
@@ -52,6 +52,7 @@ OPTIONS = {
     "fast-math": {"cost": "tensor", "fast_math": True},
     "exact": {"fast_math": True, "inline": True},
 }
+FAMILIES = sorted({shape.__module__.rpartition(".")[2] for shape in SHAPES})
 PATIENCE = 3600  # processor time is limited instead, so that a busy machine changes no outcome
 
 
@@ -126,6 +127,7 @@ class Fuzzer:
     final: bool
     xla: bool
     command: str | None
+    focus: str | None
 
     def setting(self, seed):
         return self.kinds[seed % len(self.kinds)], self.options[seed // len(self.kinds) % len(self.options)]
@@ -133,6 +135,8 @@ class Fuzzer:
     def program(self, seed):
         dialects, options = self.setting(seed)
         without = ["rounding"] * (options == "exact") + ["dynamic_sizes"] * self.xla
+        if self.focus and dialects != "arith":
+            without += [shape.__name__ for shape in SHAPES if not shape.__module__.endswith(self.focus)]
         return generate(random.Random(seed), dialects, without=without)
 
     def optimized(self, text, options, matches):
@@ -188,6 +192,7 @@ class Fuzzer:
 @click.option("--first", default=0, help="The first seed.")
 @click.option("--dialects", "kinds", multiple=True, default=["util", "func", "llvm", "arith"], help="Repeatable.")
 @click.option("--options", multiple=True, default=["default"], type=click.Choice(list(OPTIONS)), help="Repeatable.")
+@click.option("--focus", type=click.Choice(FAMILIES), help="Only this family of shapes, whose rare faults then show.")
 @click.option("--peer", is_flag=True)
 @click.option("--final", is_flag=True, help="Also feed each result back in.")
 @click.option("--xla", is_flag=True)

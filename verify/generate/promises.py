@@ -62,7 +62,7 @@ def travelling(b: Builder, compute: Compute, least: int) -> Compute:
     def along(path: Path, inner: Compute) -> Compute:
         return lambda operands: path(b, inner, operands)
 
-    for path in b.choices.repeat(lambda: b.choices.pick(PATHS), 25, 2, least):
+    for path in b.choices.repeat(lambda: b.choices.pick((*PATHS, through_branch)), 45, 3, least):
         compute = along(path, compute)
     return compute
 
