@@ -31,6 +31,7 @@ class Budget:
         self.room = int(min(LEAST_ROOM + ROOM_PER_TERM * terms, terms + readable, limits.nodes))
         self.full = terms + self.room  # e-nodes
         self.nodes, self.requests, self.is_spent = terms, 0, False
+        self.counted = terms  # e-nodes, when the room was last checked
         self.rows_left = ROWS_PER_NODE * self.room  # for the steps that a scout tries
 
     def count(self, sizes: Mapping[str, int]) -> int:
@@ -48,8 +49,10 @@ class Budget:
         return self.nodes <= self.full and self.requests <= ROWS_PER_NODE * self.room and not self.is_late()
 
     def has_room(self, sizes: Mapping[str, int], matches: int) -> bool:
-        """After an iteration with this many matches. Very many foretell a next one that cannot be stopped."""
-        self.is_spent = self.is_spent or self.count(sizes) > self.full or matches > self.room
+        """After an iteration. Very many matches, or steep growth, foretell a next one that cannot be stopped."""
+        nodes = self.count(sizes)
+        foretold, self.counted = nodes * nodes / max(self.counted, 1), nodes
+        self.is_spent = self.is_spent or nodes > self.full or matches > self.room or foretold > 2 * self.full
         return not self.is_spent
 
     def renew(self) -> None:

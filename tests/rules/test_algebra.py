@@ -170,6 +170,16 @@ def test_constants_that_fast_math_makes_equal_do_not_stop_the_rest(x):
     assert 4 * flops(optimized(text)) <= flops(text)
 
 
+@pytest.mark.parametrize(("disable", "stop"), [([], "saturated"), (["transpose-float"], "node limit")])
+def test_layouts_that_all_equal_each_other_do_not_run_away(disable, stop):
+    def function(x):
+        zeros = jnp.zeros((8, 8, 2)).transpose(2, 0, 1).transpose(1, 0, 2)
+        return jnp.tensordot(zeros, x, (0, 0)) - jnp.tensordot(zeros, -jnp.ones(8), (0, 0))
+
+    report = eggfold.optimize(lowered(function, (8,)), cost="tensor", fast_math=True, disable=disable).report
+    assert (report.stop_reason, report.nodes < 30_000) == (stop, True)
+
+
 def test_the_norm_of_a_product_that_cancels_is_not_taken_from_its_gram_matrix():
     def function(s, w):
         s = jnp.concatenate([s[:8], s[:8] * (1 + 1e-3)])
