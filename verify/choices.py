@@ -30,10 +30,17 @@ class Choices(ABC):
 
     def repeat(self, action: Callable[[], T], percent: int, most: int, least: int = 0) -> list[T]:
         """After `least` times, go on with this chance."""
-        results = [self.together(action) for _ in range(least)]
-        while len(results) < most and (more := self.together(lambda: [action()] if self.chance(percent) else [])):
+        results: list[T] = []
+
+        def once_more() -> list[T]:
+            return [action()] if self.goes_on(percent, must=len(results) < least) else []
+
+        while len(results) < max(most, least) and (more := self.together(once_more)):
             results += more
         return results
+
+    def goes_on(self, percent: int, *, must: bool) -> bool:
+        return must or self.chance(percent)
 
 
 class Seeded(Choices):
@@ -65,6 +72,10 @@ class Drawn(Choices):
 
     def together(self, action: Callable[[], T]) -> T:
         return self.draw(unit(action))
+
+    def goes_on(self, percent: int, *, must: bool) -> bool:
+        """It draws either way, so that a later unit can take the place of a first one that shrinking deletes."""
+        return self.chance(percent) or must
 
 
 def strategy(build: Callable[[Choices], T]) -> st.SearchStrategy[T]:

@@ -2,7 +2,7 @@ import random
 
 import pytest
 from case_files import read
-from hypothesis import find, given, settings
+from hypothesis import Phase, find, given, settings
 from iree.compiler.passmanager import PassManager
 from support import SCALE
 
@@ -66,8 +66,14 @@ def test_a_pass_as_the_manual_shows(program):
 
 
 def test_programs_shrink():
-    smallest = find(programs("util"), lambda text: "util.call" in text, settings=REPEATABLE)
-    assert len(smallest.splitlines()) <= 12, smallest
+    """How small a program gets depends on the shape that holds its call, so not every seed ends at the smallest."""
+
+    def lines(seed, *phases):
+        chosen = settings(database=None, deadline=None, phases=phases)
+        found = find(programs("util"), lambda text: "util.call" in text, settings=chosen, random=random.Random(seed))
+        return len(found.splitlines())
+
+    assert any(lines(seed, Phase.generate, Phase.shrink) <= 12 < lines(seed, Phase.generate) for seed in range(20))
 
 
 def test_unknown_dialects_are_refused():
