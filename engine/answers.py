@@ -42,10 +42,11 @@ class Answers:
         self.questions, self.constants, self.terms = rule_set.questions, constants, constants.terms
         self.types: dict[Tensor | str, Type] = {}
 
-    def give(self, egraph: EGraph, affords: Callable[[], bool]) -> bool:
-        """Whether any question had an answer."""
+    def give(self, egraph: EGraph, affords: Callable[[], bool], most: int) -> bool:
+        """Whether any question had an answer. Past `most` in a table they are not even read, as none is afforded."""
         sizes = egraph.sizes() if self.questions else {}
-        asked = sorted(row for table in QUESTIONS if sizes.get(table) for row in egraph.numbers(table, sizes[table]))
+        counts = {table: min(sizes[table], most + 1) for table in QUESTIONS if table in sizes}
+        asked = sorted(row for table, count in counts.items() for row in egraph.numbers(table, count))
         for row in asked:
             if affords() and self.answer(row):
                 egraph.agenda.answered.add(row[0])

@@ -34,6 +34,10 @@ class Budget:
         self.counted = terms  # e-nodes, when the room was last checked
         self.rows_left = ROWS_PER_NODE * self.room  # for the steps that a scout tries
 
+    @property
+    def most_requests(self) -> int:
+        return ROWS_PER_NODE * self.room
+
     def count(self, sizes: Mapping[str, int]) -> int:
         return sum(size for name, size in sizes.items() if name in self.constructors)
 
@@ -46,7 +50,7 @@ class Budget:
     def affords_request(self) -> bool:
         """Each answer of a Python function is taken to make a node, until the nodes are next counted."""
         self.nodes, self.requests = self.nodes + 1, self.requests + 1
-        return self.nodes <= self.full and self.requests <= ROWS_PER_NODE * self.room and not self.is_late()
+        return self.nodes <= self.full and self.requests <= self.most_requests and not self.is_late()
 
     def has_room(self, sizes: Mapping[str, int], matches: int) -> bool:
         """After an iteration. Very many matches, or steep growth, foretell a next one that cannot be stopped."""

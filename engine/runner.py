@@ -86,7 +86,7 @@ class Runner:
             return False
         if self.is_safe(*(asking := [ASKS_IN[ruleset] for ruleset in rulesets])):
             self.egraph.run(*asking)
-        return self.answers.give(self.egraph, self.affords_request)
+        return self.answers.give(self.egraph, self.affords_request, self.budget.most_requests)
 
     def is_safe(self, *rulesets: str) -> bool:
         """Whether one step stays within the limits. Our own rules do, unless users' rules have fed them."""
