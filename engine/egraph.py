@@ -170,7 +170,9 @@ class EGraph:
 
     def load(self, rows: dict[str, list[Row]], *rulesets: str) -> None:
         """Takes the rows away. The rulesets run in the same iteration."""
-        if not (rows or rulesets):
+        if not rows:
+            if rulesets:
+                self.command(self.prepare(*rulesets))
             return
         if self.loaded is not None:
             self.loaded.append(dict(rows))

@@ -7,6 +7,7 @@ import random
 import re
 import subprocess
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 from iree.compiler.tools.binaries import find_tool
 
 from eggfold.ir import schema
+from eggfold.ir.graphs import reachable
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.verify.check.arrays import Style, draw_array
@@ -111,15 +113,17 @@ def check(before: Program, after: Program, *, examples: int, seed: int, fast_mat
     return Verdict("same", "\n".join([summary, *(f"not called directly: {reason}" for reason in skipped.values())]))
 
 
-def reached_from(names: set[str], program: Program) -> set[str]:
+def reached_from(names: set[str], program: Program) -> Collection[str]:
     """These functions, and all that they call."""
+
+    def callees(name: str) -> set[str]:
+        roles = ((op, op.traits.role) for op in walk(symbols[name]))
+        called = {op.attributes[role.callee].value for op, role in roles if isinstance(role, schema.Call)}
+        return called & symbols.keys()
+
     with program.inside():
-        symbols, pending = symbols_of(program), list(names)
-        for name in pending:
-            calls = ((op, op.traits.role) for op in walk(symbols[name]))
-            callees = {op.attributes[role.callee].value for op, role in calls if isinstance(role, schema.Call)}
-            pending += (callees & symbols.keys()).difference(pending)
-    return set(pending)
+        symbols = symbols_of(program)
+        return reachable(names, callees)
 
 
 def is_valid(results: list[Any] | str, fast_math: bool) -> bool:

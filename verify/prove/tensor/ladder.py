@@ -66,10 +66,8 @@ def named_in(rules: Sequence[Rule]) -> tuple[list[Bound], list[str]]:
 
 class Ladder:
     def __init__(self, rules: Sequence[Rule], vocabulary: Vocabulary, work: float) -> None:
-        self.sides, self.left = (
-            {reals: Sides(reals) for reals in (False, True)},
-            work * len(rules) ** 0.5,
-        )
+        self.sides = {reals: Sides(reals) for reals in (False, True)}
+        self.left = work * len(rules) ** 0.5
         self.has_reals = False  # in some case
         self.instances = [
             Instance(Pattern(rule, vocabulary, heuristics=False), Pattern(rule, vocabulary, heuristics=True))
