@@ -1,6 +1,7 @@
-"""`eggfold.jax.jit` beside `jax.jit`, on one core: python bench/jax_jit.py [shared|more]... [-k NAME]...
+"""`eggfold.jax.jit` beside `jax.jit`, on one core: python bench/jax_jit.py [shared|more|constants]... [-k NAME]...
 
-`shared` has the programs of ../shared/tensor, and `more` those of tensor_programs.py.
+`shared` has the programs of ../shared/tensor, and `more` those of tensor_programs.py. `constants` has products of
+closed-over weights, which XLA's constant folder is slow to multiply: read their first calls.
 """
 
 import os
@@ -66,6 +67,13 @@ def more():
         yield name, lambda jit, function=function: jit(function), as_function(text_of(name))[1]
 
 
+def constants():
+    for dtype in ("float32", "bfloat16"):
+        given, a, b = (jax.random.normal(jax.random.key(n), (m, 512), dtype) for n, m in enumerate((4, 512, 512)))
+        for name, second in (("two_weights", b), ("tied_weights", a)):
+            yield f"{name}_{dtype}", lambda jit, a=a, second=second: jit(lambda x: (x @ a) @ second.T), [given]
+
+
 def compare(name, decorate, arguments):
     """Prints a row, and returns its speedups."""
     calls, waits, results, arguments = [], [], [], jax.device_put(arguments)
@@ -104,4 +112,4 @@ os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before XLA counts the
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 if __name__ == "__main__":
-    main({"shared": shared, "more": more})
+    main({"shared": shared, "more": more, "constants": constants})
