@@ -26,7 +26,7 @@ class Scale(NamedTuple):
     most_trips: int  # of a whole nest
 
 
-SMALL = Scale((4, 16, 32, 32, 64, 64, 128, 256, 2048), (4, 8, 32), 2**18, 32)
+SMALL = Scale((4, 16, 32, 32, 64, 64, 128, 256, 8192), (4, 8, 32), 2**19, 32)
 LARGE = Scale((4, 16, 64, 128, 512, 1024, 4096, 32768), (16, 1000, 20_000, 100_000), 2**27, 10**7)
 SHARDED = Scale((4, 8, 16, 64, 128, 256, 1024), (8, 64), 2**24, 512)
 
@@ -215,7 +215,9 @@ class Writer:
         blocks = [self.product, self.scaling, self.sum, self.broadcast]
         if x.shape:
             blocks += [self.matmul, self.difference] * 4 + [self.layout, self.masking, self.left_out, self.scaling]
-            blocks += [self.penalty, self.left_out, self.nonlinear] * self.is_float
+            blocks += [self.penalty, self.nonlinear] * self.is_float
+        if x.shape and self.is_float and self.scale == SMALL:  # only what is run can show a loss of accuracy
+            blocks += [self.difference, self.scaling, self.left_out, self.penalty] * 3
         if self.trips * min(self.scale.trips) <= self.scale.most_trips:
             blocks += [self.loop] * (1 if self.trips > 1 else 16 if self.scale == LARGE else 2)
         return blocks
@@ -237,7 +239,7 @@ class Writer:
     def shape(self, rank):
         shape = ()
         for _ in range(rank):
-            shape += (self.size((16, *shape)),)  # leaves room to grow
+            shape += (self.size((8, *shape)),)  # leaves room to grow
         return tuple(self.pick.sample(shape, rank))
 
     def axis(self, x):
@@ -343,12 +345,12 @@ class Writer:
 
     def difference(self, x):
         """Of values that are near each other when the data has an offset."""
-        axis = self.axis(x)
+        axis = min(self.axis(x), self.axis(x))  # mostly of rows, since a matmul sums the last axis
         size, before = x.shape[axis], ":, " * axis
-        match self.pick.randrange(4):
-            case 0 | 1 if size * math.prod(x.shape) <= self.scale.most_elements:
+        match self.pick.randrange(5):
+            case 0 | 1 | 2 if size * math.prod(x.shape) <= self.scale.most_elements:
                 return f"{x}[{before}:, None] - {x}[{before}None]", without(x.shape, axis, size, size)
-            case 2 if size > 1:
+            case 3 if size > 1:
                 return f"{x}[{before}1:] - {x}[{before}:-1]", without(x.shape, axis, size - 1)
         return (
             f"{x} - {x}.{self.pick.choice(['max', 'mean' if self.is_float else 'min'])}({axis}, keepdims=True)",
@@ -362,12 +364,12 @@ class Writer:
         return f"jnp.where({self.input(shape, 'flags')}, {x}, {self.pick.choice([0, 0, 1])})", x.shape
 
     def penalty(self, x):
-        """What is penalized then drops out, or its size would hide the errors of the rest."""
-        axis, huge = self.axis(x), 1e4 if self.real == "float16" else 1e9
+        """The result is clipped, or the size of what is penalized would hide the errors of the rest."""
+        huge = 1e4 if self.real == "float16" else 1e9
         x = self.let(f"{x} + -{huge:g} * (1 - {self.input(self.partial(x.shape), 'mask')})", x.shape)
-        if len(x.shape) > 1 and self.pick.random() < 0.5:
-            x = self.let(f"{x}.sum({axis})", without(x.shape, axis))
-        return f"jnp.maximum({x}, -100)", x.shape
+        if self.pick.random() < 0.7:
+            x = self.let(*self.pick.choice(self.cutting())(x))
+        return f"jnp.clip({x}, -100, 100)", x.shape
 
     def one_hot(self, x):
         count = self.size(x.shape[:-1], x.shape[-1:])
