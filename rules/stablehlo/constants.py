@@ -8,9 +8,10 @@ import numpy as np
 from eggfold.rules.language.functions import infer_as, static
 from eggfold.rules.language.registry import function, operation
 from eggfold.rules.language.values import MAX_ELEMENTS, Dense, Tensor
-from eggfold.rules.stablehlo.numbers import Numbers, bounds
+from eggfold.rules.stablehlo.numbers import Numbers, Unrounded, bounds
 
 MAX_WORK = 1 << 16  # multiplications in one fold
+PRODUCTS = ("stablehlo.dot", "stablehlo.dot_general")
 SMALL = 16  # a constant of up to this many elements may be larger than those that it is made from
 
 
@@ -76,4 +77,11 @@ def fold(op: str, result: Tensor, *fields: Any) -> Dense | None:
     too_large = max(each.size for each in (result, *types)) > MAX_ELEMENTS or result.size > max(stored, SMALL)
     if too_large or meaning.multiplies(result, *types, *attributes) > MAX_WORK:
         return None
-    return Dense(result, np.asarray(meaning.evaluate(Numbers(), result, *fields)))
+    combiner = attributes[-1] if op == "stablehlo.reduce" else "add" if op in PRODUCTS else ""
+    if result.kind != "float" or combiner not in ("add", "multiply"):
+        return Dense(result, np.asarray(meaning.evaluate(Numbers(), result, *fields)))
+    precise = Unrounded().rounded(result.element, meaning.evaluate(Unrounded(), result, *fields))
+    if op in PRODUCTS or (combiner == "add" and not np.signbit(operands[1].array)):
+        return Dense(result, precise)
+    plain = np.asarray(meaning.evaluate(Numbers(), result, *fields))  # it may be -0.0, which no fraction is
+    return Dense(result, plain) if np.array_equal(plain, precise) else None

@@ -2,15 +2,18 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from eggfold.rules.exact import POINTS
 from eggfold.rules.language.dense import dtype_of
-from eggfold.rules.language.values import FLOAT_FORMATS, Array, Dense, NoMatch, element_of
+from eggfold.rules.language.values import FLOAT_FORMATS, Array, Dense, NoMatch, dense, element_of
 
+LARGEST = int(sys.float_info.max)
 DIRECTIONS = {
     "EQ": operator.eq,
     "NE": operator.ne,
@@ -153,3 +156,22 @@ class Numbers:
         result = self.numbers(element, exact)
         require(~np.isnan(result) & is_normal(element, exact) & ((result == exact) | (op in ON_FLOATS)))
         return result
+
+
+class Unrounded(Numbers):
+    """Sums and products of finite floats as fractions, which are more precise than any order or accumulator."""
+
+    def map(self, op: str, element: str, operands: Sequence[Dense], *attributes: Any) -> Array:
+        if op == "convert":  # a back end may or may not round a product's operands to the type of its result
+            require((converted := super().map(op, element, operands)) == operands[0].array)
+            return converted
+        for array in (x.array for x in operands if x.array.dtype != object):
+            require(np.isfinite(array) & is_normal(element, array))
+        exact = np.asarray(RING[op](*(each(Fraction, x.array) for x in operands)), object)
+        require(abs(exact) <= LARGEST)
+        if op == "multiply":  # nor need it round a product before it adds it, which shows if a double cannot hold it
+            require(each(lambda x: float(x) == x, exact))
+        return exact
+
+    def rounded(self, element: str, array: Array) -> Array:
+        return super().map("convert", element, [dense("f64", np.asarray(array).astype(float))])

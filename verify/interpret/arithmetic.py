@@ -1,6 +1,7 @@
 """What the floats of a run are: the program's own formats, real numbers as doubles, or exact fractions."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
@@ -35,16 +36,22 @@ class Arithmetic:
         if terms.dtype.kind not in "fc":
             return np.add.reduce(terms, axis=-1, dtype=terms.dtype)
         total: Array = np.add.reduce(np.ascontiguousarray(np.sort(terms)), axis=-1, initial=-0.0)
-        # NumPy's vector sort of floats may turn one zero into the other.
-        return total + np.where(np.signbit(terms).all(-1), -0.0, 0.0) if terms.dtype.kind == "f" else total
+        if terms.dtype.kind == "c":
+            return total
+        total, is_finite = (
+            np.array(total),
+            np.abs(terms).max(-1, initial=0) < sys.float_info.max / (terms.shape[-1] + 1),
+        )
+        total[is_finite] = [*map(math.fsum, terms[is_finite].tolist())]
+        return np.where(total == 0, np.where(np.signbit(terms).all(-1), -0.0, 0.0), total)
 
     def product(self, left: Array, right: Array, element: Element) -> Array:
-        """Of two stacks of matrices. As in a sum of an elementwise product, each term is rounded."""
+        """Of two stacks of matrices. Only the sum is rounded to the element type."""
         if self.is_real or not element.is_inexact:
             return left @ right
         rows = max(TERMS_AT_ONCE // max(right.size, 1), 1)
         pieces = (left[:, start : start + rows, None] for start in range(0, max(left.shape[1], 1), rows))
-        return 0.0 + np.concatenate([self.total(element.fit(each * right.mT[:, None])) for each in pieces], axis=1)
+        return 0.0 + np.concatenate([self.total(each * right.mT[:, None]) for each in pieces], axis=1)
 
     def scalar(self, value: Datum, type_: str, operands: Sequence[Datum]) -> Datum:
         """The result of a scalar op that rounds."""
