@@ -6,7 +6,7 @@ import numpy as np
 
 from eggfold.rules.language.registry import define
 from eggfold.rules.language.values import Arithmetic, Array, Dense, Ints, Operation, Tensor, dense, element_of
-from eggfold.rules.tensor import lifting, masks, products, takes  # noqa: F401
+from eggfold.rules.tensor import accuracy, lifting, masks, products, takes  # noqa: F401
 from eggfold.rules.tensor.spec import Spec, is_distinct, outside, replaced
 
 INTEGERS = ("signed", "unsigned")

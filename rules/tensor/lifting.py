@@ -34,18 +34,6 @@ def numeric(type_: Tensor) -> bool:
 
 
 @function
-def wide(type_: Tensor) -> bool:
-    """A back end sums a product of 16-bit floats in 32 bits, and may not do the same for a `reduce`."""
-    return type_.element not in ("f16", "bf16")
-
-
-@function
-def has_reciprocals(type_: Tensor) -> bool:
-    """In 16 bits, the rounding of one would be a large share of the error."""
-    return type_.kind == "float" and wide(type_)
-
-
-@function
 def splat_spec(result: Tensor) -> Spec:
     require(result.size > 1)
     return spec([()], (0,), (result.size,))
@@ -122,7 +110,7 @@ def in_steps(s: Spec) -> tuple[Spec, Spec]:
 
 @function
 def as_sum(s: Spec, x: Tensor) -> tuple[Tensor, Ints]:
-    require(wide(x) and s.summed and is_distinct(s.ins[0]) and inside(s.ins[0], s.out) == s.out)
+    require(s.summed and is_distinct(s.ins[0]) and inside(s.ins[0], s.out) == s.out)
     s = fitted(s, x)
     return s.type(s.ins[0], x), positions(s.ins[0], s.summed)
 
@@ -179,10 +167,10 @@ def worth_splitting(s: Spec, split: Spec) -> bool:
 
 
 @function
-def as_summed_multiply(s: Spec, x: Tensor) -> tuple[Spec, Spec]:
+def as_summed_multiply(s: Spec) -> tuple[Spec, Spec]:
     """Never for a stated precision: the `multiply` would forget it, and could become part of a less precise product."""
     a, b = s.ins
     is_plain = s.mode == PLAIN and not has_rows_and_columns(s)
-    require(wide(x) and s.contracts and s.is_tight and set(b) <= set(a))
+    require(s.contracts and s.is_tight and set(b) <= set(a))
     require(is_plain or (s.mode == Mode(DEFAULT) and not s.is_matmul))
     return s.of([a, b], a), s.of([a], s.out)

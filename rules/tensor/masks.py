@@ -4,7 +4,9 @@ from eggfold.rules.language.registry import function
 from eggfold.rules.language.values import Tensor, element_of
 from eggfold.rules.tensor.lifting import axes
 from eggfold.rules.tensor.spec import (
+    FIRST,
     OUT,
+    Mode,
     Spec,
     align,
     distinct,
@@ -72,6 +74,11 @@ def masked(s: Spec, x: Tensor) -> Spec:
     """The product of a mask, arranged by `s`, with a tensor of the shape that it has then."""
     require(not s.summed and x.kind != "boolean")
     return s.of([s.ins[0], s.out], s.out)
+
+
+@function
+def selecting(s: Spec) -> Spec:
+    return s.of(s.ins, s.out, Mode(mask=FIRST))
 
 
 @function

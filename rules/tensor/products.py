@@ -5,6 +5,7 @@ from math import prod
 from eggfold.rules.language.registry import function
 from eggfold.rules.language.values import Tensor
 from eggfold.rules.tensor.spec import (
+    FIRST,
     OUT,
     PLAIN,
     Mode,
@@ -24,7 +25,7 @@ CLEARLY_LESS = 0.75
 
 def common_mode(s: Spec, t: Spec) -> Mode:
     """Products of different precisions do not mix, and one that is summed in another type stays as it is."""
-    modes = {s.mode, t.mode} - {PLAIN}
+    modes = {each.mode._replace(mask=0) for each in (s, t)} - {PLAIN}
     require(len(modes) <= 1 and not any(mode.accumulator for mode in modes))
     return next(iter(modes), PLAIN)
 
@@ -36,7 +37,7 @@ def repeats(s: Spec, t: Spec) -> int:
 
 @function
 def swapped(s: Spec) -> Spec:
-    return s.of(s.ins[::-1], s.out, s.mode)
+    return s.of(s.ins[::-1], s.out, s.mode._replace(mask=-s.mode.mask))
 
 
 @function
@@ -46,7 +47,7 @@ def composed(s: Spec, t: Spec) -> Spec:
     require(repeats(s, t) == 1)
     is_summed_again = (s.summed and t.summed) or not is_distinct(s.ins[0])
     mode = common_mode(s, t) if is_summed_again else max(s.mode, t.mode)
-    return s.of([*t.ins, *s.ins[1:]], s.out, mode)
+    return s.of([*t.ins, *s.ins[1:]], s.out, mode._replace(mask=s.mode.mask or t.mode.mask))
 
 
 @function
@@ -81,13 +82,14 @@ def second_alone(s: Spec) -> Spec:
 
 @function
 def regrouped(s: Spec, t: Spec) -> Pair:
-    """(a b) c as a (b c)."""
+    """(a b) c as a (b c). The mask of a select may only come to cover more."""
+    require(not s.mode.mask and t.mode.mask in (0, FIRST))
     mode = common_mode(s, t)
     s, t = align(s, t)
     require(repeats(s, t) == 1)
     (a, b), c = t.ins, s.ins[1]
     middle = product_order(s, b, c, s.out + a)
-    return s.of([a, middle], s.out, mode), s.of([b, c], middle, mode)
+    return s.of([a, middle], s.out, mode._replace(mask=t.mode.mask)), s.of([b, c], middle, mode)
 
 
 def is_larger_than_its_operands(s: Spec) -> bool:
@@ -107,9 +109,8 @@ def worth_rows(s: Spec) -> bool:
 
 
 @function
-def worth_without_squares(s: Spec, t: Spec) -> bool:
-    """Whether `s` cannot be the square of a sum in `t`."""
-    return not (worth_rows(s) and t.summed)
+def worth_unmasking(s: Spec) -> bool:
+    return s.mode.mask == FIRST and worth_scaling(s)
 
 
 @function
@@ -204,7 +205,7 @@ def is_linear(s: Spec) -> bool:
 def factored(s: Spec, t: Spec) -> Spec:
     """For two products with one second operand and one result: `t`'s first operand as `s` has its."""
     mode = common_mode(s, t)
-    require(s.mode == t.mode and s.is_tight and t.is_tight)
+    require(s.mode == t.mode == mode and s.is_tight and t.is_tight)
     left, right = align(s, t, (1, 1), (OUT, OUT))
     require(left.of(left.ins, left.out, mode) == s and right.of(right.ins, right.out, mode) == t)
     require(set(left.ins[0]) == set(right.ins[0]))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from eggfold.rules.language.values import Ints, NoMatch, Tensor
 
 OUT = -1  # the position of the result among a spec's groups
+FIRST = 1  # of a product's operands; the second is -1
 
 
 class Mode(NamedTuple):
@@ -18,6 +19,7 @@ class Mode(NamedTuple):
 
     precision: str = ""  # empty if it was no `dot_general`, and so has the full precision of its type
     accumulator: str = ""  # the result's element type, if it is not the operands'
+    mask: int = 0  # the operand that was the condition of a select, if one was
 
 
 PLAIN = Mode()
@@ -125,7 +127,7 @@ def spec(ins: Sequence[Sequence[int]], out: Sequence[int], sizes: Sequence[int],
             merged.append(sizes[index])
     *operands, result = (tuple([numbers[index] for index in group if index in numbers]) for group in groups)
     found = Spec(tuple(operands), result, tuple(merged))
-    return found._replace(mode=mode) if mode.accumulator or (mode.precision and found.contracts) else found
+    return found._replace(mode=mode if mode.accumulator or found.contracts else Mode(mask=mode.mask))
 
 
 def parts(*sizes: int) -> Spec:

@@ -12,7 +12,7 @@ from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.verify.prove.verdict import Unmodelled
 
 SPLATS = ("Int", "Float")
-HEURISTIC = "worth-"  # such a condition of ours only bounds the search, and seldom holds of small tensors
+GUARDS = ("worth-", "accurate-")  # a rule of ours must be true without these, which seldom hold of small tensors
 Steps = list[tuple[Expr, Expr]]
 RELATIONS: dict[str, Function] = {"Empty": lambda type_: not type_.size}  # of core.egg
 BLIND_TO_SHAPES = {  # of a type, these read only the element
@@ -60,7 +60,7 @@ class Pattern:
             is_pattern = any(fact in (("=", name, term), ("=", term, name)) for name, term in patterns.items())
             if is_pattern or fact.head == "Static" or self.allows_any_values(fact):
                 continue
-            if heuristics or not (rule.built_in and fact.head.startswith(HEURISTIC)):
+            if heuristics or not (rule.built_in and fact.head.startswith(GUARDS)):
                 (self.facts if self.is_computable(fact) else self.ignored).append(fact)
         self.facts = list(map(self.with_types, self.facts))
         self.equations = [(root, self.with_types(other)) for root, other in self.equations]
