@@ -10,6 +10,7 @@ from iree.compiler import ir
 from eggfold.extract.cost import CostModel, flop_count
 from eggfold.extract.score import score
 from eggfold.ir.analysis.counts import count
+from eggfold.ir.analysis.memory import peak_memory
 from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.entries import validated
 from eggfold.ir.io.text import print_module
@@ -17,7 +18,8 @@ from eggfold.ir.model import Program
 from eggfold.ir.process import working
 from eggfold.options import Options
 from eggfold.passes.schedule import TOPICS
-from eggfold.pipeline import Observer, Run
+from eggfold.pipeline import Run
+from eggfold.round import Observer
 from eggfold.runs import Outcome, best_modules, run_on, warnings_of
 from eggfold.settings import Settings
 from eggfold.setup import Setup
@@ -62,7 +64,7 @@ def optimize_program(program: Program, setup: Setup, observer: Observer | None =
 
 def result_of(run: Run, module: ir.Module) -> Result:
     with run.program.inside():
-        counts = before_and_after(run, lambda program: counts_of(program, run.cost))
+        counts = before_and_after(run, lambda program: counts_of(program, run.round.cost))
         return Result(module, report_of(run, *counts), run.program)
 
 
@@ -78,27 +80,33 @@ def flops_of(program: Program) -> float:
     return score(program, flop_count().for_one_run()).cost
 
 
+def peaks_of(run: Run) -> tuple[int, int]:
+    return before_and_after(run, lambda program: peak_memory(program, run.round.room.new))
+
+
 def report_of(run: Run, before: Counts, after: Counts) -> Report:
-    record, rules = run.record, [rule for rule in run.rule_set.rules if rule.file != "core.egg" or not rule.built_in]
+    tally, record, passes = run.tally, run.tally.record, run.round.passes.enabled
+    rules = [rule for rule in run.round.rule_set.rules if rule.file != "core.egg" or not rule.built_in]
     matches = {rule.full_name: 0 for rule in rules}
     for rule in rules:
         matches[rule.full_name] += record.matches[rule]
-    matches |= {f"{topic}/{name}": run.applied[name] for name, topic in TOPICS.items() if name in run.passes.enabled}
+    matches |= {f"{topic}/{name}": tally.applied[name] for name, topic in TOPICS.items() if name in passes}
     return Report(
         before=before,
         after=after,
-        cost_model=run.cost.name,
-        cost_unit=run.cost.unit,
-        flops=before_and_after(run, flops_of) if run.cost.unit else None,
+        cost_model=run.round.cost.name,
+        cost_unit=run.round.cost.unit,
+        flops=before_and_after(run, flops_of) if run.round.cost.unit else None,
+        peak_memory=peaks_of(run) if run.round.room.is_bounded else None,
         matches=matches,
         nodes=record.nodes,
         classes=record.classes,
         growth=record.growth,
-        rounds=run.rounds,
+        rounds=tally.rounds,
         optimistic_rounds=record.optimistic_rounds,
         stop_reason=record.reason,
         backed_off=[rule.full_name for rule in record.backed_off],
-        extraction_gap=run.gap,
-        seconds=run.seconds,
+        extraction_gap=tally.gap,
+        seconds=tally.seconds,
         warnings=warnings_of([run]),
     )

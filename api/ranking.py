@@ -1,51 +1,45 @@
 """The few cheapest different programs."""
 
-import time
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 
-from eggfold.engine.encode.program import encode
-from eggfold.engine.runner import Record
-from eggfold.engine.saturate import saturate
-from eggfold.extract.plan import plans
-from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.hashing import StructuralHash
-from eggfold.ir.analysis.symbols import Symbols
-from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.passes.twins import Families
-from eggfold.pipeline import Run, State
+from eggfold.pipeline import Run, opened, prepared
+from eggfold.round import Observer, Round, State, Tally
 
 TRIES = 8  # plans for each program that is wanted, since several may give the same one
 
 
 def cheapest_programs(run: Run, count: int) -> list[State]:
-    """After `run.optimize`. The result's e-graph has its every gain, and the first has what rules led away from."""
-    hashes, found, applied = StructuralHash(), dict[int, State](), run.applied.copy()
-    for start in filter(None, (run.result, run.first)):
+    """Searches two e-graphs: the result's, for programs near the best, and the input's, for those near the input."""
+    hashes, found = StructuralHash(), dict[int, State]()
+    for start in (run.result, run.start):
         seen = set()
-        for state in islice(variants(run, start.snapshot), TRIES * count):
+        for state in islice(neighbours(run, start), TRIES * count):
             seen.add(number := hashes.of(run.program.root)[0])
             found[number] = min(found.get(number, state), state)
             if len(seen) > count:
                 break
-    run.applied = applied
     return sorted(found.values())[:count]
 
 
-def variants(run: Run, start: Snapshot) -> Iterator[State]:
-    """Puts the program at `start`, and then in each state that one round can lead to, cheapest first."""
-    options, moves_stores = run.options, "store-moves-in" in run.passes.enabled
-    limits = replace(run.limits, deadline=time.monotonic() + options.max_seconds)
-    with run.opened():
-        start.restore()
-        encoding = encode(Analysis(Symbols(run.program)), run.rule_set, ())
-        classes = saturate(encoding, run.rule_set, limits, Record())
-        choices = plans(classes, run.cost, run.extractor, options.time_limit, moves_stores=moves_stores)
-        cheapest = next(choices)
-    yield run.state()
-    for plan in chain([cheapest], choices):
-        with run.opened():
-            start.restore()
-            run.carry_out(plan, classes, Families())
-        yield run.state()
+def neighbours(run: Run, start: State) -> Iterator[State]:
+    """Puts the program at `start`, and then in each state that one round leads to, with no helper ops."""
+    run.input.restore()
+    tally = Tally(Observer(), builders=run.tally.builders)
+    round_ = Round(run.program, run.setup, tally, run.round.traced)
+    round_.room = run.round.room
+    with opened(run.program):
+        first = round_.back_to(start)
+        first = prepared(round_, first, set(), Families()) if start is run.start else first
+        steps = round_.steps(first, Families())
+        cheapest = next(steps)
+    steps = chain([first, cheapest], steps)
+    while True:
+        run.input.restore()
+        with opened(run.program):
+            if not (step := next(steps, None)):
+                return
+            step.state.snapshot.restore()
+        yield round_.state()

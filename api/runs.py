@@ -12,8 +12,9 @@ from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.io.lift import place
 from eggfold.ir.io.lower import lower
 from eggfold.ir.model import Program, walk
-from eggfold.pipeline import Observer, Run
+from eggfold.pipeline import Run, run_rounds
 from eggfold.ranking import cheapest_programs
+from eggfold.round import Observer
 from eggfold.rules.language.rule import Rule
 from eggfold.setup import Setup
 
@@ -37,13 +38,7 @@ def blaming_rules(attempt: Callable[[bool], Outcome]) -> Outcome:
 
 def run_on(program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> Run:
     def attempt(retracing: bool) -> Run:
-        run = Run(program, setup, observer, traced or retracing)
-        try:
-            run.optimize(setup.cost, setup.options.extractor)
-        except Contradiction:
-            run.input.restore()
-            raise
-        return run
+        return run_rounds(program, setup, observer or Observer(), traced or retracing)
 
     with program.inside():
         check_input(program)
@@ -53,11 +48,11 @@ def run_on(program: Program, setup: Setup, observer: Observer | None = None, tra
 
 def best_modules(run: Run) -> Iterator[ir.Module]:
     """Cheapest first. The run's program is each in turn."""
-    if run.options.best == 1:
+    if run.setup.options.best == 1:
         yield verified_module(run)
         return
     with run.program.inside():
-        states = cheapest_programs(run, run.options.best)
+        states = cheapest_programs(run, run.setup.options.best)
     for state in states:
         state.snapshot.restore()
         yield verified_module(run)
@@ -65,7 +60,7 @@ def best_modules(run: Run) -> Iterator[ir.Module]:
 
 def verified_module(run: Run) -> ir.Module:
     try:
-        with run.program.inside(), run.phase("build and verify"):
+        with run.program.inside(), run.tally.phase("build and verify"):
             module = lower(run.program)
             module.operation.verify()
             fault = found[1] if (found := first_fault(run.program)) else None
@@ -73,14 +68,15 @@ def verified_module(run: Run) -> ir.Module:
         fault = next((each.message for each in error.error_diagnostics), str(error))
     if fault is None:
         return module
-    suspects = [(op, rule) for op in walk(run.program.root) for rule in run.builders.get(op, ()) if not rule.built_in]
+    builders = run.tally.builders
+    suspects = [(op, rule) for op in walk(run.program.root) for rule in builders.get(op, ()) if not rule.built_in]
     rules = [rule for op, rule in suspects if f"'{op.name}'" in fault] or [rule for _, rule in suspects]
-    rules = rules or [rule for rule in run.record.matches if not rule.built_in]
+    rules = rules or [rule for rule in run.tally.record.matches if not rule.built_in]
     if rules:
         names = " or ".join(f"'{rule.name}'" for rule in dict.fromkeys(rules))
         raise rules[0].error(f"the rule {names} builds an invalid op: {fault}")
-    if run.options.dialects:
-        files = " or ".join(map(str, run.options.dialects))
+    if run.setup.options.dialects:
+        files = " or ".join(map(str, run.setup.options.dialects))
         raise InputError(f"{files}: error: the result is not valid, so the table may not match its dialect: {fault}")
     raise InternalError(f"the optimized program is not valid: {fault}")
 
@@ -91,11 +87,12 @@ def warnings_of(runs: Sequence[Run]) -> list[str]:
     def is_idle(rule: Rule) -> bool:
         return not (rule.built_in or any(record.matches[rule] or rule in record.barred for record in records))
 
-    records = [run.record for run in runs]
-    notes = [(rule, "never matched") for rule in runs[0].rule_set.rules if is_idle(rule)]
+    records = [run.tally.record for run in runs]
+    notes = [(rule, "never matched") for rule in runs[0].round.rule_set.rules if is_idle(rule)]
     notes += [(rule, "kept growing, and was backed off") for record in records for rule in record.backed_off]
-    given = (rule for file in runs[0].setup.files for rule in file.rules if not rule.built_in)
-    notes += [(rule, "runs only under --fast-math") for rule in given if rule.fast_math > runs[0].options.fast_math]
+    setup = runs[0].setup
+    given = (rule for file in setup.files for rule in file.rules if not rule.built_in)
+    notes += [(rule, "runs only under --fast-math") for rule in given if rule.fast_math > setup.options.fast_math]
     warnings = [f"{rule.file}:{rule.line}: warning: the rule '{rule.name}' {note}" for rule, note in notes]
     stops = [record.reason for record in records if record.reason != "saturated"]
     warnings += [f"warning: stopped at the {stop}; the result is correct, but may be less optimized" for stop in stops]

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from eggfold.engine.budget import Stop
-from eggfold.units import cost_text, work
+from eggfold.units import cost_text, size, work
 
 
 class Model(BaseModel):
@@ -44,6 +44,8 @@ class Report(Model):
     """That of a cost model which estimates run time."""
     flops: tuple[float, float] | None = None
     """Before and after, under such a model."""
+    peak_memory: tuple[int, int] | None = None
+    """Estimated bytes before and after, where they are bounded."""
     matches: dict[str, int]
     """By `file/rule`, over all rounds."""
     nodes: int
@@ -65,6 +67,8 @@ class Report(Model):
         pairs = [(name, (old, getattr(self.after, name))) for name, old in self.before]
         *counts, (_, costs) = pairs
         figures = [Figure(name.replace("_", " "), *pair, "{:.0f}".format) for name, pair in counts]
+        if self.peak_memory and any(self.peak_memory):
+            figures.append(Figure("peak memory (estimated)", *self.peak_memory, size))
         figures += [Figure("flops", *self.flops, work)] if self.flops else []
         return [*figures, Figure("cost (estimated time)" if self.cost_unit else "cost", *costs, self.spell_cost)]
 
@@ -103,6 +107,7 @@ def combined(reports: list[Report], warnings: list[str]) -> Report:
         "before": Counts(**total(report.before for report in reports)),
         "after": Counts(**total(report.after for report in reports)),
         "flops": largest.flops and tuple(map(sum, zip(*(each.flops or () for each in reports), strict=True))),
+        "peak_memory": max((each.peak_memory for each in reports if each.peak_memory), default=None),
         "matches": total(report.matches.items() for report in reports),
         "seconds": total(report.seconds.items() for report in reports),
         "growth": [size for report in reports for size in report.growth],

@@ -19,5 +19,9 @@ def work(flops: float) -> str:
     return scaled(flops, ["flop", "kflop", "Mflop", "Gflop", "Tflop", "Pflop"])
 
 
+def size(bytes_: float) -> str:
+    return scaled(bytes_, ["B", "kB", "MB", "GB", "TB", "PB"])
+
+
 def cost_text(cost: float, unit: str | None) -> str:
     return duration(cost * 1e-9) if unit else f"{cost:.10g}"

@@ -1,5 +1,6 @@
 """The saturated e-graph as a problem for the extractors. A value is paid for once in each function that needs it."""
 
+import math
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -10,7 +11,9 @@ from eggfold.extract.solvers import graph
 from eggfold.extract.solvers.graph import Solution
 from eggfold.extract.solvers.problem import Option, bottom_up, problem_of
 from eggfold.extract.structure import NUDGE, Key, Structure, Way
+from eggfold.ir.analysis.fixed import Fixity, fixity_of_constant, fixity_of_op
 from eggfold.ir.model import Op, Type, Value
+from eggfold.ir.work import bytes_of, types_of, work_of
 
 PENALTY = 1e6  # times the cost of a node that a rule refined: it stays only if nothing else can be built
 
@@ -22,6 +25,22 @@ class Candidates:
     keys: list[Key]  # by the graph's class
     nodes: list[Node | None]  # by the graph's node; None for one that is never built
     sent: dict[int, list[int]] = field(default_factory=dict)  # a reserve's class -> those that its back edges need
+    types: dict[int, Type] = field(default_factory=dict)  # by the e-graph's class
+    runs: dict[int, float] = field(default_factory=dict)  # how often a node is computed, where that is not once
+
+    def amount(self, index: int, cost: CostModel, classes: Classes) -> float:
+        """What one run of a node costs under another model, if it is an op."""
+        node = self.nodes[index]
+        return cost.of_node(node, [self.types[each] for each in node.children], 0, classes) if node else 0
+
+    def is_new(self, index: int) -> bool:
+        return self.nodes[index] is not None and index != self.start.get(self.graph.nodes[index].eclass)
+
+    def bar(self, indices: list[int]) -> None:
+        """Makes each cost more than the whole program as it was written."""
+        whole = graph.solution_of(self.graph, self.start).cost
+        for index in indices:
+            self.graph.nodes[index].cost = 2 * whole + 1
 
     def close_rings(self, solution: Solution) -> bool:
         """No choice has a cycle, so what a reserve is sent becomes a root once it is used. False if none is new."""
@@ -48,15 +67,15 @@ def undecided(classes: Classes, cost: CostModel, frequencies: Frequencies) -> se
 def candidates(classes: Classes, cost: CostModel) -> Candidates:
     """Of the whole program."""
     structure = Structure(classes, cost, frequencies(classes.encoding.program, cost), moves_stores=True)
-    return Gatherer(structure, {each.function for each in structure.frequencies.values()}).gather()
+    return Gatherer(structure, {each.function for each in structure.frequencies.values()}, math.inf).gather()
 
 
 class Gatherer:
-    """Gathers every choice of structure, and the choices of nodes in `functions`."""
+    """Gathers every choice of structure, and the choices of nodes in `functions` that have at most `cap` bytes."""
 
-    def __init__(self, structure: Structure, functions: Collection[Op | None]) -> None:
+    def __init__(self, structure: Structure, functions: Collection[Op | None], cap: float) -> None:
         self.structure, self.functions, self.classes = structure, functions, structure.classes
-        self.encoding, self.cost = structure.encoding, structure.cost
+        self.encoding, self.cost, self.cap = structure.encoding, structure.cost, cap
         self.at_stake = {*structure.ways, *(key for ways in structure.ways.values() for key in ways[0].needs)}
         involved = {*functions, *(function for function, _ in self.at_stake)}
         self.blocks = {block: each for block, each in structure.frequencies.items() if each.function in involved}
@@ -69,7 +88,7 @@ class Gatherer:
                 number = classes.of_handle[handle]
                 self.first.setdefault((frequency.function, number), value)
                 self.types[number] = value.type
-        self.result = Candidates(graph.Graph([], [], 0), {}, [], [])
+        self.result = Candidates(graph.Graph([], [], 0), {}, [], [], types=self.types)
         self.numbers: dict[Key, int] = {}
         self.prices: dict[Hashable, float] = {}
         self.frequencies: list[Frequency] = []  # by the graph's class
@@ -144,12 +163,16 @@ class Gatherer:
         others = [
             node for node in classes.nodes.get(number, ()) if node != own and not classes.is_refined(number, node)
         ]
-        for node in (*filter(None, [own]), *filter(self.structure.builder.can_build, others)):
+        others = [node for node in others if self.structure.builder.can_build(node) and self.fits(node)]
+        for node in (*filter(None, [own]), *others):
             if all(map(self.types.__contains__, node.children)):
                 price = self.price(node, depth)
                 price = (price + 1) * PENALTY if classes.is_refined(number, node) else price
                 price *= 1 if node == own else 1 + cost.file.min_gain
                 self.add(index, Way(node.signature.op, price, keys(node.children)), node)
+
+    def fits(self, node: Node) -> bool:
+        return not node.type.element or self.cap == math.inf or bytes_of(node.type) <= self.cap
 
     def price(self, node: Node, depth: int) -> float:
         operands = [self.types[each] for each in node.children]
@@ -158,27 +181,43 @@ class Gatherer:
         return self.prices[key]
 
     def weigh(self) -> None:
-        """An op runs as often as its operands change: outside a loop if it can, and only once on fixed ones."""
-        problem, changes = problem_of(self.result.graph, {}), dict[int, float]()
+        """An op runs as often as its operands change: outside a loop if it can, and only once if it is fixed."""
+        problem, rates = problem_of(self.result.graph, {}), dict[int, tuple[float, Fixity]]()
         computed = {index for index, node in enumerate(self.result.nodes) if node}
         computed.update(node for index, node in self.result.start.items() if self.is_computed(index))
 
-        def rate(option: Option) -> float:
+        def rate(option: Option) -> tuple[float, Fixity]:
             frequency, number = self.frequencies[option.eclass], self.result.keys[option.eclass][1]
             if isinstance(number, int) and self.classes.is_fixed(number):
-                return 0
+                literal = self.classes.constants.get(number)
+                return 0, fixity_of_constant(literal.type, literal.is_splat) if literal else Fixity.STORED
             if option.node not in computed:
-                return frequency.times
-            most = max(map(changes.__getitem__, option.children), default=0)
-            return most and min(max(most, frequency.outside), frequency.times)
+                return frequency.times, Fixity.VARYING
+            operands = [rates[each] for each in option.children]
+            if (fixity := self.fixity(option, {fixity for _, fixity in operands})) != Fixity.VARYING:
+                return 0, fixity
+            return min(max([frequency.outside, *(times for times, _ in operands)]), frequency.times), fixity
 
-        for option, times in bottom_up(problem.options, rate):
-            changes[option.eclass] = times
+        for option, found in bottom_up(problem.options, rate):
+            rates[option.eclass] = found
         for option in (each for options in problem.options.values() for each in options if each.node in computed):
-            if all(map(changes.__contains__, option.children)):
+            if all(map(rates.__contains__, option.children)):
                 frequency, factor = self.frequencies[option.eclass], self.cost.file.fixed_factor
-                times = rate(option) or (frequency.outside if factor == 1 else factor)
-                self.result.graph.nodes[option.node].cost *= times
+                self.result.runs[option.node] = times = rate(option)[0]
+                self.result.graph.nodes[option.node].cost *= times or (frequency.outside if factor == 1 else factor)
+
+    def fixity(self, option: Option, fixities: set[Fixity]) -> Fixity:
+        if Fixity.VARYING in fixities:
+            return Fixity.VARYING
+        if node := self.result.nodes[option.node]:
+            name, attributes = node.signature.op, self.structure.builder.attributes(node)
+            operands, results = [self.types[each] for each in node.children], [node.type]
+        else:
+            op = self.first[self.result.keys[option.eclass]].op
+            assert op
+            name, attributes = op.name, op.attributes
+            operands, results = types_of(op)
+        return fixity_of_op(fixities, operands, results, work_of(name, operands, results, attributes))
 
     def is_computed(self, index: int) -> bool:
         """Whether it is written as an op that floats."""

@@ -20,13 +20,14 @@ from eggfold.ir.model import MODULE, Op, Type
 from eggfold.ir.process import MAX_NESTING
 from eggfold.ir.schema import Call, Function, Return
 from eggfold.ir.tables import HELPER_PREFIX
-from eggfold.ir.work import Work, elements_of, sizes, work_of
+from eggfold.ir.work import Work, elements_of, sizes, types_of, work_of
 
 FOLDER = Path(__file__).with_name("costs")
 MAX_COST = 1e15  # of one op, so that sums stay finite
 
 Amount = Annotated[float, Checked(ge=0, le=MAX_COST, allow_inf_nan=False, strict=True)]
 Fraction = Annotated[float, Checked(ge=0, le=1, allow_inf_nan=False, strict=True)]
+Factor = Annotated[float, Checked(ge=1, le=MAX_COST, allow_inf_nan=False, strict=True)]
 Switch = Annotated[bool, Checked(strict=True)]
 
 
@@ -71,14 +72,30 @@ class Machine(Entry):
     byte: Amount = 0
     strided_byte: Amount = 0
     fused: Fraction = 1  # the share of its launch and its bytes that an op pays if it fuses
+    batched: Fraction = 1  # the share of a launch that each further matrix of a batched product pays
 
     def time(self, work: Work) -> float:
-        overhead = self.launch * work.launches + self.byte * work.bytes
+        launches = min(work.launches, 1 + self.batched * (work.launches - 1))
+        overhead = self.launch * launches + self.byte * work.bytes
         return (
             self.flop * work.flops
             + self.strided_byte * work.strided_bytes
             + overhead * (self.fused if work.fuses else 1)
         )
+
+
+class Memory(Entry):
+    """A result's peak may be this many times the input's, or this many bytes more, whichever is larger."""
+
+    factor: Factor = 2
+    extra: Amount = 32e6
+
+
+class Growth(Entry):
+    """The factor by which one rewrite may raise the work of the ops that it replaces."""
+
+    flops: Factor | None = None
+    bytes: Factor | None = None
 
 
 class CostFile(Entry):
@@ -94,6 +111,8 @@ class CostFile(Entry):
     min_gain: Fraction = 0
     rules: list[Literal["tensor"]] = []  # built-in rules that only such a cost can choose well among
     machine: Machine | None = None
+    memory: Memory = Memory()
+    growth: Growth = Growth()
     dialects: dict[str, Priced] = {}
     ops: dict[OpName, Priced] = {}
 
@@ -117,6 +136,7 @@ class CostModel:
         self.name, self.file, self.function = name, file, function or self.from_file
         self.counts_loops = function is not None or file.loop_factor != 1
         self.is_flat = not (self.counts_loops or file.ops or file.dialects or file.machine)
+        self.prices_tensors = bool(file.rules or file.trip_counts or file.machine)
         self.unit: Literal["ns"] | None = "ns" if file.machine else None
         self.prices: dict[Hashable, float] | None = None
 
@@ -180,7 +200,7 @@ class CostModel:
     def of_op(self, op: Op, depth: int) -> float:
         if self.is_flat:
             return self.of(op.name, (), (), depth)
-        operands, results = ([each.type for each in values] for values in (op.operands, op.results))
+        operands, results = types_of(op)
         hands_on = isinstance(op.traits.role, Function | Call | Return) or op.name == MODULE  # and copies no tensor
         return self.remembered(
             (op.name, depth, len(operands), *operands, *results, *op.attributes.items()),
@@ -201,6 +221,19 @@ def built_in(name: str) -> CostModel:
 def flop_count() -> CostModel:
     """Of one run, so not those on fixed weights alone."""
     return CostModel("flops", built_in("tensor").file.replace(machine=Machine(flop=1), fixed_factor=0))
+
+
+@cache
+def byte_count() -> CostModel:
+    """Of the memory that one run moves."""
+    file = flop_count().file
+    return CostModel("bytes", file.replace(machine=Machine(byte=1, fused=0.5)))
+
+
+def growth_bounds(cost: CostModel) -> list[tuple[CostModel, float]]:
+    """Each measure that a rewrite may raise only by some factor, and that factor."""
+    growth = cost.file.growth
+    return [(count(), factor) for count, factor in ((flop_count, growth.flops), (byte_count, growth.bytes)) if factor]
 
 
 def load_cost(source: str | Path | Callable[[OpFacts], float]) -> CostModel:

@@ -2,17 +2,22 @@
 
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
+from itertools import count
+from math import inf
 from time import monotonic
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.extract.candidates import Candidates, Gatherer, undecided
 from eggfold.extract.cost import CostModel
 from eggfold.extract.frequency import frequencies
+from eggfold.extract.growth import constant_products, excessive_nodes
 from eggfold.extract.solvers.choose import Extractor, choose
 from eggfold.extract.solvers.graph import Solution
 from eggfold.extract.solvers.ranked import ranked
 from eggfold.extract.structure import Key, Structure
 from eggfold.ir.model import Op
+
+MAX_ATTEMPTS = 12  # to extract without barred nodes; the last bars every new one
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,19 +35,32 @@ class Plan:
 
 
 def plans(
-    classes: Classes, cost: CostModel, extractor: Extractor, seconds: float, *, moves_stores: bool
+    classes: Classes, cost: CostModel, extractor: Extractor, seconds: float, cap: float, *, moves_stores: bool
 ) -> Iterator[Plan]:
-    """Cheapest first. Only the first looks at the program."""
+    """Cheapest first. Only the first looks at the program.
+
+    Under a finite `cap`, no new tensor has more bytes than that, and no large product of constants is new.
+    """
     structure = Structure(classes, cost, frequencies(classes.encoding.program, cost), moves_stores=moves_stores)
-    problem = Gatherer(structure, undecided(classes, cost, structure.frequencies)).gather()
-    solution = choose(problem.graph, extractor, seconds, problem.start)
-    while problem.close_rings(solution):
-        seconds /= 2
+    problem = Gatherer(structure, undecided(classes, cost, structure.frequencies), cap).gather()
+
+    def barred(solution: Solution) -> list[int]:
+        products = constant_products(problem, solution, classes) if cap < inf else []
+        return products + excessive_nodes(problem, solution, classes, cost)
+
+    for attempt in count(1):
         solution = choose(problem.graph, extractor, seconds, problem.start)
+        if problem.close_rings(solution):
+            seconds /= 2
+        elif not (nodes := barred(solution)) or attempt > MAX_ATTEMPTS:
+            break
+        else:
+            problem.bar(nodes if attempt < MAX_ATTEMPTS else [*filter(problem.is_new, range(len(problem.nodes)))])
     yield plan_of(solution, problem, structure)
     allowed = distinct_nodes(problem, solution, classes)
     for other in ranked(problem.graph, allowed, solution, extractor, monotonic() + seconds):
-        if all(each in other.choices for reserve in other.choices for each in problem.sent.get(reserve, ())):
+        is_closed = all(each in other.choices for reserve in other.choices for each in problem.sent.get(reserve, ()))
+        if is_closed and not barred(other):
             yield plan_of(other, problem, structure)
 
 

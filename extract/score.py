@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from eggfold.extract.cost import CostModel
 from eggfold.extract.frequency import frequencies
 from eggfold.ir.analysis.counts import signature_of
-from eggfold.ir.analysis.fixed import fixed_ops
+from eggfold.ir.analysis.fixed import fixities
 from eggfold.ir.analysis.symbols import is_symbol, name_of
 from eggfold.ir.model import Op, Program, Value
 from eggfold.ir.schema import Call, Global
@@ -36,7 +36,7 @@ def signature_price(function: Op, cost: CostModel) -> float:
 
 def score(program: Program, cost: CostModel) -> Score:
     file, costs = cost.file, defaultdict[Op | None, list[float]](list)
-    fixed = fixed_ops(program) if file.fixed_factor != 1 else ()
+    fixed = fixities(program) if file.fixed_factor != 1 else ()
     ops = values = uses = 0
     signatures: dict[str, tuple[Op, float]] = {}
     called = []

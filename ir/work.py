@@ -7,10 +7,11 @@ from typing import NamedTuple
 from iree.compiler import ir
 
 from eggfold.ir.hooks import hooks
-from eggfold.ir.model import Type
+from eggfold.ir.model import Op, Type
 
 DYNAMIC_SIZE = 16  # what a `?` counts as
 MOST_ELEMENTS = 1 << 62
+SLOW_TO_FOLD = 1 << 22  # flops, for which XLA's constant folder takes a tenth of a second
 
 
 class Work(NamedTuple):
@@ -20,6 +21,8 @@ class Work(NamedTuple):
     launches: int = 1
     fuses: bool = False  # a compiler makes one loop of it and its neighbours
     multiplies: int | None = None  # of a product or a convolution
+    reduces: bool = False  # it computes the elementwise ops behind its operands as it reads them
+    folds: bool = True  # a compiler computes it ahead, if its operands are constants
 
 
 def sizes(type_: Type) -> list[int]:
@@ -44,3 +47,11 @@ def work_of(
             return work
     shaped = [each for each in (*operands, *results) if each.element]
     return Work(sum(map(elements_of, results)), bytes_of(*shaped), fuses=not shaped)
+
+
+def types_of(op: Op) -> tuple[list[Type], list[Type]]:
+    return [each.type for each in op.operands], [each.type for each in op.results]
+
+
+def work_of_op(op: Op) -> Work:
+    return work_of(op.name, *types_of(op), op.attributes)

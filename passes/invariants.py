@@ -4,26 +4,29 @@ import math
 
 from eggfold.ir.analysis.flows import is_structured
 from eggfold.ir.analysis.loops import trip_count
+from eggfold.ir.analysis.memory import tensor_bytes
 from eggfold.ir.analysis.speculation import is_speculatable
 from eggfold.ir.model import Block, Op, Program, Value, inputs_of, walk
 from eggfold.ir.schema import For, While
 
 
-def move_invariants(program: Program, frozen: set[Op]) -> None:
+def move_invariants(program: Program, frozen: set[Op], cap: float) -> None:
+    """A value that leaves is held for the whole loop, so none of more than `cap` bytes does."""
     for loop in reversed(walk(program.root)):
         is_loop = isinstance(loop.traits.role, For | While) and is_structured(loop) and loop.traits.open
         if is_loop and loop.block and loop not in frozen and trip_count(loop) != 0:
             for (block,) in loop.regions:
-                if moved := invariants(block):
+                if moved := invariants(block, cap):
                     block.ops = [op for op in block.ops if op not in moved]
                     loop.block.insert(loop.block.ops.index(loop), list(moved))
 
 
-def invariants(block: Block) -> dict[Op, None]:
+def invariants(block: Block, cap: float) -> dict[Op, None]:
     """An op that spreads a value out fuses into its user, so it leaves only with one."""
     able: dict[Op, None] = {}
     for op in block.ops[:-1]:
-        if op.results and is_speculatable(op) and all(v.block is not block or v.op in able for v in inputs_of(op)):
+        fits = bool(op.results) and (cap == math.inf or tensor_bytes(op.results) <= cap)
+        if fits and is_speculatable(op) and all(v.block is not block or v.op in able for v in inputs_of(op)):
             able[op] = None
     needed: set[Op | None] = set()
     for op in reversed(able):

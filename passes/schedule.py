@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
-from eggfold.extract.cost import CostModel
+from eggfold.extract.cost import CostModel, growth_bounds
 from eggfold.extract.emit.placement import Placer
 from eggfold.extract.plan import Plan
+from eggfold.extract.structure import NUDGE
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.analysis.twins import definition_bodies, function_bodies
 from eggfold.ir.editing.edits import drop_symbols, drop_unused_symbols
 from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Op, Program, walk
+from eggfold.ir.work import bytes_of
 from eggfold.passes.hoist import hoist
 from eggfold.passes.immutable import mark_immutable
 from eggfold.passes.inline import Inliner
@@ -39,7 +42,8 @@ class Passes:
         self.program, self.cost, self.enabled, self.applied, self.on_merge = program, cost, enabled, applied, on_merge
         self.most_ops = GROWTH * len(walk(program.root)) + LEAST_ROOM if "inline" in enabled else 0
 
-    def on_bodies(self, plan: Plan, placer: Placer) -> None:
+    def on_bodies(self, plan: Plan, placer: Placer, cap: float) -> None:
+        """No tensor of more than `cap` bytes is made, or leaves a loop."""
         encoding = placer.encoding
         analysis = move_loads(plan.loads, encoding) if plan.loads else encoding.analysis
         if plan.stores:
@@ -48,18 +52,24 @@ class Passes:
         sweep(analysis, encoding.rings)
         hoist(placer, analysis, self.cost, constants_only="hoist" not in self.enabled)
         if self.cost.file.trip_counts and "hoist" in self.enabled:
-            move_invariants(self.program, encoding.frozen)
+            move_invariants(self.program, encoding.frozen, cap)
         if self.cost.file.trip_counts and "batch-outputs" in self.enabled:
+            pays = partial(self.pays, cap)
             for dialect in hooks("outputs").values():
-                self.applied["batch-outputs"] += dialect.batch_outputs(self.program, encoding.frozen, self.pays)
+                self.applied["batch-outputs"] += dialect.batch_outputs(self.program, encoding.frozen, pays)
         if "straighten" in self.enabled:
             self.applied["straighten"] += straighten(self.program, encoding.frozen)
         for op, others in placer.merged.items():
             op.origins += tuple(origin for other in others for origin in other.origins)
 
-    def pays(self, trips: int, old_step: Sequence[Op], new_step: Sequence[Op], once: Sequence[Op]) -> bool:
-        old, new, extra = (sum(self.cost.of_op(op, 0) for op in ops) for ops in (old_step, new_step, once))
-        return trips * new + extra < (1 - self.cost.file.min_gain) * trips * old
+    def pays(self, cap: float, trips: int, old_step: Sequence[Op], new_step: Sequence[Op], once: Sequence[Op]) -> bool:
+        def is_within(cost: CostModel, factor: float) -> bool:
+            old, new, extra = (sum(cost.of_op(op, 0) for op in ops) for ops in (old_step, new_step, once))
+            return trips * new + extra <= factor * trips * old
+
+        fits = all(bytes_of(value.type) <= cap for op in once for value in (*op.operands, *op.results))
+        bounds = [(self.cost, 1 - self.cost.file.min_gain - NUDGE), *growth_bounds(self.cost)]
+        return fits and all(is_within(*bound) for bound in bounds)
 
     def on_symbols(self, analysis: Analysis | None, apart: set[Op], families: Families) -> Analysis:
         """`analysis`, if given, is what `merge_definitions` just gave. It is returned only if nothing changed."""

@@ -7,11 +7,11 @@ from difflib import SequenceMatcher
 from eggfold.engine.classes import Classes
 from eggfold.extract.cost import CostModel, flop_count
 from eggfold.extract.frequency import frequencies
-from eggfold.ir.analysis.fixed import fixed_ops
+from eggfold.ir.analysis.fixed import fixities
 from eggfold.ir.graphs import component_numbers, reachable
 from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Constant, For, While
-from eggfold.pipeline import Observer
+from eggfold.round import Observer
 from eggfold.rules.language.rule import Rule
 
 
@@ -39,7 +39,7 @@ class Version:
 
 
 def prices(program: Program, cost: CostModel) -> dict[Op, float]:
-    fixed = fixed_ops(program) if cost.file.fixed_factor != 1 else ()
+    fixed = fixities(program) if cost.file.fixed_factor != 1 else ()
     return {
         op: (each.if_fixed(cost) if op in fixed else each).price(op, cost)
         for block, each in frequencies(program, cost).items()

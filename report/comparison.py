@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Annotated, NamedTuple
 
@@ -17,7 +18,8 @@ from eggfold.ir.analysis.counts import count
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program
 from eggfold.optimizer import Result, counts_of, report_of
-from eggfold.pipeline import Observer, Run
+from eggfold.pipeline import run_rounds
+from eggfold.round import Observer
 from eggfold.runs import blaming_rules, check_input, verified_module
 from eggfold.setup import Setup
 from eggfold.statistics import Counts, Model
@@ -128,18 +130,11 @@ class Comparer:
         """Leaves the program as it found it."""
         before = {cost: counts_of(self.program, cost) for cost in dict(ways)}
 
-        def attempt(traced: bool) -> list[tuple[Row, Result]]:
-            run = Run(self.program, setup, self.observer, traced)
-            try:
-                return [self.outcome(run, before[cost], cost, extractor) for cost, extractor in ways]
-            finally:
-                run.input.restore()
+        return [self.outcome(setup, before[cost], cost, extractor) for cost, extractor in ways]
 
-        return blaming_rules(attempt)
-
-    def outcome(self, run: Run, before: Counts, cost: CostModel, extractor: Extractor) -> tuple[Row, Result]:
-        spent = sum(run.seconds.values()) - run.seconds["compile rules"]
-        run.optimize(cost, extractor)
+    def outcome(self, setup: Setup, before: Counts, cost: CostModel, extractor: Extractor) -> tuple[Row, Result]:
+        setup = replace(setup, cost=cost, options=setup.options.replace(extractor=extractor))
+        run = blaming_rules(partial(run_rounds, self.program, setup, self.observer))
         module = verified_module(run)
         measured = self.measure()
         row = Row(
@@ -148,9 +143,10 @@ class Comparer:
             cost_units=measured.cost_units,
             cost_model=cost.name,
             extractor=extractor,
-            seconds=sum(run.seconds.values()) - spent,
-            gap=run.gap,
-            stop_reason=run.record.reason,
+            seconds=sum(run.tally.seconds.values()),
+            gap=run.tally.gap,
+            stop_reason=run.tally.record.reason,
         )
         report = report_of(run, before, Counts(**row.counts, cost=own_cost(row)))
+        run.input.restore()
         return row, Result(module, report, self.program)

@@ -9,8 +9,8 @@ from eggfold.ir.errors import InputError, suggestion
 from eggfold.ir.io.lift import place
 from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Global
-from eggfold.pipeline import Observer
 from eggfold.report.obstacles import Obstacles
+from eggfold.round import Observer
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.rule_set import NARROW, SEARCH
 from eggfold.runs import run_on

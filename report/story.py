@@ -1,7 +1,7 @@
 """What changed and why, in the user's terms: their lines, their names, the rules, and the flops."""
 
 from collections.abc import Iterator
-from math import fsum
+from math import fsum, inf
 
 from eggfold.extract.cost import flop_count
 from eggfold.extract.score import score
@@ -14,7 +14,7 @@ from eggfold.report.expressions import LONGEST, Speaker
 from eggfold.report.sources import span_of
 from eggfold.runs import run_on, verified_module
 from eggfold.setup import Setup
-from eggfold.units import work
+from eggfold.units import size, work
 
 MOST_CHANGES = 12
 MOST_LINES = 4  # of each kind, for one change
@@ -29,14 +29,18 @@ def story(program: Program, names: dict[Value, str], setup: Setup, rank: int | N
         if rank is not None:
             cheapest_programs(run, setup.options.best)[: rank + 1][-1].snapshot.restore()
         report = result_of(run, verified_module(run)).report
-        history.rules |= run.builders
+        history.rules |= run.tally.builders
         before, after = report.before.cost, report.after.cost
         if not (history.first and after != before):
             advice = "" if setup.options.fast_math else " Fast math is off, so floats were not regrouped."
+            if report.peak_memory and run.round.room.cap < inf:
+                advice += f" Some form needs too much memory beside the input's {size(report.peak_memory[0])}."
             return [f"{program.name}: nothing changed: no form is clearly cheaper than {work(flops)}.{advice}"]
         label, spell = "estimated time" if report.cost_unit else "cost", report.spell_cost
         left = score(program, flop_count()).cost
         lines = [f"{program.name}: {work(flops)} → {work(left)}, {label} {spell(before)} → {spell(after)}"]
+        if report.peak_memory and any(report.peak_memory):
+            lines.append(f"estimated peak memory {' → '.join(map(size, report.peak_memory))}")
         return [*lines, *report.warnings, *Teller(history, history.first, names).tell()]
 
 

@@ -8,7 +8,7 @@ from eggfold.engine.classes import Classes
 from eggfold.extract.candidates import candidates
 from eggfold.extract.solvers.choose import choose
 from eggfold.extract.solvers.graph import Graph, Solution
-from eggfold.pipeline import Observer
+from eggfold.round import Observer
 from eggfold.setup import Setup
 
 QUIET_SECONDS = 1

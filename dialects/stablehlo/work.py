@@ -25,7 +25,7 @@ def work(
     if dialect not in ("stablehlo", "chlo"):
         return None
     if op in FREE or not results:
-        return Work(launches=0)
+        return Work(launches=0, folds=op != "optimization_barrier")
     result, moved = results[0], bytes_of(*operands, *results)
     match op:
         case "dot_general":
@@ -39,18 +39,18 @@ def work(
         case "transpose":
             return rearranged(operands[0], list(attributes["permutation"]))
         case "reduce" | "reduce_window":
-            return Work(elements_of(operands[0]), moved)
+            return Work(elements_of(operands[0]), moved, reduces=op == "reduce")
         case "gather":
             rows = list(attributes["slice_sizes"])[-1:] != [1]
             return Work(0, bytes_of(result, result, operands[1]), 0 if rows else bytes_of(result) // 4)
         case "dynamic_update_slice":
             return Work(0, 2 * bytes_of(operands[1]), fuses=True)
         case _ if op in VIEWS:
-            return Work(fuses=True)
+            return Work(fuses=True, folds=op != "iota")
         case _ if op in WINDOWS:
             return Work(0, 2 * bytes_of(result), fuses=True)
         case _ if op in WHOLE:
-            return Work(0, moved)
+            return Work(0, moved, folds=op in ("concatenate", "scatter", "sort"))
     return Work(SLOW.get(op, 1) * elements_of(result), moved, fuses=True)
 
 

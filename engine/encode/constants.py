@@ -40,6 +40,10 @@ class Literal:
     type: Type
     value: int | ir.Attribute | Op
 
+    @property
+    def is_splat(self) -> bool:
+        return isinstance(self.value, int) or getattr(self.value, "is_splat", False)
+
 
 class Constants:
     def __init__(self, program: Program, rule_set: RuleSet, terms: Terms) -> None:

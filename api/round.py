@@ -1,0 +1,175 @@
+"""One round: encode, saturate, extract and emit."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from eggfold.engine.budget import Limits
+from eggfold.engine.classes import Classes, Contradiction
+from eggfold.engine.encode.program import encode
+from eggfold.engine.runner import Record
+from eggfold.engine.saturate import saturate
+from eggfold.extract.emit.emit import emit
+from eggfold.extract.emit.precompute import precompute
+from eggfold.extract.plan import Plan, plans
+from eggfold.extract.room import Room
+from eggfold.extract.score import Score, score
+from eggfold.ir.analysis.effects import Analysis
+from eggfold.ir.editing.snapshot import Snapshot
+from eggfold.ir.model import Op, Program
+from eggfold.passes.schedule import Passes
+from eggfold.passes.twins import Families
+from eggfold.rules.language.rule import Rule, exact
+from eggfold.rules.language.rule_set import RuleSet
+from eggfold.setup import Setup
+
+
+class Observer:
+    """Told what a run does as it goes."""
+
+    def phase(self, name: str, round_: int) -> None: ...
+
+    def saturated(self, classes: Classes) -> None: ...
+
+    def merged(self, survivors: dict[Op, Op]) -> None: ...
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class State:
+    """The program at one moment, which it can be put back to."""
+
+    score: Score
+    snapshot: Snapshot = field(compare=False)
+
+    def cost_of(self, functions: Iterable[Op | None]) -> float:
+        return sum(self.score.functions.get(function, 0) for function in functions)
+
+
+class Step(NamedTuple):
+    """A state that the program is in now."""
+
+    state: State
+    analysis: Analysis
+    lacked_fast_math: bool = False  # so the next round may gain even if this one hardly did
+
+
+@dataclass(slots=True)
+class Tally:
+    """What the rounds of one run did, for its report."""
+
+    observer: Observer
+    record: Record = field(default_factory=Record)
+    rounds: int = 0
+    gap: float | None = 0
+    seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    applied: Counter[str] = field(default_factory=Counter)  # by the name of a pass
+    builders: dict[Op, list[Rule]] = field(default_factory=dict)  # the rules that reached the class of each new op
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        self.observer.phase(name, self.rounds)
+        start = time.perf_counter()
+        yield
+        self.seconds[name] += time.perf_counter() - start
+
+
+class Round:
+    def __init__(self, program: Program, setup: Setup, tally: Tally, traced: bool) -> None:
+        self.program, self.setup, self.tally, self.traced = program, setup, tally, traced
+        with tally.phase("compile rules"):
+            self.rule_set = setup.rule_set(program, traced=traced)
+        self.cost = setup.cost.for_one_run()
+        self.room = Room(program, self.cost, is_bounded=setup.options.fast_math or self.cost.prices_tensors)
+        self.passes = Passes(program, self.cost, setup.passes(self.cost), tally.applied, tally.observer.merged)
+        options = setup.options
+        self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
+        self.extraction_seconds = options.time_limit
+
+    def state(self) -> State:
+        return State(score(self.program, self.cost), Snapshot(self.program.root))
+
+    def back_to(self, state: State) -> Step:
+        state.snapshot.restore()
+        with self.tally.phase("passes"):
+            return Step(state, self.passes.merge_definitions())
+
+    def steps(self, start: Step, families: Families, general: Collection[Op] = ()) -> Iterator[Step]:
+        """Puts the program in each state that one round leads to, cheapest first. None passes the memory bound.
+
+        The `general` functions learn nothing from their callers. Twins that merge are noted in `families`.
+        """
+        self.tally.rounds += 1
+        classes, lacked_fast_math = self.saturate(start.analysis, general)
+        self.tally.observer.saturated(classes)
+        while True:
+            choices = self.extract(classes)
+            if step := self.carry_out(start.state, next(choices), classes, families):
+                break
+            if not self.room.tighten():
+                yield self.back_to(start.state)
+                return
+        yield step._replace(lacked_fast_math=lacked_fast_math)
+        for plan in choices:
+            start.state.snapshot.restore()
+            if step := self.emit(start.state, plan, classes, families):
+                yield step
+
+    def saturate(self, analysis: Analysis, general: Collection[Op]) -> tuple[Classes, bool]:
+        """Under fast math, two orders of one sum of constants may round apart. Exact rules alone then fold them."""
+        setup = self.setup
+        try:
+            return self.saturate_with(self.rule_set, analysis, general), False
+        except Contradiction:
+            if not setup.options.fast_math or any(rule.fast_math and not rule.built_in for rule in setup.rules):
+                raise
+            rule_set = replace(setup, rules=exact(setup.rules)).rule_set(self.program, traced=self.traced)
+            classes = self.saturate_with(rule_set, analysis, general)
+            self.tally.record.is_searched = False
+            return classes, True
+
+    def saturate_with(self, rule_set: RuleSet, analysis: Analysis, general: Collection[Op]) -> Classes:
+        with self.tally.phase("encode"):
+            encoding = encode(analysis, rule_set, general)
+        with self.tally.phase("saturate"):
+            return saturate(encoding, rule_set, self.limits, self.tally.record)
+
+    def extract(self, classes: Classes) -> Iterator[Plan]:
+        tally, seconds, start = self.tally, self.extraction_seconds, time.monotonic()
+        extractor, moves_stores = self.setup.options.extractor, "store-moves-in" in self.passes.enabled
+        with tally.phase("extract"):
+            choices = plans(classes, self.cost, extractor, seconds, self.room.cap, moves_stores=moves_stores)
+            plan = next(choices)
+        if extractor == "ilp":  # the limit is for all rounds together
+            self.extraction_seconds = max(seconds - (time.monotonic() - start), self.setup.options.time_limit / 20)
+        tally.gap = None if plan.gap is None or tally.gap is None else max(tally.gap, plan.gap)
+        yield plan
+        yield from choices
+
+    def carry_out(self, before: State, plan: Plan, classes: Classes, families: Families) -> Step | None:
+        """Leaves out the functions that get dearer. None if the result has no room; the program is then restored."""
+        applied = self.tally.applied.copy()
+        step = self.emit(before, plan, classes, families)
+        # The extractor pays for a value once in a function, where several branches may each have to compute it.
+        dearer = {each for each, _ in plan.nodes if step and step.state.cost_of([each]) > before.cost_of([each])}
+        if step and (not dearer or step.state < before):
+            return step
+        before.snapshot.restore()
+        self.tally.applied &= applied
+        return step and self.carry_out(before, plan.without(dearer), classes, families)
+
+    def emit(self, before: State, plan: Plan, classes: Classes, families: Families) -> Step | None:
+        tally = self.tally
+        with tally.phase("emit"):
+            placer = emit(plan, classes, self.cost)
+            tally.builders |= {op: classes.fired[placer.placed[op]] for op in placer.built if op in placer.placed}
+            if not precompute(placer, self.cost):
+                return None
+        with tally.phase("passes"):
+            self.passes.on_bodies(plan, placer, self.room.cap)
+            if not self.room.admits(before.snapshot.ops):
+                return None
+            analysis = self.passes.on_symbols(None, set(), families)
+            return Step(self.state(), analysis)

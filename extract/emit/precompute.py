@@ -1,0 +1,61 @@
+"""Folds the large new ops on constants, which were priced as done once.
+
+The rule `tensor-evaluate` folds only small constants, as it must try every form in the e-graph. These are the few that
+were chosen. Left to XLA, one product of two 512 x 512 matrices would take seconds to compile.
+"""
+
+from eggfold.engine.encode.constants import Literal
+from eggfold.extract.cost import CostModel
+from eggfold.extract.emit.placement import Placer
+from eggfold.ir.analysis.fixed import Fixity, fixities
+from eggfold.ir.graphs import component_numbers
+from eggfold.ir.model import Op, inputs_of, substitute
+from eggfold.ir.work import SLOW_TO_FOLD, elements_of, work_of_op
+from eggfold.rules.language.values import MAX_ELEMENTS, Dense
+
+
+def precompute(placer: Placer, cost: CostModel) -> bool:
+    """False if work that is slow to fold had to be left to the back end."""
+    if cost.file.fixed_factor == 1 or not (large := list(filter(is_large, placer.built))):
+        return True
+    program, replaced = placer.encoding.program, {}
+    fixity = fixities(program)
+    wanted = [op for op in large if fixity.get(op) == Fixity.STORED]
+    values: dict[Op, Dense | None] = {}
+    at_start_up: set[Op] = set()  # what reads a global
+    for op in component_numbers(wanted, sources):
+        if op in placer.accessed or not at_start_up.isdisjoint(sources(op)):
+            at_start_up.add(op)
+        else:
+            values[op] = value_of(op, values)
+    for op in (op for op in wanted if op not in at_start_up):
+        if dense := values[op]:
+            replaced[op.results[0]] = insert_constant(dense, op, placer).results[0]
+        elif work_of_op(op).flops > SLOW_TO_FOLD:
+            return False
+    substitute(program.root, replaced)
+    return True
+
+
+def is_large(op: Op) -> bool:
+    return any(elements_of(value.type) > MAX_ELEMENTS for value in (*op.operands, *op.results))
+
+
+def sources(op: Op) -> list[Op]:
+    return [value.op for value in inputs_of(op) if value.op]
+
+
+def value_of(op: Op, values: dict[Op, Dense | None]) -> Dense | None:
+    from eggfold.rules.stablehlo.evaluation import evaluate_op  # NumPy is slow to import
+
+    return evaluate_op(op, [values[each] for each in sources(op)])
+
+
+def insert_constant(dense: Dense, before: Op, placer: Placer) -> Op:
+    from eggfold.rules.language.dense import write_dense
+
+    constant = placer.builder.constant(Literal(before.results[0].type, write_dense(dense)), before, None)
+    assert before.block
+    constant.origins = before.origins
+    before.block.insert(before.block.ops.index(before), [constant])
+    return constant

@@ -1,0 +1,40 @@
+"""The memory that a result may need, beside what its input needs."""
+
+import math
+from collections.abc import Collection
+
+from eggfold.extract.cost import CostModel
+from eggfold.ir.analysis.memory import constant_bytes, peak_memory
+from eggfold.ir.model import Op, Program, walk
+
+SHRINKING = 4  # how much smaller each cap is than the one before
+CAPS = 4  # that are tried between having none and allowing nothing
+
+
+class Room:
+    """A peak is no sum over ops, so no extractor can price it. A result that passes it is extracted again, with a cap
+    on the size of new tensors that falls until the result fits."""
+
+    def __init__(self, program: Program, cost: CostModel, *, is_bounded: bool) -> None:
+        self.program, self.cap, self.new = program, math.inf, set[Op]()
+        self.is_bounded, self.bound, self.caps = is_bounded, math.inf, list[float]()
+        if is_bounded:
+            peak, memory = peak_memory(program), cost.file.memory
+            spare = max((memory.factor - 1) * peak, memory.extra)
+            self.bound = peak + spare + constant_bytes(program)
+            self.caps = [spare / SHRINKING**step for step in range(CAPS)]
+        self.caps += [0]
+
+    def admits(self, old: Collection[Op]) -> bool:
+        """Whether the program fits, now that a round has replaced some of the `old` ops."""
+        if not self.is_bounded:
+            return True
+        self.new |= set(walk(self.program.root)).difference(old)
+        return peak_memory(self.program, self.new) + constant_bytes(self.program) <= self.bound
+
+    def tighten(self) -> bool:
+        """False if nothing new was allowed already."""
+        if not self.caps:
+            return False
+        self.cap = self.caps.pop(0)
+        return True
