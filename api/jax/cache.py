@@ -35,11 +35,10 @@ class Kept:
 
 
 class Cache:
-    def __init__(self, setup: Setup) -> None:
-        self.memory: dict[str, Kept] = {}
+    def __init__(self, setup: Setup, memory: dict[str, Kept]) -> None:
+        self.memory, self.settings = memory, settings_of(setup)
         # Nothing tells whether a Python function is still the same.
         self.persists = not (callable(setup.options.cost) or setup.options.functions)
-        self.settings = settings_of(setup) if self.persists else ""
 
     def keys(self, module: Any) -> tuple[str, str]:
         """For the cheapest program, and for the fastest on this machine. Locations do not count."""

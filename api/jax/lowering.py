@@ -5,13 +5,26 @@ what they make of the function is what gets optimized. Every other jit is lowere
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
 from typing import Any, Self
 
 from jax._src import pjit
 from jax._src.interpreters import mlir
+from jax._src.sharding_impls import SPMDAxisContext
 from jax.interpreters.mlir import ir
 
-Rewrite = Callable[[Any], Any]  # from a module of JAX's bindings to one with the same `@main`
+PARTITIONS = "mhlo.num_partitions"
+
+
+@dataclass(frozen=True, slots=True)
+class Lowering:
+    module: Any  # of JAX's bindings
+    platforms: tuple[str, ...]
+    is_whole: bool  # whether it is all that will be compiled
+
+
+Rewrite = Callable[[Lowering], Any]  # gives a module with the same `@main`
 
 
 class Marked(str):
@@ -26,7 +39,7 @@ class Marked(str):
 def lower_jit(context: Any, *operands: Any, name: str, **parameters: Any) -> Any:
     if not isinstance(name, Marked):
         return pjit._pjit_lowering(context, *operands, name=name, **parameters)
-    outer = context.module_context
+    outer, block = context.module_context, ir.InsertionPoint.current.block
     key = (Marked, name.rewrite, parameters["jaxpr"], outer.axis_context)
     apart, callee = outer.cached_primitive_lowerings.get(key) or (in_new_module(outer), None)
     # The call lands where we are, and the functions in the module apart.
@@ -34,12 +47,18 @@ def lower_jit(context: Any, *operands: Any, name: str, **parameters: Any) -> Any
     results = pjit._pjit_lowering(inner, *operands, name="main", **parameters)
     if inner.tokens_out is not None:
         context.set_tokens_out(inner.tokens_out)
-    call = ir.InsertionPoint.current.block.operations[-1]
     if callee is None:
         ir.SymbolTable.set_visibility(apart.symbol_table["main"], "public")
-        callee = mlir.merge_mlir_modules(outer.module, str(name), name.rewrite(apart.module), outer.symbol_table)
+        is_whole = is_whole_program(context, block.owner, name)
+        describe_devices(apart, block.owner if is_whole else None)
+        module = name.rewrite(Lowering(apart.module, tuple(outer.platforms), is_whole))
+        callee = mlir.merge_mlir_modules(outer.module, str(name), module, outer.symbol_table)
         outer.cached_primitive_lowerings[key] = apart, callee
+    call = last_call_of_main(block)
     call.attributes["callee"] = ir.FlatSymbolRefAttr.get(callee)
+    # Profiles name an op by the calls that lead to it, and this call is not the user's.
+    with mlir.source_info_to_location(outer, None, context.name_stack, context.traceback):
+        call.location = ir.Location.current
     return results
 
 
@@ -48,6 +67,35 @@ def in_new_module(context: Any) -> Any:
     return context.replace(
         module=None, ip=None, symbol_table=None, lowering_cache=None, cached_primitive_lowerings=None
     )
+
+
+def last_call_of_main(block: Any) -> Any:
+    """Other ops may follow it, such as constraints on the shardings of its results."""
+    calls = (op.operation for op in reversed(block.operations) if op.operation.name == "func.call")
+    return next(call for call in calls if call.attributes["callee"].value == "main")
+
+
+def is_whole_program(context: Any, caller: Any, name: str) -> bool:
+    """Whether the caller is the decorator's own jit, with no other around it."""
+    is_entry = caller.operation.name == "func.func" and ir.SymbolTable.get_visibility(caller).value == "public"
+    return is_entry and str(context.name_stack) == f"jit({name})"
+
+
+def describe_devices(context: Any, entry: Any) -> None:
+    """Says on the module whether XLA may split its tensors among devices, which its own ops need not show.
+
+    A whole program has the shardings of its `entry`. A part may get any, even from code that is not lowered yet.
+    """
+    axes, attributes = context.axis_context, context.module.operation.attributes
+    if isinstance(axes, SPMDAxisContext):
+        partitions = prod(size for axis, size in axes.mesh.shape.items() if axis not in axes.manual_axes)
+    else:
+        partitions = axes.num_devices
+    if partitions > 1 and entry is None:
+        attributes[PARTITIONS] = mlir.i32_attr(partitions)
+    elif partitions > 1:
+        signature = [entry.attributes[name] for name in ("arg_attrs", "res_attrs") if name in entry.attributes]
+        attributes["jax.entry_shardings"] = ir.ArrayAttr.get(signature)
 
 
 mlir.register_lowering(pjit.jit_p, lower_jit, cacheable=False)

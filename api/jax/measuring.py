@@ -2,61 +2,108 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax._src.core import trace_state_clean
+from jax._src.core import ClosedJaxpr, Token
 
 from eggfold.jax.cache import Kept
+from eggfold.setup import Setup
 from eggfold.units import duration
+from eggfold.verify.measure.backends import first_line
 from eggfold.verify.measure.timing import error, fastest_times
-
-Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 CLEAR_GAIN = 0.95  # of the input's time; less than that may be noise
 SECONDS = 2  # for all the timing, unless three calls of each take longer
 
 
-def can_measure(jitted: Any, arguments: Arguments) -> bool:
+@dataclass(frozen=True, slots=True)
+class Call:
+    traced: Any
+    args: Sequence[Any]  # here and in `kwargs`, those that are not static
+    kwargs: dict[str, Any]
+
+    def lower(self) -> Any:
+        """Afresh: JAX caches a lowering by the identity of its jaxpr."""
+        traced, jaxpr = copy(self.traced), self.traced.jaxpr
+        traced._params, traced._lojax = traced._params | {"jaxpr": ClosedJaxpr(jaxpr.jaxpr, jaxpr.consts)}, None
+        return traced.lower()
+
+
+class Dropped(Exception):
+    """Why a program may not be kept."""
+
+
+def can_measure(call: Call) -> bool:
     """The arguments must be real and outlast a call, which must leave no trace. Processes must not choose apart."""
-    abstract = jax.core.Tracer | jax.ShapeDtypeStruct
-    if not trace_state_clean() or any(isinstance(leaf, abstract) for leaf in jax.tree.leaves(arguments)):
+    unusable = jax.core.Tracer | jax.ShapeDtypeStruct | Token  # a compiled program takes no token
+    if any(isinstance(leaf, unusable) for leaf in jax.tree.leaves((call.args, call.kwargs))):
         return False
-    traced = jitted.trace(*arguments[0], **arguments[1])
-    return not traced.jaxpr.effects and not traced.donate_argnums and jax.process_count() == 1
+    return not call.traced.jaxpr.effects and not call.traced.donate_argnums and jax.process_count() == 1
 
 
-def contest(cheapest: Sequence[Kept], jit_of: Callable[[Kept], Any], arguments: Arguments) -> Kept:
+def contest(cheapest: Sequence[Kept], lower: Callable[[Kept], Any], call: Call, setup: Setup) -> Kept:
+    """A candidate that fails is dropped. If the input fails, that is the user's error, as under `jax.jit`."""
     given, candidates = replace(cheapest[0], bytecode=b"", rank=0), [kept for kept in cheapest if kept.bytecode]
     if not candidates:
         return given
-    calls = {kept: partial(finished, jit_of(kept), arguments) for kept in (given, *candidates)}
-    expected = calls[given]()
-    calls = {kept: call for kept, call in calls.items() if kept is given or agree(expected, call())}
-    times = dict(zip(calls, fastest_times(list(calls.values()), SECONDS), strict=True))
+    compiled = lower(given).compile()
+    runs, outcomes = {given: partial(finished, compiled, call)}, dict[Kept, str]()
+    expected, peak, memory = runs[given](), peak_of(compiled), setup.cost.file.memory
+    for kept in candidates:
+        try:
+            compiled = lower(kept).compile()
+            if peak and peak_of(compiled) > max(memory.factor * peak, peak + memory.extra):
+                raise Dropped("needs too much memory")
+            if not agree(expected, finished(compiled, call)):
+                raise Dropped("gives other results")
+            runs[kept] = partial(finished, compiled, call)
+        except Exception as failure:
+            outcomes[kept] = str(failure) if isinstance(failure, Dropped) else f"fails ({first_line(failure)})"
+    del expected
+
+    def guarded(kept: Kept) -> None:
+        try:
+            if kept not in outcomes:
+                runs[kept]()
+        except Exception as failure:  # memory may run out on any run
+            if kept is given:
+                raise
+            outcomes[kept] = f"fails ({first_line(failure)})"
+
+    measured = zip(runs, fastest_times([partial(guarded, kept) for kept in runs], SECONDS), strict=True)
+    times = {kept: time for kept, time in measured if kept not in outcomes}
     winner = min(times, key=lambda kept: times[kept] * (CLEAR_GAIN if kept is given else 1))
-
-    def outcome(kept: Kept) -> str:
-        label = "the input" if kept is given else f"program {kept.rank + 1}"
-        figure = f"takes {duration(times[kept])}" if kept in times else "gives other results"
-        return f"{label} {figure}{' and is kept' * (kept is winner)}"
-
-    return replace(winner, measured="; ".join(map(outcome, (given, *candidates))))
+    outcomes |= {kept: f"takes {duration(time)}{' and is kept' * (kept is winner)}" for kept, time in times.items()}
+    labels = {given: "the input"} | {kept: f"program {kept.rank + 1}" for kept in candidates}
+    return replace(winner, measured="; ".join(f"{label} {outcomes[kept]}" for kept, label in labels.items()))
 
 
-def finished(jitted: Any, arguments: Arguments) -> Any:
-    return jax.block_until_ready(jitted(*arguments[0], **arguments[1]))
+def peak_of(compiled: Any) -> int:
+    """In bytes, or 0 where the back end does not say."""
+    if (sizes := compiled.memory_analysis()) is None:
+        return 0
+    held = sizes.argument_size_in_bytes + sizes.output_size_in_bytes - sizes.alias_size_in_bytes
+    return int(held + sizes.temp_size_in_bytes)
+
+
+def finished(compiled: Any, call: Call) -> Any:
+    return jax.block_until_ready(compiled(*call.args, **call.kwargs))
 
 
 def agree(expected: Any, actual: Any) -> bool:
     """Floats in half of their digits, and all else exactly."""
     for old, new in zip(jax.tree.leaves(expected), jax.tree.leaves(actual), strict=True):
+        if isinstance(old, Token):
+            continue
         if jnp.issubdtype(old.dtype, jax.dtypes.prng_key):
             old, new = jax.random.key_data(old), jax.random.key_data(new)
         tolerance = math.sqrt(jnp.finfo(old.dtype).eps) if jnp.issubdtype(old.dtype, jnp.inexact) else 0
-        if old.dtype != jax.dtypes.float0 and error([old], [new]) > tolerance:
-            return False
+        with jax.transfer_guard("allow"):
+            if old.dtype != jax.dtypes.float0 and error([old], [new]) > tolerance:
+                return False
     return True

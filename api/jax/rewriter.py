@@ -2,31 +2,35 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from functools import wraps
+from functools import partial
 from typing import Any
 
-import jax
-from jax._src import source_info_util
+from jax._src import source_info_util, traceback_util
 from jax._src.lib import xla_client
-from jax._src.util import fun_name
 from jax.interpreters.mlir import ir, module_to_bytecode
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.model import Program
 from eggfold.ir.process import working
-from eggfold.jax.cache import Cache, Kept
-from eggfold.jax.lowering import Marked, Rewrite
-from eggfold.jax.measuring import Arguments, can_measure, contest
+from eggfold.jax.cache import Cache, Kept, settings_of
+from eggfold.jax.lowering import PARTITIONS, Lowering, Rewrite
+from eggfold.jax.measuring import Call, can_measure, contest
 from eggfold.optimizer import Result, optimize_program
 from eggfold.runs import check_input
+from eggfold.settings import Settings
 from eggfold.setup import Setup
 
-STATIC = ("static_argnums", "static_argnames")
+COSTS = {"cpu": "tensor", "tpu": "tensor-tpu"}
+CAUTIOUS = "tensor-gpu"  # for any other platform, and for several at once
+SEVERAL_DEVICES = "On several devices, only the body of a shard_map is rewritten, unless every array is replicated."
 
-source_info_util.register_exclusion(os.path.dirname(__file__))  # our frames are not the user's source lines
+# Our frames are not the user's source lines, in locations or in tracebacks.
+source_info_util.register_exclusion(os.path.dirname(__file__))
+traceback_util.register_exclusion(os.path.dirname(__file__))
 
 
 class Unreadable(Exception):
@@ -40,56 +44,55 @@ class Explanation(str):
 
 
 class Rewriter:
-    def __init__(self, fun: Callable[..., Any], jit_options: dict[str, Any], setup: Setup) -> None:
-        self.fun, self.jit_options, self.name = fun, jit_options, fun_name(fun)
-        self.setup = replace(setup, options=setup.options.replace(allow_unregistered_dialect=True))
-        self.cache, self.warned = Cache(setup), set[str]()
-        self.arguments = ContextVar[Arguments | None]("arguments", default=None)
-        self.instead = ContextVar[Rewrite | None]("instead", default=None)
-        marked = alias(fun)
-        marked.__name__ = Marked(self.name, self.rewrite)
-        self.marked = jax.jit(marked, **{name: jit_options[name] for name in STATIC if name in jit_options})
+    def __init__(self, name: str, settings: Settings, follows_platform: bool, measures: bool) -> None:
+        self.name, self.settings, self.follows_platform, self.measures = name, settings, follows_platform, measures
+        self.setup = Setup.of(settings.replace(allow_unregistered_dialect=True))
+        self.warned = set[str]()
+        self.offered = ContextVar[Call | None]("offered", default=None)
+        self.instead = ContextVar[Callable[[Lowering, Cache], Any] | None]("instead", default=None)
 
-    def new_jit(self) -> Any:
-        """Each is lowered afresh, but all share one trace."""
-        outer = alias(self.marked)
-        outer.__name__ = str(self.name)
-        return jax.jit(outer, **self.jit_options)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rewriter, (self.name, self.settings, self.follows_platform, self.measures)
 
-    def offering_arguments(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """Should a call lead to a new module, that can then be measured on the call's arguments."""
-        arguments = self.arguments
+    def identity(self) -> Hashable:
+        """Equal for two that do the same to every module. The settings keep each Python function, and so its `id`."""
+        functions = [each for each in (self.settings.cost, *self.settings.functions) if callable(each)]
+        return settings_of(self.setup), self.follows_platform, self.measures, *map(id, functions)
 
-        def offering(*args: Any, **kwargs: Any) -> Any:
-            token = arguments.set((args, kwargs))
-            try:
-                return function(*args, **kwargs)
-            finally:
-                arguments.reset(token)
+    def setup_for(self, platforms: Sequence[str]) -> Setup:
+        if not self.follows_platform:
+            return self.setup
+        names = {COSTS.get(platform, CAUTIOUS) for platform in platforms}
+        name = names.pop() if len(names) == 1 else CAUTIOUS
+        cost = Setup.of(Settings(cost=name)).cost  # the user's files are not read again
+        return replace(self.setup, options=self.setup.options.replace(cost=name), cost=cost)
 
-        return offering
+    def for_one_trace(self) -> Rewrite:
+        return partial(self.rewrite, {})
 
-    def lowered_with(self, rewrite: Rewrite, arguments: Arguments) -> Any:
-        """A jit whose program for these arguments is what `rewrite` makes it."""
-        jitted, token = self.new_jit(), self.instead.set(rewrite)
-        try:
-            jitted.lower(*arguments[0], **arguments[1])
-        finally:
-            self.instead.reset(token)
-        return jitted
-
-    def rewrite(self, module: Any) -> Any:
-        if instead := self.instead.get():
-            return instead(module)
-        plain, measured = self.cache.keys(module)
-        kept, arguments = self.cache.get(measured), self.arguments.get()
-        if kept is None and arguments and can_measure(self.new_jit(), arguments):
-            kept = self.cache.put(measured, self.fastest(module, arguments))
-        kept = kept or self.cache.get(plain) or self.cache.put(plain, self.cheapest(module, 1)[0])
+    def rewrite(self, memory: dict[str, Kept], lowering: Lowering) -> Any:
+        module, setup = lowering.module, self.setup_for(lowering.platforms)
+        cache = Cache(setup, memory)
+        if lowering.is_whole and (instead := self.instead.get()):
+            return instead(lowering, cache)
+        plain, measured = cache.keys(module)
+        kept, call = cache.get(measured) if self.measures else None, self.offered.get()
+        if kept is None and lowering.is_whole and call and can_measure(call):
+            candidates = self.cheapest(module, setup)
+            kept = cache.put(measured, contest(candidates, partial(self.lowered_as, call), call, setup))
+        once = replace(setup, options=setup.options.replace(best=1))
+        kept = kept or cache.get(plain) or cache.put(plain, self.cheapest(module, once)[0])
         for warning in set(kept.warnings) - self.warned:
             self.warned.add(warning)
             warn(f"eggfold: {self.name}: {warning}")
         return kept.applied_to(module)
+
+    def lowered_with(self, call: Call, rewrite: Callable[[Lowering, Cache], Any]) -> Any:
+        with setting(self.instead, rewrite):
+            return call.lower()
+
+    def lowered_as(self, call: Call, kept: Kept) -> Any:
+        return self.lowered_with(call, lambda lowering, _: kept.applied_to(lowering.module))
 
     def read(self, module: Any) -> Program:
         """In generic form, which differs least between JAX's MLIR and ours."""
@@ -102,11 +105,10 @@ class Rewriter:
             raise Unreadable(str(error).partition("\n")[0]) from None
         return program
 
-    def cheapest(self, module: Any, count: int) -> list[Kept]:
+    def cheapest(self, module: Any, setup: Setup) -> list[Kept]:
         """A fault in the user's rules or costs is raised. Any other leaves the module as it is."""
         try:
             with working():
-                setup = replace(self.setup, options=self.setup.options.replace(best=count))
                 result = optimize_program(self.read(module), setup)
             notes = tuple(warning.replace("warning: ", "") for warning in result.report.warnings)
             return [
@@ -120,34 +122,31 @@ class Rewriter:
             cause = "eggfold cannot read it" if isinstance(error, Unreadable) else "of a fault in eggfold"
             return [Kept(warnings=(f"runs as under jax.jit, because {cause}: {str(error)[:500]}",))]
 
-    def fastest(self, module: Any, arguments: Arguments) -> Kept:
-        candidates = self.cheapest(module, self.setup.options.best)
-        return contest(candidates, lambda kept: self.lowered_with(kept.applied_to, arguments), arguments)
-
-    def explain(self, *args: Any, **kwargs: Any) -> Explanation:
-        """What eggfold changes in the function for these arguments, and why. Nothing is run."""
+    def explain(self, module: Any, call: Call) -> Explanation:
+        """`module` is what `jax.jit` makes of the call."""
         from eggfold.report.story import story
 
-        kept = self.as_measured((args, kwargs)) or Kept()
-        # Only the outermost function keeps the names of its arguments.
-        module = jax.jit(self.fun, **self.jit_options).lower(*args, **kwargs).compiler_ir()
+        kept, setup = Kept(), self.setup
+
+        def note(lowering: Lowering, cache: Cache) -> Any:
+            nonlocal kept, setup
+            kept = (cache.get(cache.keys(lowering.module)[1]) if self.measures else None) or kept
+            setup = self.setup_for(lowering.platforms)
+            return lowering.module
+
+        self.lowered_with(call, note)
         try:
             with working():
-                lines = story(self.read(module), {}, self.setup, kept.rank if kept.measured else None)
+                program = self.read(module)
+                with program.inside():
+                    partitions = program.root.attributes[PARTITIONS].value
+                program.root.drop([PARTITIONS])  # as in `describe_devices`, the shardings of a whole program say all
+                lines = story(program, {}, setup, kept.rank if kept.measured else None)
+            lines += ["", SEVERAL_DEVICES] if partitions > 1 else []
         except Unreadable as cause:
             lines = [f"{self.name}: runs as under jax.jit, because eggfold cannot read it: {cause}"]
         lines += ["", f"That is program {kept.rank + 1}. As measured, {kept.measured}."] if kept.measured else []
         return Explanation("\n".join(lines))
-
-    def as_measured(self, arguments: Arguments) -> Kept | None:
-        found: list[Kept | None] = []
-
-        def note(module: Any) -> Any:
-            found.append(self.cache.get(self.cache.keys(module)[1]))
-            return module
-
-        self.lowered_with(note, arguments)
-        return found[0] if found else None
 
 
 def bytecode_of(result: Result) -> bytes:
@@ -157,14 +156,13 @@ def bytecode_of(result: Result) -> bytes:
     return bytes(module_to_bytecode(ir.Module.parse(result.print(generic=True, debuginfo=True))))
 
 
-def alias(fun: Callable[..., Any]) -> Any:
-    """To JAX it is another function, with the same signature and source."""
-
-    @wraps(fun, updated=())
-    def call(*args: Any, **kwargs: Any) -> Any:
-        return fun(*args, **kwargs)
-
-    return call
+@contextmanager
+def setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 def warn(message: str) -> None:

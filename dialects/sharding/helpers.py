@@ -33,17 +33,18 @@ UNNAMED = ""  # an axis that no `shard_map` can make manual
 def opened(program: Program) -> Iterator[None]:
     functions, ops = partitioned(program)
     saved = [(op, op.traits, op.effect) for op in ops]
+    marked = [*functions, *(op for op in ops if op.regions)]
     for op in ops:
         make_opaque(op)
-    for number, function in enumerate(functions):  # so that it has no twin
-        function.set(MARK, ir.StringAttr.get(str(number)))
+    for number, op in enumerate(marked):  # so that no function has a twin, and no pass understands a loop
+        op.set(MARK, ir.StringAttr.get(str(number)))
     try:
         yield
     finally:
         for op, traits, effect in saved:
             op.traits, op.effect = traits, effect
-        for function in functions:
-            function.drop([MARK])
+        for op in marked:
+            op.drop([MARK])
 
 
 def make_opaque(op: Op) -> None:

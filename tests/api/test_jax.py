@@ -70,7 +70,7 @@ def test_donation():
 
 
 def test_one_optimization_for_each_shape(runs):
-    f = eggfold.jax.jit(twice)
+    f = eggfold.jax.jit(lambda x: twice(x))
     for x in (X, X + 1, X[0], X):
         f(x)
     same(jax.jit(lambda x: f(f(x)))(X), twice(twice(X)))
@@ -198,7 +198,7 @@ def test_measuring_keeps_what_is_clearly_fastest(times, sines, monkeypatch):
     monkeypatch.setattr(
         measuring, "fastest_times", lambda calls, _: contests.append(1) or times + [9] * (len(calls) - 2)
     )
-    f = eggfold.jax.jit(twice, measure=True)
+    f = eggfold.jax.jit(lambda x: twice(x), measure=True)
     same(jax.jit(f)(X), twice(X))
     assert not contests
     same([f(X), f(X + 1)], [twice(X), twice(X + 1)])

@@ -1,5 +1,7 @@
 """A function is optimized once, also across processes, where JAX's persistent cache is on."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -25,7 +27,7 @@ def optimizes(tmp_path, monkeypatch):
 
     def call(function=square, expected=None, **options):
         seen.clear()
-        actual = eggfold.jax.jit(function, **options)(X)
+        actual = eggfold.jax.jit(partial(function), **options)(X)
         np.testing.assert_allclose(actual, function(X) if expected is None else expected, rtol=1e-5)
         return bool(seen)
 
