@@ -191,10 +191,13 @@ class Writer:
         self.scale = self.pick.choice([SMALL] * 5 + [LARGE] * 4 + [SHARDED])
         self.real = self.pick.choice(["float32"] * 5 + ["float16"] * 2 + ["bfloat16"] * 2 + ["int32"])
         self.is_float = self.real != "int32"
+        self.is_frozen = seed % 8 == 4  # as a trained model is: it closes over its weights, and starts from a lookup
         self.inputs, self.statements, self.count, self.trips = [], [], 0, 1
 
     def program(self):
-        start = self.operand(self.shape(self.pick.choice([1, 2, 2, 2, 2, 3])), "data")
+        start = (
+            self.lookup() if self.is_frozen else self.operand(self.shape(self.pick.choice([1, 2, 2, 2, 2, 3])), "data")
+        )
         last = self.chain(start, self.pick.choice([2, 2, 3, 4]))
         shared = [self.pick.choice(self.statements)[0].name] if self.pick.random() < 0.15 else []
         results = tuple(dict.fromkeys([last.name, *shared]))
@@ -202,7 +205,7 @@ class Writer:
 
     def chain(self, x, steps):
         """Rewrites pay where something large is made and then cut down, so the two kinds of block mostly alternate."""
-        cuts = self.pick.random() < 0.25
+        cuts = self.pick.random() < (0.75 if self.is_frozen else 0.25)
         for _ in range(steps):
             x = self.let(*self.pick.choice(self.cutting() if cuts and x.shape else self.making(x))(x))
             cuts ^= self.pick.random() < 0.85
@@ -262,7 +265,8 @@ class Writer:
             return Value(*self.pick.choice(same)[:2])
         if shape and self.pick.random() < (0.15 if self.inputs else 0.25):
             return self.table(shape)
-        return self.input(shape, role, bound, math.prod(shape) <= MOST_CONSTANT and self.pick.random() < 0.35)
+        is_constant = math.prod(shape) <= MOST_CONSTANT and (self.is_frozen or self.pick.random() < 0.35)
+        return self.input(shape, role, bound, is_constant)
 
     def table(self, shape):
         """Small numbers that are computed from iotas."""
@@ -270,6 +274,12 @@ class Writer:
         places = f"(jnp.arange({shape[0]})[:, None] * {self.pick.choice([3, 5])} + jnp.arange({rest})) % 17 - 8"
         table = f"({places}).astype(real).reshape{tuple(shape)}"
         return self.let(self.pick.choice([f"jnp.sin({table})", f"{table} / 8"]) if self.is_float else table, shape)
+
+    def lookup(self):
+        """One row of a table, or a few. They are short, so that the weights that follow can be constants."""
+        width, count = self.pick.choice([16, 32, 64]), self.pick.choice([(), (), (4,)])
+        table = self.table((self.size((width,)), width))
+        return self.let(f"{table}[{self.input(count, 'indices', table.shape[0])}]", (*count, width))
 
     def matmul(self, x):
         size = self.size(x.shape[:-1], x.shape[-1:])
