@@ -125,7 +125,7 @@ FEATURES = {
 
 @pytest.mark.parametrize("feature", FEATURES.values(), ids=FEATURES)
 def test_the_rest_is_optimized_beside(feature):
-    plain = lambda x: twice(feature(x))  # noqa: E731
+    plain = lambda x: twice(jnp.tile(feature(x), (64, 64)))  # noqa: E731
     ours = eggfold.jax.jit(plain)
     same(ours(X), jax.jit(plain)(X))
     assert count("sine", ours, X) == 1
