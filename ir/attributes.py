@@ -1,21 +1,21 @@
 """The attributes of an op, wherever they stand: on it, in a list, on an argument or on a result."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from iree.compiler import ir
 
 from eggfold.ir.hooks import hooks
 from eggfold.ir.meanings import POSITIONAL, Meaning
-from eggfold.ir.model import Op
+from eggfold.ir.model import Op, string_of
 from eggfold.ir.schema import Call, Choice, For, Function, Global, While
 
-PROMISES = (Meaning.PROMISE, Meaning.SUMMARY)
+PROMISES = (Meaning.PROMISE, Meaning.SCOPED, Meaning.SUMMARY)
 RESHAPED = (Function, Call, Global, Choice, For, While)  # any other op merges only with one that has its attributes
 
 
 def entry_name(entry: ir.Attribute) -> str:
     head = entry[0] if isinstance(entry, ir.ArrayAttr) and len(entry) else entry
-    return head.value if isinstance(head, ir.StringAttr) else str(head)
+    return string_of(head) if isinstance(head, ir.StringAttr) else str(head)
 
 
 def named(op: Op, key: str) -> Iterator[tuple[str, ir.Attribute]]:
@@ -82,12 +82,21 @@ def set_positional(op: Op, key: str, entries: list[ir.Attribute]) -> None:
         op.drop([key])
 
 
+def drop_named(op: Op, names: Container[str]) -> None:
+    """From the op itself, and from its lists."""
+    op.drop([key for key in op.attributes if key in names])
+    for key in [key for key in op.attributes if op.traits.attributes[key] is Meaning.LIST]:
+        op.set(key, ir.ArrayAttr.get([entry for name, entry in named(op, key) if name not in names]))
+
+
 def drop_summaries(op: Op) -> None:
-    meanings = op.traits.attributes
-    op.drop([key for key in op.attributes if meanings[key] is Meaning.SUMMARY])
-    for key in [key for key in op.attributes if meanings[key] is Meaning.LIST]:
-        kept = [entry for name, entry in named(op, key) if meanings[name] is not Meaning.SUMMARY]
-        op.set(key, ir.ArrayAttr.get(kept))
+    drop_named(op, meaning(op, Meaning.SUMMARY))
+
+
+def scoped_promises(op: Op) -> set[str]:
+    """Those of a function's body or of a loop, and not of an argument."""
+    names = (name for key in op.attributes if key not in POSITIONAL for name, _ in named(op, key))
+    return {name for name in names if op.traits.attributes[name] is Meaning.SCOPED}
 
 
 def for_results(attribute: ir.Attribute, kept: list[int], count: int) -> ir.Attribute | None:

@@ -18,6 +18,7 @@ class Meaning(Enum):
 
     HARMLESS = "harmless"
     PROMISE = "promises"  # may always go, and must never spread
+    SCOPED = "scoped"  # a promise about all the code under a function or a loop, so other code must not come under it
     SUMMARY = "summaries"  # a promise about a whole body, which a new signature may break
     CONTEXT = "context"  # how a body is compiled, so it moves only to a function that says the same
     NEVER_INLINED = "never_inlined"

@@ -165,6 +165,15 @@ def spelling(attribute: ir.Attribute | None) -> str:
     return "unit" if type(attribute) is ir.UnitAttr else str(attribute)
 
 
+def string_of(attribute: ir.StringAttr | ir.FlatSymbolRefAttr) -> str:
+    """A name may hold any bytes, and the bindings raise on one that is not UTF-8. It comes back quoted and escaped."""
+    try:
+        text: str = attribute.value
+    except (RuntimeError, UnicodeDecodeError):
+        return str(attribute).removeprefix("@")
+    return text
+
+
 def walk(root: Op) -> list[Op]:
     """`root` and every op inside it, in text order."""
     found, pending = [], [iter([root])]
@@ -216,6 +225,13 @@ class Types:
 
     def __init__(self) -> None:
         self.known: dict[ir.Type, Type] = {}
+        self.index_width = 64
+
+    def forget_index_width(self) -> None:
+        """For a target on which it is not 64. An `index` is then no number that rules or folding know."""
+        self.index_width = 0
+        for each in self.known.values():
+            each.width *= each.scalar.text != "index"
 
     def __getitem__(self, handle: ir.Type) -> Type:
         found = self.known.get(handle)
@@ -229,7 +245,7 @@ class Types:
     def _describe(self, handle: ir.Type) -> Type:
         described = Type(handle, str(handle))
         if isinstance(handle, ir.IndexType):
-            described.width = 64
+            described.width = self.index_width
         elif isinstance(handle, ir.IntegerType) and handle.is_signless:
             described.width = handle.width
         elif isinstance(handle, ir.FloatType):

@@ -30,7 +30,7 @@ class Function(Symbol):
     type: str = "function_type"
     type_syntax: Annotated[str, Checked(after=known_syntax)] = "builtin"
     initializer: bool = False
-    reentrant: bool = False
+    reentrant: bool = True
     copied_arguments: list[str] = []
     fixed_by: list[str] = []
     promises: list[str] = []
@@ -82,6 +82,7 @@ class Branch(Entry):
     cases: str = "case_values"
     segments: str = "case_operand_segments"
     jump: str | None = None
+    unhinted: Condition = {}  # what it says of its loop is then only a promise, which may go to save a jump
 
 
 class Choice(Entry):
@@ -131,9 +132,13 @@ class Definition(Symbol):
 class Embeds(Entry):
     attributes: list[str]  # by the position of the operand that each stands for
     others: str = ""  # for any later position, which goes in its braces
+    others_become: str = ""  # the constant op that takes each of those over, so that none is written
     properties: bool = False
     segments: NonNegativeInt = 0  # each holds one operand, and the last the rest
     argument: str = "%arg{}"
+
+    def writes(self, position: int) -> bool:
+        return position < len(self.attributes) or bool(self.others and not self.others_become)
 
     def name_at(self, position: int) -> str:
         listed = position < len(self.attributes)
@@ -147,6 +152,7 @@ class Attributes(Entry):
     prefix: str = ""  # that each name may also have
     harmless: list[str] = []
     promises: list[str] = []
+    scoped: list[str] = []
     summaries: list[str] = []
     context: list[str] = []
     never_inlined: list[str] = []
@@ -186,6 +192,8 @@ class Table(Entry):
     unique: list[str] = []
     writes: list[str] = []
     effects: list[str] = []
+    no_callback: list[str] = []
+    callback: list[str] = []
 
     hoistable: list[str] = []
     divisions: list[str] = []

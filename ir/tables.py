@@ -59,6 +59,7 @@ class Traits:
     references: frozenset[str]
     attributes: Meanings
     inlined_when: Condition
+    calls_back: bool  # where its effect is unknown, a public function may run during it
     hoistable: bool
     divides: bool
     shifts: bool
@@ -81,7 +82,7 @@ class Traits:
     def left_alone(self, obstacle: str) -> "Traits":
         """Whatever the attribute means, the code of a function is still code."""
         function = isinstance(self.role, Function)
-        return replace(self, obstacle=obstacle, hoistable=False, open=function)
+        return replace(self, obstacle=obstacle, calls_back=True, hoistable=False, open=function)
 
 
 @cache
@@ -162,6 +163,7 @@ class Tables:
             references=attributes("references"),
             attributes=self._meanings(name, attributes("flags"), attributes("ignored")),
             inlined_when={key: texts for _, condition in conditions for key, texts in condition.items()},
+            calls_back=listed("callback") or not listed("no_callback"),
             hoistable=constant or listed("speculatable") or listed("hoistable"),
             divides=listed("divisions", meaning),
             shifts=listed("shifts", meaning),

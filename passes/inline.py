@@ -6,9 +6,11 @@ from eggfold.extract.cost import CostModel
 from eggfold.extract.frequency import Frequency, frequencies, within
 from eggfold.extract.score import signature_price
 from eggfold.ir.analysis.effects import Analysis
-from eggfold.ir.analysis.inlining import can_inline_body, can_inline_call
+from eggfold.ir.analysis.inlining import can_inline_body, can_inline_call, is_in_promising_loop
+from eggfold.ir.attributes import drop_named, scoped_promises
 from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.functions import is_return, returns_of
+from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Block, Edge, Inlined, Op, Value, blocks_of, substitute, walk
 from eggfold.ir.schema import Branch
 
@@ -73,7 +75,9 @@ class Inliner:
     def fits(self, call: Op, function: Op) -> bool:
         caller = self.frequency(call).function
         takes_blocks = len(function.regions[0]) == 1 or (call.parent is caller and jump_name(function))
-        return bool(caller and takes_blocks and can_inline_call(call, caller, self.symbols))
+        if not (caller and takes_blocks and can_inline_call(call, caller, self.symbols)):
+            return False
+        return not (self.analysis.summary[function].may_hang and is_in_promising_loop(call))
 
     def expand(self, caller: Op, calls: set[Op]) -> None:
         replaced: dict[Value, Value] = {}
@@ -83,6 +87,7 @@ class Inliner:
                 if op not in calls:
                     ops.append(op)
                     continue
+                drop_named(caller, scoped_promises(caller) - scoped_promises(self.analysis.callee[op]))
                 entry, *others = body = self.body_at(op)
                 replaced.update(zip(entry.args, op.operands, strict=True))
                 entry.ops[:0], entry.args = ops, []
@@ -101,6 +106,8 @@ class Inliner:
         copy = copy_of(self.analysis.callee[call], [])
         for op in walk(copy)[1:]:
             op.origins = tuple(Inlined(origin, site) for origin in op.origins for site in call.origins[:1])
+            for dialect in hooks("inlining").values():
+                dialect.move_locations(op, call)
         for block in copy.regions[0]:
             assert call.parent
             block.parent = call.parent

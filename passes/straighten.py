@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from eggfold.ir.analysis.cfg import reverse_postorder
 from eggfold.ir.analysis.flows import is_structured
-from eggfold.ir.attributes import meaning
+from eggfold.ir.attributes import drop_named, meaning, scoped_promises
 from eggfold.ir.editing.edits import copy_of, jump_along
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.meanings import Meaning
@@ -66,10 +66,15 @@ def lift_constants(region: list[Block], allowed: set[Op]) -> None:
 def skip_forwarders(region: list[Block], allowed: set[Op], program: Program) -> None:
     uses = Counter(value for block in region for op in block.ops for inner in walk(op) for value in inner.uses())
     forwards: dict[Block, Edge] = {}
-    for block in reversed(reverse_postorder(region)):
+    rank = {block: rank for rank, block in enumerate(reverse_postorder(region))}
+    back_edges = [(block, edge.target) for block in rank for edge in block.edges if rank[edge.target] <= rank[block]]
+    headers = {header for _, header in back_edges}
+    for block in reversed(rank):
         end = block.ops[-1]
         for edge in block.edges:
             if edge.args is not None and (onward := forwards.get(edge.target)):
+                if rank[onward.target] <= rank[block] and not give_up_promises([end]):
+                    continue  # a branch's promises hold for every loop that it closes
                 passed = dict(zip(edge.target.args, edge.args, strict=True))
                 uses.subtract(edge.args)
                 edge.target, edge.args = onward.target, [passed.get(value, value) for value in onward.args or ()]
@@ -80,8 +85,23 @@ def skip_forwarders(region: list[Block], allowed: set[Op], program: Program) -> 
             allowed.add(end)
         if len(block.ops) == 1 and is_jump(end, allowed) and end.edges[0].target is not block:
             passed_on = Counter(end.uses())
-            if all(uses[argument] == passed_on[argument] for argument in block.args):
+            if any(uses[argument] != passed_on[argument] for argument in block.args):
+                continue
+            # Two loops with one header are one loop, with the promises of either.
+            pair = {block, end.edges[0].target}
+            if not pair <= headers or give_up_promises([each.ops[-1] for each, to in back_edges if to in pair]):
                 forwards[block] = end.edges[0]
+
+
+def give_up_promises(branches: list[Op]) -> bool:
+    """Drops what they promise of their loops. If any holds a hint too, which is worth a jump, all stay as they are."""
+    promising = [op for op in branches if scoped_promises(op)]
+    for op in promising:
+        if not isinstance(role := op.traits.role, Branch) or not role.unhinted or not op.meets(role.unhinted):
+            return False
+    for op in promising:
+        drop_named(op, scoped_promises(op))
+    return True
 
 
 def join_blocks(region: list[Block], allowed: set[Op]) -> dict[Value, Value]:

@@ -139,7 +139,7 @@ class Lists:
             self.offer_triggers(whole, user, values)
         for position, value in enumerate(values):
             others = values[:position] + values[position + 1 :]
-            if not (op.traits.embeds and op.traits.embeds.name_at(position)) or any(map(is_literal, others)):
+            if not (op.traits.embeds and op.traits.embeds.writes(position)) or any(map(is_literal, others)):
                 continue
             if not self.clocks or self.clocks.of_all(others) == self.clocks.of_all(values):
                 rest = self.chain([self.handle(each) for each in others])

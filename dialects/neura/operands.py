@@ -62,7 +62,7 @@ def _listed(value: Value) -> list[Value]:
 
 def open_operands(program: Program) -> None:
     for function in kernels(program):
-        entry, literals = function.regions[0][0], dict[ir.Attribute, Op]()
+        entry, literals, constants = function.regions[0][0], dict[ir.Attribute, Op](), list[Op]()
         for spelling in sorted({op.traits.embeds.argument for op in body_of(function) if op.traits.embeds}):
             for position, argument in enumerate(entry.args):
                 name = ir.StringAttr.get(spelling.replace("{}", str(position)))
@@ -80,10 +80,28 @@ def open_operands(program: Program) -> None:
                 attribute = op.attributes[name]
                 if attribute not in literals:
                     literals[attribute] = _helper(LITERAL, [], attribute, program)
-                op.operands.insert(position, literals[attribute].results[0])
+                value = literals[attribute].results[0]
+                if not embeds.writes(position):
+                    constants.append(_constant(embeds.others_become, literals[attribute], op, program))
+                    value = constants[-1].results[0]
+                op.operands.insert(position, value)
                 op.drop([name])
-        entry.insert(0, list(literals.values()))
+        entry.insert(0, [*literals.values(), *constants])
     gather_operands(program)
+
+
+def _constant(name: str, literal: Op, user: Op, program: Program) -> Op:
+    """Of the literal's type, which carries a predicate if the user's result does."""
+    held = literal.attributes["value"]
+    if not (literal.operands or isinstance(held, ir.IntegerAttr | ir.FloatAttr)):
+        raise InputError(f"{place(user, program.name)}: error: '{user.name}' embeds {held}, which has no type")
+    text = literal.operands[0].type.text if literal.operands else str(held.type)
+    before, _, after = user.traits.dataflow.type.partition("{}") if user.traits.dataflow else ("", "", "")
+    if any(result.type.text.startswith(before) for result in user.results):
+        text = before + text + after
+    constant = program.make(name, list(literal.results), {}, program.types.parse(text))
+    constant.origins = user.origins
+    return constant
 
 
 def _helper(name: str, operands: list[Value], attribute: ir.Attribute, program: Program) -> Op:

@@ -4,9 +4,11 @@ from eggfold.engine.classes import Classes
 from eggfold.engine.encode.constants import attribute_for
 from eggfold.extract.cost import CostModel
 from eggfold.ir.analysis.handovers import stored_value
+from eggfold.ir.attributes import at, drop_at
 from eggfold.ir.editing.edits import Edits, copy_access, drop_unreachable_blocks, jump_along
 from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import case_numbers
+from eggfold.ir.meanings import Meaning
 from eggfold.ir.model import Op
 from eggfold.ir.schema import Branch, Choice, Global, While
 
@@ -24,6 +26,7 @@ def conclude(classes: Classes, cost: CostModel) -> None:
     for dialect in hooks("conclude").values():
         dialect.conclude(classes, edits)
     fuse_globals(classes, edits)
+    drop_scoped_promises(classes)
     edits.apply(program.root)
     if found["Takes"]:
         drop_unreachable_blocks(program.root)
@@ -71,6 +74,18 @@ def preset(store: Op, classes: Classes, edits: Edits) -> None:
     assert isinstance(symbol.traits.role, Global) and number is not None
     symbol.set(symbol.traits.role.initial, attribute_for(classes.constants[number]))
     edits.instead[store] = []
+
+
+def drop_scoped_promises(classes: Classes) -> None:
+    """`noalias` says that memory is reached only through one argument. If that argument equals a fixed value, then a
+    callee that is handed it may come to load the value for itself."""
+    for function in classes.encoding.closed:
+        for position, argument in enumerate(function.regions[0][0].args):
+            if classes.is_fixed(classes.of(argument)):
+                for op in (function, *classes.encoding.analysis.calls[function]):
+                    names = at(op, "arg_attrs", position)
+                    scoped = {name for name in names if op.traits.attributes[name] is Meaning.SCOPED}
+                    drop_at(op, "arg_attrs", position, scoped)
 
 
 def fuse_globals(classes: Classes, edits: Edits) -> None:

@@ -13,7 +13,8 @@ from eggfold.ir.tables import Effect
 
 MEMORY = 0  # the place that stands for everything but the tracked globals
 OUTSIDE = 1 << 1  # marks code that we cannot see, until we know what that can reach
-FIRST_GLOBAL = 2
+CALLBACK = 1 << 2  # marks such code that may also call a public function
+FIRST_GLOBAL = 3
 
 
 class Effects(NamedTuple):
@@ -85,7 +86,7 @@ class Analysis:
         self.bottom_up = list(components(symbols.functions, self.callees.__getitem__))
         self.recursive = {f for group in self.bottom_up for f in group if len(group) > 1 or f in self.callees[f]}
         self.shared = mask_of([self.place[g] for g in tracked if g not in symbols.private and is_mutable(g)])
-        self._own = list(OWN_EFFECTS)
+        self._own, self._calling_back = list(OWN_EFFECTS), Effects(1 | OUTSIDE, 1 | OUTSIDE | CALLBACK)
         self._nested: dict[Op, Effects] = {}
         self.summary: dict[Op, Effects] = {}
         self._summarize()
@@ -101,9 +102,10 @@ class Analysis:
                 return effects._replace(unique=True) if ties(op) else effects
             if type(op.traits.role) is While and op.effect is Effect.PURE and not counts_to_a_bound(op):
                 return HANGS
+        effects = self._calling_back if op.effect is Effect.UNKNOWN and op.traits.calls_back else self._own[op.effect]
         if op.regions and any(len(region) > 1 and has_cycle(region) for region in op.regions):
-            return self._own[op.effect]._replace(may_hang=True)
-        return self._own[op.effect]
+            return effects._replace(may_hang=True)
+        return effects
 
     def of(self, op: Op) -> Effects:
         if not op.regions:
@@ -130,21 +132,30 @@ class Analysis:
                 effects = effects._replace(may_hang=True)
             self.summary.update(dict.fromkeys(group, effects))
 
-        called_back = [function for function in symbols.functions if self._is_called_back(function)]
+        # Any op with unknown effects may call a function that has escaped. Only some may call the public ones.
+        escaped = [function for function in symbols.functions if symbols.escapes(function)]
+        reentered = [function for function in symbols.functions if self._is_reentered(function)]
         public = mask_of([place for symbol, place in self.place.items() if symbol not in symbols.private])
         seen = Effects(public | 1 | OUTSIDE, self.shared | 1 | OUTSIDE)
-        outside = self._own[Effect.UNKNOWN] = combine([seen, *(self.summary[function] for function in called_back)])
+        outside = combine([seen, *map(self.summary.__getitem__, escaped)])
+        self._calling_back = combine([self._calling_back, outside, *map(self.summary.__getitem__, reentered)])
+        outside = self._own[Effect.UNKNOWN] = self._calling_back if outside.writes & CALLBACK else outside
         for function, effects in self.summary.items():
             if effects.writes & OUTSIDE:
-                self.summary[function] = combine([effects, outside])
+                self.summary[function] = combine(
+                    [effects, self._calling_back if effects.writes & CALLBACK else outside]
+                )
 
         self.initializers = [function for function in symbols.functions if is_initializer(function)]
         self.entries = [f for f in symbols.functions if not symbols.is_closed(f) and not is_initializer(f)]
-        self._early = reachable(self.initializers + called_back, self.callees.__getitem__) if self.initializers else ()
+        early = self.initializers + escaped
+        if any(self.summary[initializer].writes & CALLBACK for initializer in self.initializers):
+            early += reentered
+        self._early = reachable(early, self.callees.__getitem__) if self.initializers else ()
 
-    def _is_called_back(self, function: Op) -> bool:
+    def _is_reentered(self, function: Op) -> bool:
         assert isinstance(role := function.traits.role, Function)
-        return self.symbols.escapes(function) or (role.reentrant and function not in self.symbols.private)
+        return role.reentrant and not role.initializer and function not in self.symbols.private
 
     def still_written(self) -> dict[Op, int]:
         """For each function, the globals that may yet be stored to once it has started."""

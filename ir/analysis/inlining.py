@@ -1,10 +1,12 @@
 """Whether tables and attributes let a function's body stand in place of a call."""
 
 from eggfold.ir.analysis.symbols import Symbols, naming
-from eggfold.ir.attributes import meaning
+from eggfold.ir.attributes import meaning, scoped_promises
 from eggfold.ir.functions import is_variadic
+from eggfold.ir.graphs import reachable
 from eggfold.ir.meanings import Meaning
 from eggfold.ir.model import Op, spelling, ties
+from eggfold.ir.schema import Function
 
 FORBIDDING = (Meaning.NEVER_INLINED, Meaning.COPY, Meaning.FIXES_SIGNATURE, Meaning.PER_RESULT)
 
@@ -25,6 +27,16 @@ def can_inline_call(call: Op, caller: Op, symbols: Symbols) -> bool:
     if caller.traits.obstacle or caller.block is not callee.block:
         return False
     return context_of(caller) == context_of(callee) and context_of(call).items() <= context_of(caller).items()
+
+
+def is_in_promising_loop(op: Op) -> bool:
+    """Such a loop may promise to end, which would then be taken to hold of a loop that was inlined into it."""
+    while (block := op.block) and not isinstance(op.traits.role, Function):
+        after = reachable([edge.target for edge in block.edges], lambda each: [edge.target for edge in each.edges])
+        if scoped_promises(op) or (block in after and any(scoped_promises(each.ops[-1]) for each in after)):
+            return True
+        op = block.parent
+    return False
 
 
 def context_of(op: Op) -> dict[str, str]:
