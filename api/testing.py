@@ -59,11 +59,13 @@ def check_rules(
 ) -> dict[str, RuleVerdict]:
     """What `eggfold check-rules` says of each rule, by its name: a verdict with a `kind` and a `detail`.
 
-    The arguments are those of `optimize`. A name that an earlier file has taken gets its own file's before it.
+    The arguments are those of `optimize`; rules come one by one or in a list. A name that an earlier file has taken
+    gets its own file's before it.
     """
     from eggfold.verify.prove.verdicts import judge_rule, valid_rules  # Z3 takes a while to import
 
     vocabulary, verdicts = Vocabulary(load_tables(map(Path, dialects)), {}, functions), dict[str, RuleVerdict]()
-    for rule in valid_rules(list(rule_files(rules)), vocabulary):
+    sources = [each for given in rules for each in (given if isinstance(given, list | tuple) else [given])]
+    for rule in valid_rules(list(rule_files(sources)), vocabulary):
         verdicts[rule.full_name if rule.name in verdicts else rule.name] = judge_rule(rule, vocabulary)
     return verdicts

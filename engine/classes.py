@@ -14,6 +14,7 @@ from eggfold.engine.encode.terms import Row
 from eggfold.engine.runner import Record
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.model import Op, Type, Value
+from eggfold.ir.tables import HELPER_PREFIX
 from eggfold.rules.language.literals import float_bits, float_of
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.rule_set import RuleSet
@@ -25,6 +26,10 @@ class Node(NamedTuple):
     type: Type
     children: tuple[int, ...]
     attributes: tuple[int, ...]
+
+
+# A node whose operand may stand for its class, by a user's rule that holds one way. It is free, and never written.
+REFINEMENT = Signature(f"{HELPER_PREFIX}refinement", 1, ())
 
 
 @dataclass(slots=True, eq=False)
@@ -140,6 +145,11 @@ class Reader:
             for _, node, eclass in sorted(ready, key=lambda each: each[0]):
                 self.classes.nodes[self.number(eclass)].append(node)
             rows = waiting if ready else []
+        offers = (row.inputs for row in self.rows("Refines"))
+        known = {(numbers[a], numbers[b]): t for t, a, b in offers if a != b and a in numbers and b in numbers}
+        for number, better in sorted(known):
+            if type_ := self.types.get(known[number, better]):
+                self.classes.nodes[number].append(Node(REFINEMENT, type_, (better,), ()))
 
     def read_own_nodes(self) -> None:
         encoding, own, class_of = self.encoding, self.classes.own, self.classes.of_handle.__getitem__

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from eggfold.engine.classes import Classes, Node
+from eggfold.engine.classes import REFINEMENT, Classes, Node
 from eggfold.extract.build import Builder
 from eggfold.extract.emit.promises import Promises, above
 from eggfold.extract.plan import Plan
@@ -50,6 +50,7 @@ class Placer:
         self.placed: dict[Op, int] = {}  # each floating op that is left, and its class
         self.built: list[Op] = []
         self.local: set[Value] = set()  # replaced by what equals them only below a branch
+        self.less_defined: set[Value] = set()  # may be poison where others of their classes are not
         self.merged: dict[Op, list[Op]] = defaultdict(list)
 
     def run(self) -> None:
@@ -104,7 +105,9 @@ class Placer:
             if op.regions:
                 self.regions(op, scope)
             ops.append(op)
-            if whole is not None:
+            if self.less_defined and not self.less_defined.isdisjoint(inputs_of(op)):
+                self.less_defined.update(op.results)
+            elif whole is not None:
                 scope.ops[whole], self.placed[op] = op, ~whole
             for result in () if op.edges else op.results:
                 self.settle(result, block, ops, scope)
@@ -119,7 +122,7 @@ class Placer:
             other = self.build(number, value.op, block, ops, scope)
         if other:
             self.replace(value, other)
-        else:
+        elif value not in self.less_defined:
             scope.values[number] = value
 
     def place(self, op: Op, block: Block, ops: list[Op], scope: Scope) -> None:
@@ -139,7 +142,9 @@ class Placer:
             return
         ops.append(op)
         is_poison = op.traits.shifts and not is_total(op) and integer(op.operands[-1]) is not None
-        if not (is_poison or (own and self.classes.is_refined(number, own))):
+        if is_poison or (own and self.classes.is_refined(number, own)) or not self.less_defined.isdisjoint(op.operands):
+            self.less_defined.add(result)
+        else:
             scope.values[number] = result
             if (scope.function, number) not in self.kept:
                 self.placed[op] = number
@@ -179,6 +184,9 @@ class Placer:
                 if not (value := self.build(child, replaced, block, ops, scope, depth + 1)):
                     return None
                 operands.append(value)
+            if node.signature == REFINEMENT:
+                scope.values[number] = operands[0]
+                return operands[0]
             if self.classes.is_refined(number, node) or not self.builder.can_build(node):
                 return None
             made = [self.builder.node(node, operands)]

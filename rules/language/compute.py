@@ -6,6 +6,7 @@ from typing import Any
 
 from eggfold.ir.integers import fits_i64
 from eggfold.rules.language.literals import value_of_text
+from eggfold.rules.language.own_names import OWN
 from eggfold.rules.language.registry import Function
 from eggfold.rules.language.syntax import Expr, Form, Text, variables
 from eggfold.rules.language.values import NoMatch, Tensor
@@ -111,7 +112,7 @@ class CallError(Exception):
 
     def __str__(self) -> str:
         given, cause = " ".join(str(each)[:60] for each in self.arguments), self.__cause__
-        return f"'{self.call.head}' failed on {given or 'nothing'}: {type(cause).__name__}: {cause}"
+        return f"'{self.call.head.removesuffix(OWN)}' failed on {given or 'nothing'}: {type(cause).__name__}: {cause}"
 
 
 class Computer:

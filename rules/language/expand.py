@@ -7,6 +7,7 @@ from itertools import count, product
 from eggfold.ir.fields import Syntax
 from eggfold.rules.language.attributes import default_of, read, read_spelt
 from eggfold.rules.language.catalogue import helper_term
+from eggfold.rules.language.own_names import owned
 from eggfold.rules.language.registry import operation
 from eggfold.rules.language.repeats import unrolled
 from eggfold.rules.language.rule import Rule
@@ -54,6 +55,8 @@ def has_shorthand(rule: Rule, vocabulary: Vocabulary) -> bool:
 
 def instances(rule: Rule, vocabulary: Vocabulary) -> Iterator[Rule]:
     """One plain rule for each op of its sets and each number of repeats."""
+    if not rule.built_in and (own := vocabulary.functions.own_names):
+        rule = changed(rule, lambda each: owned(each, own))
     if not has_shorthand(rule, vocabulary):
         yield rule
         return

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from eggfold.ir.errors import InputError, suggestion
+from eggfold.rules.language.own_names import with_own_names
 from eggfold.rules.language.rule import MAX_RULE_LENGTH, ROOT, Rule, RuleFile
 from eggfold.rules.language.syntax import REPEAT, Expr, Form, Text, form, parse, show, subforms, substitute
-from eggfold.rules.language.version1 import as_of_today
 
 RULES = ("rewrite", "birewrite", "rule")
 DECLARATIONS = ("relation", "function", "constructor", "sort")
@@ -19,7 +19,7 @@ def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
     declarations, rules, ruleset = [], [], ""
     sets: dict[str, tuple[str, ...]] = {}
     commands = parse(source, file)
-    for command in commands if built_in else as_of_today(commands):
+    for command in commands if built_in else with_own_names(commands):
         if command.head == "ops":
             sets |= read_set(command, file)
         elif command.head == "ruleset":  # in a file of ours, it holds for the rules below it
@@ -91,6 +91,7 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
         query = (form("=", ROOT, before), *conditions)
         return finished(replace(rule, name=name, query=query, actions=(form("union", ROOT, after),)))
 
+    rule = replace(rule, both_ways=command.head == "birewrite")
     back = [rewrite(f"{rule.name}-back", right, left)] if command.head == "birewrite" else []
     return [rewrite(rule.name, left, right), *back]
 

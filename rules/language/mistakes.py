@@ -11,7 +11,8 @@ from eggfold.rules.language.literals import type_spelt, value_of_literal
 from eggfold.rules.language.never import Contradictions
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.sorts import ACTIONS, Grammar, Slot, Sort, Sorts, spoken
-from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, show, subforms, variables
+from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show, subforms, variables
+from eggfold.rules.language.vocabulary import result_count
 
 UNARY = ("not-i64", "log2", "abs")
 
@@ -58,8 +59,8 @@ class Checker:
     def of_form(self, each: Form) -> Iterator[str]:
         head, count, functions = each.head, len(each) - 1, self.vocabulary.functions
         if self.grammar.is_call(each) and head not in functions:
-            own = [name.partition("#")[0] for name in self.grammar.declared]
-            names = (*own, *PRIMITIVES, *ACTIONS, "tensor", *functions, *self.rule.sets, *self.tables.sets)
+            own = [name.partition("#")[0] for name in (*self.grammar.declared, *functions)]
+            names = (*own, *PRIMITIVES, *ACTIONS, "tensor", *self.rule.sets, *self.tables.sets)
             ops = [name for name in sorted(self.tables.names()) if name.endswith(f".{head}")]
             nearest = suggestion(ops[0], ops) if ops else suggestion(head, (*names, *self.tables.names()))
             yield f"unknown name '{head or show(each)}'{nearest}"
@@ -68,9 +69,11 @@ class Checker:
                 inspect.signature(functions[head]).bind(*each[1:])
             except TypeError:
                 names = tuple(name.strip("_") for name in inspect.signature(functions[head]).parameters)
-                yield f"'{head}' takes ({' '.join(names)}), but has {count} argument{'s' * (count != 1)} here"
+                yield f"{spoken(head)} takes ({' '.join(names)}), but has {count} argument{'s' * (count != 1)} here"
         elif head in PRIMITIVES and head != "=" and count != (wanted := 1 if head in UNARY else 2):
             yield f"'{head}' takes {wanted} argument{'s' * (wanted != 1)}, but has {count} here"
+        elif is_op(each) and (results := result_count(head)) > 1:
+            yield f"'{head}' has {results} results, and a term stands for an op with one"
         elif each == form("tensor"):
             yield "'tensor' takes an element type, then sizes"
         elif len(self.grammar.slots(each)) != count:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from eggfold.ir.hooks import hooks
+from eggfold.rules.language.own_names import OWN
 from eggfold.rules.language.values import Operation
 
 Function = Callable[..., Any]
@@ -43,10 +44,11 @@ def operation(name: str) -> Operation | None:
 
 
 class Functions(Mapping[str, Function]):
-    """A user's own, then ours."""
+    """Ours, and a user's own under names that only a user's rules have."""
 
     def __init__(self, own: Iterable[Function] = ()) -> None:
-        self.own = {name_of(each): each for each in own}
+        self.own = {name_of(each) + OWN: each for each in own}
+        self.own_names = {name.removesuffix(OWN) for name in self.own}
 
     def __getitem__(self, name: str) -> Function:
         import_libraries()

@@ -21,6 +21,7 @@ class Rule:
     query: tuple[Expr, ...]
     actions: tuple[Expr, ...]
     subsumes: bool = False
+    both_ways: bool = False  # it is one direction of a `birewrite`
     built_in: bool = False
     ruleset: str = ""  # if built in, when it runs: see rule_set.py
     fast_math: bool = False  # it holds only for real, finite numbers

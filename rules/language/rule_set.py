@@ -19,7 +19,6 @@ from eggfold.rules.language.rule import Rule, RuleFile, exact
 from eggfold.rules.language.sorts import Grammar, Sorts
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms
 from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, Way
-from eggfold.rules.language.version1 import retired
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
 MAIN, FOLD, LATE = "main", "fold", "late"  # the last runs only once all other rules have settled
@@ -90,7 +89,7 @@ class RuleSet:
 def for_dialects(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator[Rule]:
     """A built-in rule also serves each dialect whose table models its ops on the rule's."""
     used = {each.head for each in subforms(*rule.query, *rule.actions)}
-    if "Commutative" in used:
+    if rule.built_in and "Commutative" in used:
         names = sorted(name for name in tables.names() if name.partition(".")[0] in dialects)
         yield from (renamed(rule, {"Commutative": name}) for name in names if tables.is_commutative(name))
         return
@@ -117,11 +116,9 @@ def users_declarations(files: Sequence[RuleFile], ours: dict[str, Form]) -> Iter
                 raise InputError(f"{place}: error: '{declaration.head}' takes a name, then the sorts of its fields")
             if any(isinstance(item, Text) for each in subforms(declaration) for item in each):
                 raise InputError(f"{place}: error: a declaration holds no strings")
-            if declaration == retired().get(name):
-                yield declaration, place
-            elif declaration.head == "constructor" and "." not in name and name not in ours:
+            if declaration.head == "constructor" and "." not in name and name not in ours:
                 raise InputError(f"{place}: error: a constructor must be an op; use a relation or a function")
-            elif declaration.head in ("relation", "function") and name not in ours:
+            if declaration.head in ("relation", "function") and name not in ours:
                 yield declaration, place
 
 

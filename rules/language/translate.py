@@ -11,6 +11,7 @@ from eggfold.rules.language.compute import BOOLEANS, PRIMITIVES
 from eggfold.rules.language.expand import changed
 from eggfold.rules.language.literals import Literals, shape_term, type_spelt, value_of_literal
 from eggfold.rules.language.questions import PROPERTIES, Question, Splitter, row_for
+from eggfold.rules.language.reversible import harmful_constants, is_reversible
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.sorts import Grammar, Sort
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, subforms, substitute, variables
@@ -19,6 +20,7 @@ from eggfold.rules.language.vocabulary import Signature, Vocabulary
 MAX_COMMUTED_FORMS = 64
 SUBSUMED = ".subsumed"  # no query finds a subsumed node, so a relation of this suffix lists them
 EVALUATE = form("evaluate")
+OPPOSITE: dict[Expr, str] = {"<": ">=", ">=": "<", "=": "!="}
 
 
 class Way(NamedTuple):
@@ -48,6 +50,13 @@ def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Fo
         or partial > still_partial
         or any(tables[each.head].meaning.endswith(".select") for each in subforms(after) if is_op(each))
     )
+
+
+def is_at_hand(before: Expr, after: Expr) -> bool:
+    """Whether `after` is a constant or a part of `before`, and so can always be written in its place."""
+    if isinstance(after, Form) and after.head in ("Int", "Float"):
+        return True
+    return any(after in op[2:] for op in subforms(before) if is_op(op))
 
 
 def is_negation(term: Expr, tables: Tables) -> bool:
@@ -101,9 +110,23 @@ class Translator:
             for fact in facts:
                 self.query.append(self.lower(fact, building=False))
             ways += [self.ask(question, serial)] if question else []
-            actions = tuple(self.actions(replace(self.rule, query=facts), number, traced))
-            ways.append(Way(self.query, list(actions)))
+            variant, matched = replace(self.rule, query=facts), list(self.query)
+            harmful = list(self.harmful_cases(variant))
+            for case in harmful:
+                self.query = [*matched]
+                self.query.append(self.lower(case, building=False))
+                ways.append(Way(self.query, self.actions(variant, number, traced, one_way=True)))
+            self.query = matched
+            for head, *sides in harmful:
+                self.query.append(self.lower(form(OPPOSITE[head], *sides), building=False))
+            ways.append(Way(self.query, self.actions(variant, number, traced)))
         return ways
+
+    def harmful_cases(self, rule: Rule) -> Iterator[Form]:
+        """A user's rule that otherwise holds both ways holds one way where it matches a shift by too much, say."""
+        for _, before, after in () if rule.built_in or rule.both_ways else rule.equations():
+            if is_op(before) and after != EVALUATE and not self.is_lossy(rule, before, after):
+                yield from harmful_constants(rule.expand(before), self.tables, self.operands)
 
     def with_numbers(self, each: Form) -> Form:
         """An integer attribute's cases have names, such as "slt"."""
@@ -169,25 +192,39 @@ class Translator:
             if swaps and items[2] != items[3] and not self.rule.is_commute:
                 yield Form((*items[:2], items[3], items[2], *items[4:]), expr.line)
 
-    def actions(self, rule: Rule, number: int, traced: bool) -> list[Expr]:
+    def actions(self, rule: Rule, number: int, traced: bool, *, one_way: bool = False) -> list[Expr]:
         actions: list[Expr] = []
+        instead: dict[Expr, Expr] = {}
         for root, before, after in rule.equations():
             if traced and (is_op(before) or self.declared.get(before.head, form(""))[-1] == "Value"):
                 actions.append(form("Fired", number, root))
             if is_op(before):
-                actions += self.retire(root, before, after, self.is_lossy(rule, before, after))
+                is_refinement = one_way or self.is_lossy(rule, before, after)
+                if is_refinement and not rule.built_in and not is_at_hand(rule.expand(before), rule.expand(after)):
+                    # After a union, a right side that is not built would leave the left side standing for it.
+                    refines = form("Refines", before[1], root, after)
+                    instead |= {form("union", root, after): refines, form("union", after, root): refines}
+                    actions.append(form("Fired", number, self.lower(after, building=True)))
+                    is_refinement = False
+                actions += self.retire(root, before, after, is_refinement)
             elif rule.subsumes and helper_term(before.head):
                 fields = [self.name(self.lower(each, building=False)) for each in before[1:]]
                 actions += subsuming(before.head, fields)
-        actions += [self.lower(action, building=True) for action in rule.actions if EVALUATE not in subforms(action)]
-        return actions
+        written = (instead.get(action, action) for action in rule.actions if EVALUATE not in subforms(action))
+        return actions + [self.lower(action, building=True) for action in written]
 
     def is_lossy(self, rule: Rule, before: Expr, after: Expr) -> bool:
         before, after = rule.expand(before), rule.expand(after)
         operands = {op: self.operands(op) for op in subforms(before, after) if is_op(op)}
-        if rule.built_in and is_negation(after, self.tables):  # it gives a NaN a sign that arithmetic leaves open
-            return not is_negation(before, self.tables)
-        return after != EVALUATE and loses_poison(before, after, self.tables, operands)
+        if after == EVALUATE or rule.both_ways:
+            return False
+        # A negation gives a NaN a sign that arithmetic leaves open.
+        fixes_sign = is_negation(after, self.tables) and not is_negation(before, self.tables)
+        if rule.built_in and is_negation(after, self.tables):
+            return fixes_sign
+        if fixes_sign or loses_poison(before, after, self.tables, operands):
+            return True
+        return not (rule.built_in or is_reversible(before, after, self.tables, self.operands))
 
     def retire(self, root: str, before: Form, after: Expr, is_refinement: bool) -> list[Expr]:
         """What happens to the matched node itself."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin
 
 from iree.compiler import ir
 
@@ -53,6 +53,15 @@ def defined_fields(definition: type) -> tuple[int | None, tuple[str, ...]]:
     operands = [each for each in builder if "Value" in str(each.annotation)]
     fixed = all(each.default is each.empty and "Sequence" not in str(each.annotation) for each in operands)
     return len(operands) if fixed else None, tuple(re.findall(r'^ *attributes\["(\w+)"\] =', source, re.MULTILINE))
+
+
+@cache
+def result_count(name: str) -> int:
+    """How many results MLIR's definition requires, or 0 without one. The generated class has a property for each."""
+    definition = definitions(name.partition(".")[0]).get(name)
+    getters = (each.fget for each in vars(definition).values() if isinstance(each, property)) if definition else ()
+    given = (getattr(each, "__annotations__", {}).get("return") for each in getters)
+    return sum((get_origin(each) or each) is ir.OpResult for each in given)
 
 
 def own_signature(op: Op) -> Signature:
