@@ -1,5 +1,6 @@
 """The `eggfold` command, and what its exit codes mean."""
 
+import io
 import os
 import signal
 import sys
@@ -72,6 +73,8 @@ def main() -> NoReturn:
     # Python cannot act on Ctrl-C while MLIR or egglog is at work. `shared.cleaning_up` brings its handler back.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as on standard error: an encoding may lack a character
     with working():
         status = run(sys.argv[1:])
         sys.stderr.flush()

@@ -8,7 +8,7 @@ from iree.compiler import ir
 from eggfold.ir.functions import fits_call, has_body, returns_plainly
 from eggfold.ir.graphs import reachable
 from eggfold.ir.io.text import STRING, print_attribute
-from eggfold.ir.model import MODULE, Naming, Op, Program, Type, Value, walk
+from eggfold.ir.model import MODULE, Naming, Op, Program, Type, Value, string_of, walk
 from eggfold.ir.schema import Access, Call, Function, Global, Store, Symbol
 from eggfold.ir.tables import Effect
 
@@ -24,8 +24,7 @@ PRIVATE_BY_DEFAULT = Symbol()
 
 
 def name_of(symbol: Op) -> str:
-    name: str = symbol.attributes["sym_name"].value
-    return name
+    return string_of(symbol.attributes["sym_name"])
 
 
 def is_symbol(op: Op) -> bool:
@@ -35,7 +34,7 @@ def is_symbol(op: Op) -> bool:
 def paths_in_text(text: str) -> tuple[Path, ...]:
     found = (match[1] for match in STRING_OR_PATH.finditer(text) if match[1]) if "@" in text else ()
     return tuple(
-        tuple(ir.StringAttr.parse(name).value if name[0] == '"' else name for name in NAME.findall(path))
+        tuple(string_of(ir.StringAttr.parse(name)) if name[0] == '"' else name for name in NAME.findall(path))
         for path in found
     )
 
@@ -45,7 +44,7 @@ def paths_in(attribute: ir.Attribute, program: Program) -> tuple[Path, ...]:
     if type(attribute) in NAMELESS:
         return ()
     if type(attribute) is ir.FlatSymbolRefAttr:
-        return ((attribute.value,),)
+        return ((string_of(attribute),),)
     paths = program.mentions.get(attribute)
     if paths is None:
         text = print_attribute(attribute, use_local_scope=True, large_elements_limit=0)
@@ -85,7 +84,7 @@ def naming(op: Op, program: Program) -> Naming:
         if key == slot:
             mentions.append(key)
             if type(attribute) is ir.FlatSymbolRefAttr and op.meets(role.when) and not op.traits.obstacle:  # type: ignore[union-attr]
-                target = attribute.value
+                target = string_of(attribute)
         elif type(attribute) not in NAMELESS and paths_in(attribute, program):
             mentions.append(key)
     op.naming = Naming(attributes, name, is_private, type_, target, tuple(mentions))

@@ -1,11 +1,22 @@
-"""The bindings give each built-in attribute a class of its own, but miss blobs, and raise on complex constants."""
+"""The bindings give each built-in attribute a class of its own, but miss blobs, and raise on complex constants, on
+locations, and on arrays of unusual types."""
 
-from functools import cache
+from functools import cache, partial
 
 from iree.compiler import ir
 from iree.compiler._mlir_libs import _mlir
 
 from eggfold.ir.io.text import new_context
+
+ARRAYS = {
+    "i1": ir.DenseBoolArrayAttr,
+    "i8": ir.DenseI8ArrayAttr,
+    "i16": ir.DenseI16ArrayAttr,
+    "i32": ir.DenseI32ArrayAttr,
+    "i64": ir.DenseI64ArrayAttr,
+    "f32": ir.DenseF32ArrayAttr,
+    "f64": ir.DenseF64ArrayAttr,
+}
 
 
 @cache
@@ -15,6 +26,20 @@ def teach_bindings() -> None:
     for example, caster in (("dense<0>", dense), ("dense_resource<any>", ir.DenseResourceElementsAttr)):
         kind = ir.Attribute.parse(f"{example} : tensor<1xi8>", context).typeid
         _mlir.register_type_caster(kind, replace=True)(caster)
+    _mlir.register_type_caster(ir.Attribute.parse("array<i8>", context).typeid, replace=True)(array)
+    for kind in (ir.UnknownLoc, ir.FileLineColLoc, ir.NameLoc, ir.CallSiteLoc, ir.FusedLoc):
+        _mlir.register_type_caster(kind.static_typeid, replace=True)(partial(location, kind))
+
+
+def array(attribute: ir.Attribute) -> ir.Attribute:
+    """Only its text shows its element type, short of trying each class, which is slower."""
+    kind = ARRAYS.get(str(attribute).removeprefix("array<").partition(":")[0].removesuffix(">"))
+    return kind(attribute) if kind else attribute
+
+
+def location(kind: type, value: ir.Location | ir.Attribute) -> object:
+    """One caster serves a location both as an op's location and as an attribute."""
+    return kind(value) if isinstance(value, ir.Location) else value
 
 
 def dense(attribute: ir.Attribute) -> ir.DenseElementsAttr:

@@ -1,5 +1,6 @@
 """From MLIR's objects to plain records, crossing the binding once an op."""
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from sys import intern
@@ -13,12 +14,14 @@ from eggfold.ir.io.classes import teach_bindings
 from eggfold.ir.io.properties import add_properties, is_exact, outline
 from eggfold.ir.io.text import position
 from eggfold.ir.meanings import POSITIONAL, Meaning
-from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, ties
+from eggfold.ir.model import Block, Edge, Op, Program, Types, Value, string_of, ties
 from eggfold.ir.process import MAX_NESTING
 from eggfold.ir.schema import Access, Branch
 from eggfold.ir.tables import Effect, Tables, Traits, matcher
 
 NO_NAMES = frozenset[str]()
+DATA_LAYOUT = "dlti.dl_spec"
+OTHER_INDEX_WIDTH = re.compile(r"\bindex *[=,] *(?!64\b)\d")
 Lift = Callable[[ir.Module, Tables, str], Program]
 
 
@@ -91,6 +94,8 @@ class Lifter:
     def describe(self, op: Op, handle: ir.Operation, kind: Kind, text: str) -> None:
         self.examples.setdefault(op.name, op)
         op.attributes = {intern(key): attribute for key, attribute in handle.attributes.items()}
+        if DATA_LAYOUT in op.attributes and OTHER_INDEX_WIDTH.search(str(op.attributes[DATA_LAYOUT])):
+            self.types.forget_index_width()
         if text:
             add_properties(op, text, None if self.registered[op.name] else handle.attributes)
             if is_exact(text):
@@ -111,6 +116,12 @@ class Lifter:
     def explain(self, op: Op) -> None:
         """An attribute that no table explains may mean anything, so its op may do anything."""
         meanings = op.traits.attributes
+        if (
+            isinstance(name := op.attributes.get("sym_name"), ir.StringAttr)
+            and string_of(name).encode() != name.value_bytes
+        ):
+            op.traits, op.effect = op.traits.left_alone("sym_name"), Effect.UNKNOWN  # no new reference could spell it
+            return
         for key, attribute in op.attributes.items():
             if meanings[key] is Meaning.HARMLESS and key not in POSITIONAL:
                 continue

@@ -68,8 +68,13 @@ def describe(error: ir.MLIRError, name: str) -> str:
     return "\n".join(lines) or f"{name}: error: not valid MLIR"
 
 
+def printing_flags(module: ir.Module, *, generic: bool, debuginfo: bool) -> dict[str, bool]:
+    """Even a context with no dialects has `builtin`, whose custom syntax another version of MLIR may not read."""
+    return {"print_generic_op_form": generic or not has_dialect("func", module.context), "enable_debug_info": debuginfo}
+
+
 def print_module(module: ir.Module, *, generic: bool = False, debuginfo: bool = False) -> str:
-    flags = {"print_generic_op_form": generic, "enable_debug_info": debuginfo}
+    flags = printing_flags(module, generic=generic, debuginfo=debuginfo)
     text: bytes = module.operation.get_asm(binary=True, assume_verified=True, **flags)  # a quarter quicker than as str
     return text.decode()
 

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 from iree.compiler import ir
 
 from eggfold.ir.errors import InputError
-from eggfold.ir.io.text import print_module
+from eggfold.ir.io.text import print_module, printing_flags
 from eggfold.ir.model import Program
 from eggfold.ir.registered import has_dialect
 
@@ -51,7 +51,7 @@ def write_program(
             check_bytecode(program, module)
             module.operation.write_bytecode(buffer)
         elif program.spell is str:
-            flags = {"print_generic_op_form": generic, "enable_debug_info": debuginfo}
+            flags = printing_flags(module, generic=generic, debuginfo=debuginfo)
             module.operation.print(file=buffer, binary=True, assume_verified=True, **flags)
         else:
             buffer.write(program.spell(print_module(module, generic=generic, debuginfo=debuginfo)).encode())

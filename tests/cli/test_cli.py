@@ -254,3 +254,9 @@ def test_it_works_under_lit_and_filecheck(tmp_path):
     command = [sys.executable, "-c", "from lit.main import main; main()", "-v", suite]
     done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "PATH": path})
     assert "Passed: 1" in done.stdout, done.stdout + done.stderr
+
+
+def test_a_character_that_the_terminal_lacks_is_escaped():
+    arguments = ("explain", ROOT / "examples/jax/train_step.mlir", "--cost", "tensor")
+    done = eggfold_command(*arguments, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, errors="replace")
+    assert done.returncode == 0 and "\\u2192" in done.stdout, done.stderr

@@ -66,3 +66,12 @@ def test_error(expected, actual, distance):
 def test_each_time_belongs_to_its_call():
     slow, quick = fastest_times([lambda: time.sleep(0.01), lambda: None], seconds=0)
     assert quick < 0.01 <= slow
+
+
+def test_an_argument_that_iree_overwrites_is_no_error():
+    t = "tensor<64x64xi32>"
+    text = f"""func.func @f(%a: {t}, %c: {t}) -> {t} {{
+      %0 = linalg.matmul ins(%a, %a : {t}, {t}) outs(%c : {t}) -> {t}
+      return %0 : {t}
+    }}"""
+    assert [each.error for each in measure([text, f"{text}\n"], "iree", seconds=0)] == [0, 0]

@@ -39,9 +39,10 @@ def measure(texts: Sequence[str], backend: Backend, seconds: float = math.inf) -
     check_inputs(types)
     compiled = {text: compile_for(backend, text, name) for text in dict.fromkeys(texts)}
     inputs = seeded_inputs(types)
-    calls: list[Call] = [bind(inputs) for bind in compiled.values()]
+    # IREE may write a result over an argument, as it does for `outs`. So only each first call is compared.
+    calls: list[Call] = [bind([each.copy() for each in inputs]) for bind in compiled.values()]
     expected = calls[0]()
-    errors = [error(expected, call()) for call in calls]
+    errors = [error(expected, call() if index else expected) for index, call in enumerate(calls)]
     measured = dict(zip(compiled, map(Measurement, fastest_times(calls, seconds), errors), strict=True))
     return [measured[text] for text in texts]
 
