@@ -93,7 +93,10 @@ class Lifter:
 
     def describe(self, op: Op, handle: ir.Operation, kind: Kind, text: str) -> None:
         self.examples.setdefault(op.name, op)
-        op.attributes = {intern(key): attribute for key, attribute in handle.attributes.items()}
+        try:
+            op.attributes = {intern(key): attribute for key, attribute in handle.attributes.items()}
+        except RuntimeError:  # the bindings can neither read nor set such a name
+            raise InputError(f"{place(op, self.file)}: error: the name of an attribute is not UTF-8") from None
         if DATA_LAYOUT in op.attributes and OTHER_INDEX_WIDTH.search(str(op.attributes[DATA_LAYOUT])):
             self.types.forget_index_width()
         if text:
