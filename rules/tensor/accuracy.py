@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
+
 from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import FLOAT_FORMATS, Tensor
+from eggfold.rules.language.values import FLOAT_FORMATS, Dense, Tensor
 from eggfold.rules.tensor.spec import Spec
 
 ORDINARY = 40 / 128  # of a type's range of exponents, so that a product of three ordinary numbers is finite
+STENCIL_WEIGHTS = 5  # different numbers in a stencil, at most; weights that were learnt have more
 
 
 @function
@@ -50,6 +53,17 @@ def is_infinite(type_: Tensor | str, number: float) -> bool:
 @function
 def is_negative(type_: Tensor | str, number: float) -> bool:
     return number < 0
+
+
+@function
+def is_stencil(constant: Dense) -> bool:
+    """It has few different numbers, and along some axis most of its lines sum to zero."""
+    weights = np.unique(constant.array) if isinstance(constant, Dense) else np.empty(0)
+    if not (1 < len(weights) <= STENCIL_WEIGHTS and np.isfinite(weights).all()):
+        return False
+    array = constant.array / abs(weights).max()
+    cancel = (abs(array.sum(axis, float)) < 1e-6 * abs(array).sum(axis, float) for axis in range(array.ndim))
+    return any(np.mean(each) > 0.5 for each in cancel)
 
 
 @function

@@ -60,12 +60,18 @@ DIFFERENCES = {
     "negated": lambda x, y, w, i: (x[:, None] + (-y)[None]) @ w,
     "times minus one": lambda x, y, w, i: ((-1.0 * y)[:, None] + x[None]) @ w,
     "times a sign": lambda x, y, w, i: (x[:, None] + (x * -jnp.sign(y[0, 0]))[None]) @ w,
+    "negated far back": lambda x, y, w, i: (x[:, None] + jnp.concatenate([x[:1], -y[1:]])[::-1][None])[:, :-1] @ w,
+    "negated and reduced": lambda x, y, w, i: (x[jnp.tile(i, 8)] + (-y).max(0)) @ w,
+    "by constant signs": lambda x, y, w, i: (x[:, None] + (y * -np.linspace(1, 1.00001, K))[None]) @ w,
+    "by a constant stencil": lambda x, y, w, i: (np.diff(np.eye(64), axis=0) @ x[:64]) @ w[:, :2],
+    "spread by a product": lambda x, y, w, i: (x - jnp.ones((N, 1), x.dtype) @ y[:1]) @ w[:, :2],
     "scaled": lambda x, y, w, i: (0.5 * (2 * x[:, None] - 2 * x)).reshape(-1, K) @ w,
     "in a call": lambda x, y, w, i: jnp.einsum("de,ijd->eji", w, jax.jit(jnp.subtract)(x[:, None], x)),
     "gathered": lambda x, y, w, i: (x[jnp.tile(i, 8)] - x[jnp.repeat(i, 8) + 9]) @ w,
     "one-hot": lambda x, y, w, i: (x - hot(i, x) @ y) @ w[:, :2],
     "incidence": lambda x, y, w, i: ((hot(jnp.tile(i, 8), x) - hot(jnp.repeat(i, 8), x)) @ x) @ w,
     "centred": lambda x, y, w, i: (x[jnp.tile(i, 8)] - x.mean(0)) @ w,
+    "beside a product": lambda x, y, w, i: (x + w[:1, :1] * w[:1] + jnp.outer(i / N, w[0]) - y) @ w[:, :1],
     "summed": lambda x, y, w, i: (x[:, None] - y).sum(-1),
 }
 

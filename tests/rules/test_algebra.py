@@ -72,6 +72,9 @@ GAINS = {
     "product before gather": (lambda a, b, i: a[i] @ b, WIDE, SQUARE, places(512)),
     "one-hot": (lambda table, i: jax.nn.one_hot(i * 2 - 30, N) @ table, SQUARE, places(2, 32)),
     "one-hot rows": (cross_entropy, SQUARE, (N, 1024), places(N)),
+    "sums of pairs": (lambda a, b, w: (a[:, None] + b) @ w, SQUARE, SQUARE, SQUARE),
+    "reflection": (lambda v, x: (jnp.eye(N) - 2 * jnp.outer(v, v)) @ x, VECTOR, SQUARE),
+    "selected": (lambda h, w, i: jnp.where(i[:, None] == jnp.arange(1024), h @ w, 0).sum(1), SQUARE, (N, 1024), places(N)),
     "concatenation": (lambda a, b, w: jnp.hstack([a, jnp.tile(b, (N, 1))]) @ w, TALL, (1, N), (N + THIN, N)),
 }  # fmt: skip
 
@@ -79,6 +82,12 @@ GAINS = {
 @pytest.mark.parametrize("name", GAINS)
 def test_most_of_the_work_goes(name):
     assert_gains(lowered(*GAINS[name]), 4)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("chain", "bfloat16"), ("one-hot", "float16"), ("slice", "float16")])
+def test_16_bit_floats_gain_where_that_is_safe(name, dtype):
+    text = lowered(*GAINS[name], dtype=dtype)
+    assert 4 * flops(optimized(text)) <= flops(text)
 
 
 def test_products_with_one_operand_factor():
