@@ -13,6 +13,7 @@ FREE = {"constant", "return", "while", "if", "case", "tuple", "get_tuple_element
 VIEWS = {"reshape", "broadcast_in_dim", "iota"}  # their reader works out where each element is
 WINDOWS = {"slice", "dynamic_slice", "pad", "reverse"}
 WHOLE = {"concatenate", "scatter", "sort", "custom_call", "fft", "cholesky", "triangular_solve", "select_and_scatter"}
+NATIVE_FLOATS = ("f16", "f32", "f64")
 SLOW = {"divide": 4, "sqrt": 4, "rsqrt": 4, "remainder": 8, "power": 40} | dict.fromkeys(
     ["exponential", "exponential_minus_one", "log", "log_plus_one", "logistic", "tanh", "sine", "cosine", "erf"], 20
 )
@@ -43,6 +44,8 @@ def work(
         case "gather":
             rows = list(attributes["slice_sizes"])[-1:] != [1]
             return Work(0, bytes_of(result, result, operands[1]), 0 if rows else bytes_of(result) // 4)
+        case "dynamic_update_slice" if result.is_float and result.scalar.text not in NATIVE_FLOATS:
+            return Work(2 * elements_of(result), 4 * bytes_of(result))  # XLA widens all of it, and narrows it again
         case "dynamic_update_slice":
             return Work(0, 2 * bytes_of(operands[1]), fuses=True)
         case _ if op in VIEWS:
