@@ -8,9 +8,9 @@ from typing import Any
 from iree.compiler import ir
 
 from eggfold.extract.cost import CostModel, flop_count
+from eggfold.extract.memory import peak_memory
 from eggfold.extract.score import score
 from eggfold.ir.analysis.counts import count
-from eggfold.ir.analysis.memory import peak_memory
 from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.entries import validated
 from eggfold.ir.io.text import print_module

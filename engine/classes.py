@@ -129,7 +129,8 @@ class Reader:
             (self.types[t].text, integer(n), eclass) for (t, n), eclass in made if t in self.types
         ):
             self.number(eclass)
-        tables = ((each, self.rows(each.constructor)) for each in self.rule_set.signatures)
+        signatures = self.rule_set.writable.among(self.rule_set.signatures, self.encoding.program)
+        tables = ((each, self.rows(each.constructor)) for each in signatures)
         rows = [(each, row.inputs, row.output) for each, table in tables for row in table if not row.subsumed]
         while rows:
             ready, waiting = [], []

@@ -1,17 +1,18 @@
 """New ops, for the constants and nodes that the program did not spell out."""
 
 from functools import cached_property
+from typing import Any
 
 from iree.compiler import ir
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.engine.encode.constants import Literal, attribute_for
 from eggfold.ir.editing.edits import copy_access, copy_of
-from eggfold.ir.fields import COMBINER, Fields
-from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Type, Value
+from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.schema import Constant
-from eggfold.rules.language.attributes import ABSENT, default_of, write
 from eggfold.rules.language.functions import static
+from eggfold.rules.language.making import OpMaker
+from eggfold.rules.language.registry import is_on_tensors
 from eggfold.rules.language.values import type_value
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
@@ -23,7 +24,7 @@ class Builder:
         self.encoding = encoding = classes.encoding
         self.program, self.constants = encoding.program, encoding.constants
         self.symbols = encoding.analysis.symbols
-        self.vocabulary = Vocabulary(self.program.tables, self.program.examples)
+        self.maker = OpMaker(Vocabulary(self.program.tables, self.program.examples), self.program.make)
         self.loads = encoding.loads
         roles = self.program.tables.roles.items()
         self.builders = {n.partition(".")[0]: n for n, role in roles if isinstance(role, Constant) and role.builds}
@@ -41,7 +42,7 @@ class Builder:
     @cached_property
     def tensor_builder(self) -> str | None:
         """A program of tensor ops may go to a compiler that knows no other dialect's constants."""
-        dialects = (op.dialect for op in self.program.examples.values() if op.traits.poison_free)
+        dialects = (op.dialect for op in self.program.examples.values() if is_on_tensors(op.name))
         return next(filter(None, map(self.builders.get, dialects)), None)
 
     def constant_name(self, literal: Literal, replaced: Op | None, function: Op | None) -> str:
@@ -76,38 +77,19 @@ class Builder:
         return not traits.implied_body or (node.signature, node.type.scalar) in self.likes
 
     def node(self, node: Node, operands: list[Value]) -> Op:
-        signature, name = node.signature, node.signature.op
-        like = self.likes.get((signature, node.type.scalar)) or self.likes.get((signature, None))
-        attributes = dict(self.vocabulary.defaults(name))
-        if like:
-            attributes |= {key: like.attributes[key] for key in SEGMENT_SPELLINGS if key in like.attributes}
-        op = self.program.make(name, operands, attributes | self.attributes(node, like), node.type)
-        if (fields := op.traits.fields) and fields.combiners:
-            op.regions = ([self.combining(op, self.constants.datum(node.attributes[-1]), fields)],)
-        elif like and like.regions:
-            op.regions = copy_of(like, []).regions
-            for (block,) in op.regions:
-                block.parent = op
-        return op
+        like = self.likes.get((node.signature, node.type.scalar)) or self.likes.get((node.signature, None))
+        return self.maker.make(
+            node.signature, node.type, operands, self.attributes(node, like), self.values(node), like
+        )
 
-    def combining(self, op: Op, combiner: str, fields: Fields) -> Block:
-        assert fields.terminator
-        block, type_ = Block(op), op.operands[-1].type
-        block.args = [Value(type_, None, block) for _ in range(2)]
-        combined = self.program.make(f"{op.dialect}.{combiner}", list(block.args), {}, type_)
-        block.set_ops([combined, self.program.make(fields.terminator, list(combined.results), {})])
-        return block
+    def values(self, node: Node) -> list[Any]:
+        return list(map(self.constants.datum, node.attributes))
 
     def attributes(self, node: Node, like: Op | None = None) -> dict[str, ir.Attribute]:
-        fields, found = self.program.tables[node.signature.op].fields, {}
-        for name, number in zip(node.signature.attributes, node.attributes, strict=True):
-            value, kind = self.constants.datum(number), fields.kinds.get(name) if fields else None
-            is_default = fields and name in fields.defaults and value == default_of(fields, name)
-            is_spelt = not is_default or (like and name in like.attributes)
-            if value == ABSENT or not is_spelt or (name == COMBINER and fields and fields.combiners):
-                continue
-            if not kind and isinstance(value, str) and number in self.constants.attributes:
-                found[name] = self.constants.attributes[number]
-            else:
-                found[name] = write(value, kind, like.attributes.get(name) if like else None)
-        return found
+        """A text that no kind explains is written as the program had it."""
+        written, kinds = self.constants.attributes, getattr(self.program.tables[node.signature.op].fields, "kinds", ())
+        values = [
+            written.get(number, value) if isinstance(value, str) and name not in kinds else value
+            for name, number, value in zip(node.signature.attributes, node.attributes, self.values(node), strict=True)
+        ]
+        return self.maker.attributes(node.signature, values, like)

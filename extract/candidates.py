@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.extract.cost import CostModel
+from eggfold.extract.fixed import Fixity, fixity_of_constant, fixity_of_op
 from eggfold.extract.frequency import Frequencies, Frequency, frequencies
 from eggfold.extract.solvers import graph
 from eggfold.extract.solvers.graph import Solution
 from eggfold.extract.solvers.problem import Option, bottom_up, problem_of
 from eggfold.extract.structure import NUDGE, Key, Structure, Way
-from eggfold.ir.analysis.fixed import Fixity, fixity_of_constant, fixity_of_op
 from eggfold.ir.model import Op, Type, Value
-from eggfold.ir.work import bytes_of, types_of, work_of
+from eggfold.ir.work import bytes_of
 
 PENALTY = 1e6  # times the cost of a node that a rule refined: it stays only if nothing else can be built
 
@@ -210,14 +210,11 @@ class Gatherer:
         if Fixity.VARYING in fixities:
             return Fixity.VARYING
         if node := self.result.nodes[option.node]:
-            name, attributes = node.signature.op, self.structure.builder.attributes(node)
-            operands, results = [self.types[each] for each in node.children], [node.type]
+            op: Op | None = self.structure.builder.node(node, [Value(self.types[each]) for each in node.children])
         else:
             op = self.first[self.result.keys[option.eclass]].op
-            assert op
-            name, attributes = op.name, op.attributes
-            operands, results = types_of(op)
-        return fixity_of_op(fixities, operands, results, work_of(name, operands, results, attributes))
+        assert op
+        return fixity_of_op(op, fixities)
 
     def is_computed(self, index: int) -> bool:
         """Whether it is written as an op that floats."""

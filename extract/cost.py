@@ -12,15 +12,17 @@ from iree.compiler import ir
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.extract.build import Builder
+from eggfold.extract.work import parts_of, work_of
 from eggfold.ir.entries import Checked, Entry
 from eggfold.ir.errors import InputError, suggestion
 from eggfold.ir.files import read_own_toml, read_toml
 from eggfold.ir.io.text import new_context
-from eggfold.ir.model import MODULE, Op, Type
+from eggfold.ir.model import MODULE, Op, Type, Value
 from eggfold.ir.process import MAX_NESTING
 from eggfold.ir.schema import Call, Function, Return
 from eggfold.ir.tables import HELPER_PREFIX
-from eggfold.ir.work import Work, elements_of, sizes, types_of, work_of
+from eggfold.ir.work import Work, elements_of, sizes, types_of
+from eggfold.rules.language.expansion import expansion, expansion_of
 
 FOLDER = Path(__file__).with_name("costs")
 MAX_COST = 1e15  # of one op, so that sums stay finite
@@ -170,7 +172,9 @@ class CostModel:
         depth: int,
         attributes: Mapping[str, Any] = {},
         works: bool = True,
+        parts: Sequence[Op] | None = None,
     ) -> float:
+        """`parts` are the ops of its definition, if it has a meaning by one."""
         if name.startswith(HELPER_PREFIX):
             return 0
         if self.is_flat:
@@ -178,7 +182,9 @@ class CostModel:
         elements = elements_of((results or operands)[0]) if results or operands else 1
         reduced = sizes(operands[0])[-1:] if operands else []
         texts = [tuple(type_.text for type_ in types) for types in (operands, results)]
-        work = work_of(name, operands, results, attributes) if works else Work(launches=0)
+        if parts is not None and self.goes_by_definition(name, parts):
+            return min(sum(self.of_op(part, depth) for part in parts), MAX_COST)
+        work = work_of(name, operands, results, attributes, parts) if works else Work(launches=0)
         multiplies = elements * math.prod(reduced) if work.multiplies is None else work.multiplies
         cost = self.function(OpFacts(name, texts[0], texts[1], depth, elements, multiplies, attributes, work))
         if (
@@ -189,9 +195,21 @@ class CostModel:
             raise InputError(f"error: the cost function gave {cost!r} for '{name}'; costs are finite and not negative")
         return float(min(cost, MAX_COST))
 
+    def goes_by_definition(self, name: str, parts: Sequence[Op]) -> bool:
+        """A file that does not price a defined op prices it by its parts, unless it only counts ops."""
+
+        def is_priced(op: str) -> bool:
+            return op in self.file.ops or op.partition(".")[0] in self.file.dialects
+
+        prices_parts = self.file.machine or any(is_priced(part.name) for part in parts)
+        return self.function == self.from_file and not is_priced(name) and bool(prices_parts)
+
     def of_node(self, node: Node, operands: Sequence[Type], depth: int, classes: Classes) -> float:
-        attributes = {} if self.is_flat else Builder(classes).attributes(node)
-        return self.of(node.signature.op, operands, [node.type], depth, attributes)
+        if self.is_flat:
+            return self.of(node.signature.op, (), (), depth)
+        builder, tables = Builder(classes), classes.encoding.program.tables
+        parts = parts_of(expansion(tables, node.signature, node.type, list(map(Value, operands)), builder.values(node)))
+        return self.of(node.signature.op, operands, [node.type], depth, builder.attributes(node), parts=parts)
 
     def counts_runs(self, op: Op) -> bool:
         """Whether the op is priced by how often it runs, and not just by being there."""
@@ -203,8 +221,8 @@ class CostModel:
         operands, results = types_of(op)
         hands_on = isinstance(op.traits.role, Function | Call | Return) or op.name == MODULE  # and copies no tensor
         return self.remembered(
-            (op.name, depth, len(operands), *operands, *results, *op.attributes.items()),
-            lambda: self.of(op.name, operands, results, depth, op.attributes, works=not hands_on),
+            (op.name, depth, len(operands), *operands, *results, *op.attributes.items(), op if op.regions else None),
+            lambda: self.of(op.name, operands, results, depth, op.attributes, not hands_on, parts_of(expansion_of(op))),
         )
 
 

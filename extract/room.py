@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 
 from eggfold.extract.cost import CostModel
-from eggfold.ir.analysis.memory import constant_bytes, peak_memory
+from eggfold.extract.memory import constant_bytes, peak_memory
 from eggfold.ir.model import Op, Program, walk
 
 SHRINKING = 4  # how much smaller each cap is than the one before

@@ -4,12 +4,14 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from iree.compiler import ir
+
 from eggfold.extract.cost import CostModel
+from eggfold.extract.fixed import fixities
 from eggfold.extract.frequency import frequencies
 from eggfold.ir.analysis.counts import signature_of
-from eggfold.ir.analysis.fixed import fixities
 from eggfold.ir.analysis.symbols import is_symbol, name_of
-from eggfold.ir.model import Op, Program, Value
+from eggfold.ir.model import Op, Program, Value, string_of
 from eggfold.ir.schema import Call, Global
 
 
@@ -57,11 +59,11 @@ def score(program: Program, cost: CostModel) -> Score:
             if op.regions and is_symbol(op) and (price := signature_price(op, cost)):
                 signatures[name_of(op)] = op, price
                 costs[op].append(price)
-            elif type(role) is Call:
-                called.append(getattr(op.attributes.get(role.callee), "value", None))
+            elif type(role) is Call and isinstance(callee := op.attributes.get(role.callee), ir.FlatSymbolRefAttr):
+                called.append(string_of(callee))
             elif type(role) is Global or (op.traits.definition and not op.traits.definition.executable):
                 share.append(file.global_)
-    for function, price in (signatures[name] for name in called if isinstance(name, str) and name in signatures):
+    for function, price in (signatures[name] for name in called if name in signatures):
         costs[function].append(price)
     total = math.fsum([each for share in costs.values() for each in share])
     return Score(total, ops, values, uses, {function: math.fsum(share) for function, share in costs.items()})

@@ -18,19 +18,23 @@ class Syntax(Entry):
 Kind = Literal["integer", "list", "array", "matrix"] | Syntax
 
 
+IntegerType = Annotated[str, Checked(pattern=r"^([su]?i[1-9]\d{0,3}|index)$")]
+
+
 class Fields(Entry):
     operands: NonNegativeInt | None = None
     attributes: list[str] = []
     defaults: dict[str, str] = {}
     implied: dict[str, str] = {}  # the function of the first operand's type that gives an attribute's default
     kinds: dict[str, Kind] = {}
+    types: dict[str, IntegerType] = {}  # of an integer attribute, or of the items of a list
     names: dict[str, list[str]] = {}
     combiners: list[str] = []
     terminator: str | None = None
     model: str | None = None
 
     def check(self) -> None:
-        if strays := [name for name in (*self.kinds, *self.implied) if name not in self.attributes]:
+        if strays := [name for name in (*self.kinds, *self.implied, *self.types) if name not in self.attributes]:
             raise ValueError(f"'{strays[0]}' is not among its attributes")
         if self.combiners and not self.terminator:
             raise ValueError("an op with combiners needs a terminator")
@@ -39,6 +43,12 @@ class Fields(Entry):
     def data(self) -> tuple[str, ...]:
         """The fields after the operands."""
         return (*self.attributes, COMBINER) if self.combiners else tuple(self.attributes)
+
+    @property
+    def untyped(self) -> list[str]:
+        """The attributes of integers whose type only an op of the program can tell."""
+        numeric = (name for name in self.attributes if self.kinds.get(name, "integer") in ("integer", "list"))
+        return [name for name in numeric if name not in self.types]
 
     @property
     def optional(self) -> list[str]:

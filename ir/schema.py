@@ -185,6 +185,7 @@ Role = Function | Call | Return | Global | Load | Store | Constant | Indexing | 
 
 class Table(Entry):
     format: Literal[1] = 1
+    semantics: str | None = None  # a file of definitions, relative to the table
 
     speculatable: list[str] = []
     pure: list[str] = []

@@ -1,6 +1,6 @@
 """What the dialect tables say about an op, looked up by its name."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
@@ -76,6 +76,7 @@ class Traits:
     described: bool  # a table says that its regions are code. Any other region may be data
     self_contained: bool  # its regions may use no outer value but a constant
     stays_in_function: bool
+    tables: "Tables"
     obstacle: str | None = None  # an attribute of this op that no table explains
     fixed_by: str | None = None  # one that fixes its signature
 
@@ -94,16 +95,20 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 
 class Tables:
-    def __init__(self, tables: Sequence[Table]) -> None:
-        self.tables = tables
+    def __init__(self, ours: dict[Path, Table], of_users: dict[Path, Table]) -> None:
+        self.ours, self.of_users = ours, of_users
+        self.tables = tables = [*ours.values(), *of_users.values()]
+        sources = (*ours.items(), *of_users.items())
+        # Each file of definitions, and whether it is ours.
+        self.semantics = {path.parent / table.semantics: path in ours for path, table in sources if table.semantics}
         self.roles = {name: role for table in tables for name, role in table.roles().items()}
         self.fields = {name: entry for table in tables for name, entry in table.fields.items()}
         self.sets: dict[str, list[str]] = {}
         for name, members in (entry for table in tables for entry in table.sets.items()):
             self.sets[name] = [*self.sets.get(name, ()), *members]
         self.models: dict[str, dict[str, str]] = {}  # a dialect -> an op of another -> its own op that acts the same
-        for name, entry in self.fields.items():
-            if entry.model:
+        for name, entry in (each for table in ours.values() for each in table.fields.items()):
+            if entry.model and entry is self.fields[name]:
                 self.models.setdefault(name.partition(".")[0], {})[entry.model] = name
         self.definitions = {name: entry for table in tables for name, entry in table.definition.items()}
         self.labels = {name: end for table in tables for name, end in table.labels.items()}
@@ -180,6 +185,7 @@ class Tables:
             described=has_code or listed("code_regions") or listed("self_contained") or listed("isolated"),
             self_contained=listed("self_contained"),
             stays_in_function=listed("stays_in_function") or listed("affine") or name in self.labels,
+            tables=self,
         )
 
     def _meanings(self, name: str, flags: frozenset[str], ignored: frozenset[str]) -> Meanings:
@@ -203,9 +209,9 @@ class Tables:
 
 @cache
 def built_in() -> Tables:
-    return Tables([read_own_toml(path, Table) for path in sorted(FOLDER.rglob("*.toml"))])
+    return Tables({path: read_own_toml(path, Table) for path in sorted(FOLDER.rglob("*.toml"))}, {})
 
 
 def load_tables(paths: Iterable[Path] = ()) -> Tables:
-    extra = [read_toml(path, Table) for path in paths]
-    return Tables([*built_in().tables, *extra]) if extra else built_in()
+    extra = {path: read_toml(path, Table) for path in paths}
+    return Tables(built_in().ours, extra) if extra else built_in()

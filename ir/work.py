@@ -1,12 +1,8 @@
-"""What running an op takes. A dialect's `work` hook knows it for that dialect's ops."""
+"""The measures of what running an op takes."""
 
 import math
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from iree.compiler import ir
-
-from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Op, Type
 
 DYNAMIC_SIZE = 16  # what a `?` counts as
@@ -37,21 +33,5 @@ def bytes_of(*types: Type) -> int:
     return sum(elements_of(each) * -(-(each.scalar.width or 32) // 8) for each in types)
 
 
-def work_of(
-    name: str, operands: Sequence[Type], results: Sequence[Type], attributes: Mapping[str, ir.Attribute]
-) -> Work:
-    """An op that no hook knows does a flop for each element of its results, and moves all its tensors once."""
-    for dialect in hooks("work").values():
-        work: Work | None = dialect.work(name, operands, results, attributes)
-        if work:
-            return work
-    shaped = [each for each in (*operands, *results) if each.element]
-    return Work(sum(map(elements_of, results)), bytes_of(*shaped), fuses=not shaped)
-
-
 def types_of(op: Op) -> tuple[list[Type], list[Type]]:
     return [each.type for each in op.operands], [each.type for each in op.results]
-
-
-def work_of_op(op: Op) -> Work:
-    return work_of(op.name, *types_of(op), op.attributes)

@@ -2,9 +2,9 @@
 
 import math
 
+from eggfold.extract.memory import tensor_bytes
 from eggfold.ir.analysis.flows import is_structured
 from eggfold.ir.analysis.loops import trip_count
-from eggfold.ir.analysis.memory import tensor_bytes
 from eggfold.ir.analysis.speculation import is_speculatable
 from eggfold.ir.model import Block, Op, Program, Value, inputs_of, walk
 from eggfold.ir.schema import For, While

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 
 from eggfold.engine.classes import Classes
 from eggfold.extract.cost import CostModel, flop_count
+from eggfold.extract.fixed import fixities
 from eggfold.extract.frequency import frequencies
-from eggfold.ir.analysis.fixed import fixities
 from eggfold.ir.graphs import component_numbers, reachable
 from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Constant, For, While

@@ -23,6 +23,7 @@ from eggfold.rules.language.literals import (
     float_in,
     float_of,
     is_ieee,
+    number_attribute,
     rounded,
     rounding_bound,
 )
@@ -230,11 +231,4 @@ def attribute_for(literal: Literal) -> ir.Attribute:
     type_, value = literal.type, literal.value
     if not isinstance(value, int):
         return value
-    scalar = type_.scalar
-    if type_.is_float:
-        attribute = ir.FloatAttr.get(scalar.handle, float_of(value))
-    else:
-        attribute = ir.Attribute.parse(
-            f"{value % (1 << scalar.width)} : {scalar.text}" if scalar.text != "index" else f"{value} : index"
-        )
-    return ir.DenseElementsAttr.get_splat(type_.handle, attribute) if type_.element else attribute
+    return number_attribute(type_, float_of(value) if type_.is_float else value)

@@ -7,10 +7,11 @@ were chosen. Left to XLA, one product of two 512 x 512 matrices would take secon
 from eggfold.engine.encode.constants import Literal
 from eggfold.extract.cost import CostModel
 from eggfold.extract.emit.placement import Placer
-from eggfold.ir.analysis.fixed import Fixity, fixities
+from eggfold.extract.fixed import Fixity, fixities
+from eggfold.extract.work import work_of_op
 from eggfold.ir.graphs import component_numbers
 from eggfold.ir.model import Op, inputs_of, substitute
-from eggfold.ir.work import SLOW_TO_FOLD, elements_of, work_of_op
+from eggfold.ir.work import SLOW_TO_FOLD, elements_of
 from eggfold.rules.language.values import MAX_ELEMENTS, Dense
 
 

@@ -16,6 +16,7 @@ from eggfold.rules.language.values import type_value
 INTERNED = 1 << 62  # an integer attribute below this is its own number
 ABSENT = ""  # the default, and so the value, of an attribute that is just left out
 PART = re.compile(r"(\w+) = (\[[-\d, ]*\]|-?\d+)(?:, |$)")
+ARRAYS: dict[str, Any] = {f"i{bits}": getattr(ir, f"DenseI{bits}ArrayAttr") for bits in (8, 16, 32, 64)}
 WANTED = {
     "integer": "an integer",
     "list": "a list of integers",
@@ -50,8 +51,10 @@ def read_text(text: str, syntax: Syntax) -> Any:
 def read(attribute: ir.Attribute, kind: Kind | None = None) -> Any:
     if isinstance(attribute, ir.IntegerAttr) and abs(attribute.value) < INTERNED:
         return int(attribute.value)
-    if isinstance(attribute, ir.DenseI64ArrayAttr):
+    if type(attribute) in ARRAYS.values():
         return tuple(attribute)
+    if kind == "list" and isinstance(attribute, ir.DenseIntElementsAttr) and attribute.type.rank == 1:
+        return tuple(attribute[place] for place in range(len(attribute)))
     if kind == "array" and isinstance(attribute, ir.ArrayAttr):
         return tuple(map(read, attribute))
     if kind == "matrix" and isinstance(attribute, ir.DenseIntElementsAttr) and attribute.type.rank == 2:
@@ -97,21 +100,25 @@ def misfit(value: Any, fields: Fields | None, name: str) -> str | None:
     return None if fits else WANTED.get(str(kind), "an integer, a list of integers, or an attribute as MLIR spells it")
 
 
-def write(value: Any, kind: Kind | None, like: ir.Attribute | None) -> ir.Attribute:
-    """For a value that fits. An integer takes its type from `like`."""
+def write(value: Any, kind: Kind | None, like: ir.Attribute | None, type_: str = "i64") -> ir.Attribute:
+    """For a value that fits. Integers take their type from `like`, or else are of `type_`."""
     if isinstance(kind, Syntax) and (isinstance(value, tuple) or value in kind.words):
         parts = zip(kind.parts.items(), value, strict=False)
         given = (f"{name} = {json.dumps(part)}" for (name, default), part in parts if part != as_tuple(default))
         return ir.Attribute.parse(kind.text.replace("{}", ", ".join(given) if kind.parts else value))
     if isinstance(value, int):
-        return ir.IntegerAttr.get(
-            like.type if isinstance(like, ir.IntegerAttr) else ir.IntegerType.get_signless(64), value
-        )
+        return ir.IntegerAttr.get(like.type if isinstance(like, ir.IntegerAttr) else ir.Type.parse(type_), value)
     if kind == "matrix" and isinstance(value, tuple):
         sizes = f"{len(value)}x{len(value[0]) if value else 2}"
         return ir.Attribute.parse(f"dense<{json.dumps(value) if value else ''}> : tensor<{sizes}xi64>")
+    if isinstance(value, tuple) and kind == "array":
+        return ir.Attribute.parse(json.dumps(value))
+    if isinstance(value, tuple) and isinstance(like, ir.DenseIntElementsAttr):
+        sizes = f"{len(value)}x{like.type.element_type}"
+        return ir.Attribute.parse(f"dense<{json.dumps(value) if value else ''}> : tensor<{sizes}>")
     if isinstance(value, tuple):
-        return ir.Attribute.parse(json.dumps(value)) if kind == "array" else ir.DenseI64ArrayAttr.get(list(value))
+        array: Any = type(like) if type(like) in ARRAYS.values() else ARRAYS.get(type_, ir.DenseI64ArrayAttr)
+        return array.get(list(value))
     return ir.Attribute.parse(value)
 
 

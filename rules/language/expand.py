@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count, product
 
 from eggfold.ir.fields import Syntax
+from eggfold.ir.tables import Tables
 from eggfold.rules.language.attributes import default_of, read, read_spelt
 from eggfold.rules.language.catalogue import helper_term
 from eggfold.rules.language.own_names import owned
@@ -30,6 +31,22 @@ def with_named_wildcards(rule: Rule) -> Rule:
         return Form([next(names) if item == "_" else item for item in each], each.line)
 
     return replace(rule, query=tuple(rebuilt(fact, named) for fact in rule.query))
+
+
+def with_numbers(rule: Rule, tables: Tables) -> Rule:
+    """An integer attribute's cases have names, such as "slt". Outside an op, any op of the rule may lend them."""
+
+    def numbered(item: Expr, within: Form) -> Expr:
+        if not isinstance(item, Text):
+            return item
+        ops = [within] if is_op(within) else filter(is_op, subforms(*rule.query, *rule.actions))
+        cases = [names for op in ops if (entry := tables[op.head].fields) for names in entry.names.values()]
+        numbers = {names.index(item.value) for names in cases if item.value in names}
+        if len(numbers) > 1:
+            raise rule.error(f'"{item.value}" means different things to the ops of this rule; write its number', within)
+        return numbers.pop() if numbers else item
+
+    return changed(rule, lambda each: Form((numbered(item, each) for item in each), each.line))
 
 
 def members(name: str, rule: Rule, vocabulary: Vocabulary, within: tuple[str, ...] = ()) -> list[str]:

@@ -54,6 +54,18 @@ def float_in(attribute: ir.Attribute | None, type_: Type) -> int | None:
     return None if has_payload else float_bits(attribute.value)
 
 
+def number_attribute(type_: Type, number: float) -> ir.Attribute:
+    """A number, or a splat of it. An integer wraps."""
+    scalar = type_.scalar
+    if type_.is_float:
+        attribute = ir.FloatAttr.get(scalar.handle, float(number))
+    else:
+        attribute = ir.Attribute.parse(
+            f"{number if scalar.text == 'index' else number % (1 << scalar.width)} : {scalar.text}"
+        )
+    return ir.DenseElementsAttr.get_splat(type_.handle, attribute) if type_.element else attribute
+
+
 def shape_term(sizes: tuple[Expr, ...]) -> Expr:
     return form("Dim", sizes[0], shape_term(sizes[1:])) if sizes else form("End")
 

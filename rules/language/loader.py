@@ -29,8 +29,7 @@ def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
         elif command.head in RULES:
             if not built_in and len(show(command)) > MAX_RULE_LENGTH:
                 raise InputError(f"{file}:{command.line}: error: longer than the limit of {MAX_RULE_LENGTH} characters")
-            above = lines[command.line - 2].strip() if command.line > 1 else ""
-            identity = above.lstrip("; ") if above.startswith(";") else ""
+            identity = comment_above(command, lines)
             blank = Rule(f"line-{command.line}", file, command.line, identity, (), (), built_in=built_in, sets=sets)
             rules += read_rule(command, replace(blank, ruleset=ruleset))
         else:
@@ -43,6 +42,11 @@ def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
             raise rule.error(f"line {first[rule.name].line} already has a rule named '{rule.name}'")
     tests = re.search(r"^; Tested by (\S+)\.$", source, re.MULTILINE)
     return RuleFile(file, tuple(declarations), tuple(rules), tests[1] if tests else "")
+
+
+def comment_above(command: Form, lines: list[str]) -> str:
+    above = lines[command.line - 2].strip() if command.line > 1 else ""
+    return above.lstrip("; ") if above.startswith(";") else ""
 
 
 def read_set(command: Form, file: str) -> dict[str, tuple[str, ...]]:

@@ -7,7 +7,7 @@ from eggfold.ir.tables import Effect
 from eggfold.rules.language.compute import PRIMITIVES, Computer
 from eggfold.rules.language.functions import infer, inverse
 from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
-from eggfold.rules.language.registry import operation
+from eggfold.rules.language.registry import is_on_tensors, operation
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show
 from eggfold.rules.language.values import Tensor
@@ -51,7 +51,11 @@ class Contradictions:
         has_regions = isinstance(traits.role, Control) or traits.self_contained or regions
         if has_regions and not (traits.implied_body or (traits.fields and traits.fields.combiners)):
             yield f"'{op.head}' has a region"
-        if traits.poison_free and isinstance(op[1], Text) and not op[1].value.startswith(("tensor<", "tuple<", "!")):
+        if (
+            is_on_tensors(op.head)
+            and isinstance(op[1], Text)
+            and not op[1].value.startswith(("tensor<", "tuple<", "!"))
+        ):
             yield f"'{op.head}' gives a tensor, not {op[1].value}"
         order = dict(zip(signature.attributes, op[2 + signature.operands :], strict=True)).get("permutation", "")
         if isinstance(order, Form) and is_literal(order) and inverse(value_of_literal(order)) is None:
@@ -70,7 +74,9 @@ class Contradictions:
                 if traits.meaning.startswith("arith.")
                 else None
             ]
-        elif traits.poison_free and (meaning := operation(op.head)) and meaning.elementwise and len(op) == 2 + count:
+        elif (
+            is_on_tensors(op.head) and (meaning := operation(op.head)) and meaning.elementwise and len(op) == 2 + count
+        ):
             takes = [kind for kind, sample in SAMPLES.items() if infer(op.head, *[sample] * count) == sample]
         else:
             return

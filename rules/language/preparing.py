@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eggfold.rules.language.registry import is_on_tensors
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, subforms
 from eggfold.rules.language.translate import EVALUATE
@@ -11,7 +12,7 @@ from eggfold.rules.language.vocabulary import Vocabulary
 
 def prepared(rule: Rule, vocabulary: Vocabulary) -> Rule:
     guards = type_guards(rule, vocabulary) if rule.built_in and not (rule.any_type or rule.is_commute) else ()
-    on_tensors = any(is_op(op) and vocabulary.tables[op.head].poison_free for op in subforms(*rule.query))
+    on_tensors = any(is_op(op) and is_on_tensors(op.head) for op in subforms(*rule.query))
     actions = tuple(with_fold(action, rule) for action in rule.actions) if on_tensors else rule.actions
     return replace(rule, query=(*rule.query, *dict.fromkeys(guards)), actions=actions)
 
@@ -22,7 +23,7 @@ def type_guards(rule: Rule, vocabulary: Vocabulary) -> Iterator[Expr]:
     for op in filter(is_op, subforms(*rule.query)):
         traits, operands = vocabulary.tables[op.head], op[2 : 2 + vocabulary.signature(op.head, len(op) - 1).operands]
         types = [op[1], *(form("type-of", each) for each in operands if isinstance(each, str) and not traits.same_type)]
-        if traits.poison_free:
+        if is_on_tensors(op.head):
             yield from (form("Static", each) for each in types)
         elif traits.meaning.startswith("arith.") and EVALUATE not in subforms(*rule.actions):
             yield from (form("Modelled", each) for each in types if each not in with_constants)

@@ -43,20 +43,26 @@ def operation(name: str) -> Operation | None:
     return OPERATIONS.get(name)
 
 
+def is_on_tensors(op: str) -> bool:
+    """Whether it is of a reference dialect of tensors."""
+    return op.startswith(("stablehlo.", "chlo."))
+
+
 class Functions(Mapping[str, Function]):
     """Ours, and a user's own under names that only a user's rules have."""
 
     def __init__(self, own: Iterable[Function] = ()) -> None:
         self.own = {name_of(each) + OWN: each for each in own}
         self.own_names = {name.removesuffix(OWN) for name in self.own}
+        self.bound: dict[str, Function] = {}  # ours, that depend on the tables in use
 
     def __getitem__(self, name: str) -> Function:
         import_libraries()
-        return self.own[name] if name in self.own else FUNCTIONS[name]
+        return self.own.get(name) or self.bound.get(name) or FUNCTIONS[name]
 
     def __iter__(self) -> Iterator[str]:
         import_libraries()
-        return iter(FUNCTIONS | self.own)
+        return iter(FUNCTIONS | self.bound | self.own)
 
     def __len__(self) -> int:
         return len([*iter(self)])

@@ -7,6 +7,7 @@ side can be poison or undefined is certainly one for the right side too.
 from collections.abc import Callable, Hashable, Iterator
 
 from eggfold.ir.tables import Tables
+from eggfold.rules.language.definition_files import definitions_of
 from eggfold.rules.language.syntax import Expr, Form, form, is_op, subforms
 
 Operands = Callable[[Form], tuple[Expr, ...]]
@@ -25,6 +26,7 @@ def is_reversible(before: Expr, after: Expr, tables: Tables, operands: Operands)
         traits, inputs = tables[term.head], operands(term)
         # The zero that `maxnumf` picks, and what a conversion or an op without operands gives, may be left open.
         is_open = ".fpto" in traits.meaning or traits.meaning.endswith("numf") or (term == before and not inputs)
+        is_open |= term.head in definitions_of(tables).by_op and traits.meaning == term.head and not traits.poison_free
         if is_open or not (traits.hoistable or traits.poison_free or traits.meaning != term.head):
             yield term
             return

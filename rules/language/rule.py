@@ -25,12 +25,13 @@ class Rule:
     built_in: bool = False
     ruleset: str = ""  # if built in, when it runs: see rule_set.py
     fast_math: bool = False  # it holds only for real, finite numbers
+    is_definition: bool = False  # it goes from a defined op to what that equals, or back
     any_type: bool = False  # if built in, it is argued for the types that its proof leaves out
     sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ops, as its file declares them
 
     @property
     def topic(self) -> str:
-        return self.file.removesuffix(".egg") if self.built_in else Path(self.file).stem
+        return self.file.removesuffix(".egg") if self.built_in and not self.is_definition else Path(self.file).stem
 
     @property
     def full_name(self) -> str:

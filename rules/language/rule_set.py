@@ -11,6 +11,8 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.tables import HELPER_DIALECT, Tables
 from eggfold.rules.language import expand
 from eggfold.rules.language.catalogue import core, declared_in, default_files, files_in, is_helper
+from eggfold.rules.language.definition_files import definitions_of
+from eggfold.rules.language.definition_rules import APPLIES, HAS_MEANING, Writable, guarded, rules_for
 from eggfold.rules.language.literals import Literals
 from eggfold.rules.language.mistakes import check
 from eggfold.rules.language.preparing import prepared
@@ -69,6 +71,7 @@ class RuleSet:
     evaluated: dict[str, Rule]  # by constructor
     users_rules: dict[str, Rule]  # by egglog's ruleset: each has its own, so that it can be rested
     questions: dict[int, Question]  # of the rules that have been compiled
+    writable: Writable
 
     @cached_property
     def is_inexact(self) -> bool:
@@ -134,9 +137,13 @@ def compile_rules(
     }
     compiler = Compiler(Translator(vocabulary, ours | {name: each for name, (each, _) in theirs.items()}), traced)
     compiler.commands += [Command(show(each), place) for each, place in theirs.values()]
-    rules = (*core().rules, *rules)
     named = {op.head for rule in rules if not rule.built_in for op in subforms(*rule.actions) if is_op(op)}
     dialects = {*dialects, HELPER_DIALECT, *(name.partition(".")[0] for name in named)}
+    # Ours are of tensor ops, and gain nothing without the algebra.
+    defining = rules_for(compiler.definitions, dialects, with_ours=any(rule.ruleset == NORMALIZE for rule in rules))
+    heads = {op.head for rule in defining for op in subforms(*rule.actions) if is_op(op)}
+    referenced = {head.partition(".")[0] for head in heads}
+    rules, dialects = (*core().rules, *rules, *defining), dialects | referenced
     for number, rule in enumerate(rules):
         (compiler.add_ours if rule.built_in else compiler.add_users)(rule, number, dialects)
     compiler.declare(ours)
@@ -151,6 +158,7 @@ def compile_rules(
         compiler.evaluated,
         compiler.rulesets,
         translator.questions,
+        Writable(frozenset(referenced), frozenset(named)),
     )
 
 
@@ -163,6 +171,11 @@ class Compiler:
         self.evaluated: dict[str, Rule] = {}
         self.serials = count()
         self.may_ask = False
+        self.definitions = definitions_of(self.vocabulary.tables)
+        self.vocabulary.functions.bound |= {
+            APPLIES: self.definitions.applies,
+            HAS_MEANING: self.definitions.has_meaning,
+        }
 
     def ways(self, rule: Rule, number: int, serial: int) -> list[Way]:
         return copy(self.translator).translate(rule, number, serial, self.traced or not rule.built_in)
@@ -204,7 +217,7 @@ class Compiler:
         for plain in (each for variant in variants for each in expand.instances(variant, self.vocabulary)):
             check(plain, Grammar(self.vocabulary, translator.declared, lenient=True))
             if self.suits_program(plain):
-                each, serial = prepared(plain, self.vocabulary), next(self.serials)
+                each, serial = prepared(guarded(plain, self.definitions), self.vocabulary), next(self.serials)
                 ruleset = FOLD if EVALUATE in subforms(*each.actions) else own
                 text = spelt(self.ways(each, number, serial), number, serial, ruleset)
                 self.commands.append(Command(text, f"{rule.file}:{rule.line}"))

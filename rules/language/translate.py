@@ -8,7 +8,7 @@ from typing import NamedTuple
 from eggfold.ir.tables import Tables
 from eggfold.rules.language.catalogue import helper_term
 from eggfold.rules.language.compute import BOOLEANS, PRIMITIVES
-from eggfold.rules.language.expand import changed
+from eggfold.rules.language.expand import with_numbers
 from eggfold.rules.language.literals import Literals, shape_term, type_spelt, value_of_literal
 from eggfold.rules.language.questions import PROPERTIES, Question, Splitter, row_for
 from eggfold.rules.language.reversible import harmful_constants, is_reversible
@@ -98,7 +98,7 @@ class Translator:
         marked: dict[str, Expr] = {name: f"?{name}" for name in variables(*rule.query)}
         query, actions = (tuple(substitute(each, marked) for each in part) for part in (rule.query, rule.actions))
         self.rule = replace(rule, query=query, actions=actions)
-        self.rule, question = Splitter(changed(self.rule, self.with_numbers), self.grammar).split()
+        self.rule, question = Splitter(with_numbers(self.rule, self.tables), self.grammar).split()
         if question:
             self.questions[serial] = question
             types = [name for name, (_, slot) in question.outputs.items() if slot.sort is Sort.TYPE]
@@ -127,23 +127,6 @@ class Translator:
         for _, before, after in () if rule.built_in or rule.both_ways else rule.equations():
             if is_op(before) and after != EVALUATE and not self.is_lossy(rule, before, after):
                 yield from harmful_constants(rule.expand(before), self.tables, self.operands)
-
-    def with_numbers(self, each: Form) -> Form:
-        """An integer attribute's cases have names, such as "slt"."""
-
-        def numbered(item: Expr) -> Expr:
-            if not isinstance(item, Text):
-                return item
-            ops = [each] if is_op(each) else filter(is_op, subforms(*self.rule.query, *self.rule.actions))
-            cases = [names for op in ops if (entry := self.tables[op.head].fields) for names in entry.names.values()]
-            numbers = {names.index(item.value) for names in cases if item.value in names}
-            if len(numbers) > 1:
-                raise self.rule.error(
-                    f'"{item.value}" means different things to the ops of this rule; write its number', each
-                )
-            return numbers.pop() if numbers else item
-
-        return Form(map(numbered, each), each.line)
 
     def columns(self, name: str, sort: Sort | None) -> list[Expr]:
         """A variable as integers, which the query then ties it to."""
@@ -198,7 +181,9 @@ class Translator:
         for root, before, after in rule.equations():
             if traced and (is_op(before) or self.declared.get(before.head, form(""))[-1] == "Value"):
                 actions.append(form("Fired", number, root))
-            if is_op(before):
+            if rule.is_definition:
+                actions += self.expansions(root, before, after) if before.head == rule.name else ()
+            elif is_op(before):
                 is_refinement = one_way or self.is_lossy(rule, before, after)
                 if is_refinement and not rule.built_in and not is_at_hand(rule.expand(before), rule.expand(after)):
                     # After a union, a right side that is not built would leave the left side standing for it.
@@ -212,6 +197,16 @@ class Translator:
                 actions += subsuming(before.head, fields)
         written = (instead.get(action, action) for action in rule.actions if EVALUATE not in subforms(action))
         return actions + [self.lower(action, building=True) for action in written]
+
+    def expansions(self, root: str, defined: Form, body: Expr) -> Iterator[Expr]:
+        """A defined op is as poisonous as its definition, so it is refined once any op in that is."""
+
+        def as_in_refined(op: Form, value: Expr) -> list[Expr]:
+            children = [self.lower(each, building=True) for each in self.operands(op)] or [value]
+            return [self.signatures[self.signature(op)], value, children[0], children[-1]]
+
+        for op in (each for each in subforms(body) if is_op(each) and not self.tables[each.head].poison_free):
+            yield form("Expands", *as_in_refined(defined, root), *as_in_refined(op, self.lower(op, building=True)))
 
     def is_lossy(self, rule: Rule, before: Expr, after: Expr) -> bool:
         before, after = rule.expand(before), rule.expand(after)

@@ -8,7 +8,7 @@ from support import ROOT, eggfold_command, ops_named, read
 
 import eggfold
 import eggfold.jax
-from eggfold.ir.analysis.memory import peak_memory
+from eggfold.extract.memory import peak_memory
 
 TENSOR = (ROOT / "extract/costs/tensor.toml").read_text()
 LOOP = ROOT / "tests/faults/memory_loop.mlir"
@@ -73,6 +73,15 @@ def test_the_estimate_is_near_that_of_xla(function):
     parsed = read(text_of(function, *arguments))
     with parsed.inside():
         assert peak_memory(parsed) == pytest.approx(peak_on_xla(jax.jit(function), *arguments), rel=0.2, abs=1e6)
+
+
+def test_a_scan_in_bf16_stacks_nothing_larger_as_xla_converts_the_whole_stack_at_each_step():
+    def function(state, rows, probe):
+        return jax.lax.scan(lambda state, row: (jnp.tanh(state + row), state @ probe), state, rows)[1]
+
+    text = text_of(function, *(shaped(*shape, dtype="bfloat16") for shape in ((512,), (1000, 512), (512,))))
+    updates = ops_named(eggfold.optimize(text, cost="tensor").text, "stablehlo.dynamic_update_slice")
+    assert [op.results[0].type.shape for op in updates] == [(1000,)]
 
 
 def test_a_gain_that_fits_is_kept_beside_one_that_does_not():

@@ -15,13 +15,14 @@ from eggfold.ir.model import Types
 from eggfold.ir.tables import built_in
 from eggfold.rules.language.catalogue import default_files, optional_files
 from eggfold.rules.language.literals import float_bits
+from eggfold.rules.language.scalar_types import CASTS, FLOATS, is_valid, width_of
 from eggfold.rules.language.syntax import subforms
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import MODELLED, evaluate
 from eggfold.verify.interpret import scalars
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.values import POISON, Undefined, signed
-from eggfold.verify.prove.types import CASTS, FLOATS, INTEGERS, is_valid, width_of
+from eggfold.verify.prove.types import INTEGERS
 from eggfold.verify.prove.verdicts import judge_rule
 
 RULES = [rule for file in (*default_files(), *optional_files()) for rule in file.rules if "/" not in rule.topic]

@@ -9,6 +9,7 @@ import hypothesis
 
 from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Program, walk
+from eggfold.rules.language.expansion import expanded
 from eggfold.verify.check import runtime
 from eggfold.verify.check.arrays import Style
 from eggfold.verify.check.inputs import MAX_CALLS, Entry, Inputs, Scenario
@@ -39,6 +40,11 @@ def check(
         if dialect.suits(before):
             verdict: Verdict = dialect.check(before, after, examples=examples, seed=seed)
             return verdict
+    with expanded(before), expanded(after):
+        return by_running(before, after, examples, seed, fast_math)
+
+
+def by_running(before: Program, after: Program, examples: int, seed: int, fast_math: bool) -> Verdict:
     try:
         if (work := max(work_in(before, fast_math), work_in(after, fast_math))) > MOST_WORK:
             raise Unsupported("this much work on tensors")
@@ -71,9 +77,10 @@ def quick_check(
     """For fuzzing: no shrinking, and fewer steps. Raises `Unsupported` if it cannot run a module."""
     if change := interface_change(before, after):
         return different(change)
-    search = Search(Interpreter(before), Interpreter(after), QUICK_STEPS, arithmetic)
-    report = search.at_random(rng, sequences)
-    return different(report) if report else search.verdict()
+    with expanded(before), expanded(after):
+        search = Search(Interpreter(before), Interpreter(after), QUICK_STEPS, arithmetic)
+        report = search.at_random(rng, sequences)
+        return different(report) if report else search.verdict()
 
 
 @dataclass

@@ -9,10 +9,12 @@ from typing import Any
 import z3
 
 from eggfold.rules.language.literals import PRECISION, exponents, float_bits, rounding_bound
+from eggfold.rules.language.scalar_types import FLOATS, width_of
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms
 from eggfold.rules.language.values import FLOAT_FORMATS
 from eggfold.rules.model import Term, constant, resize
-from eggfold.verify.prove.types import FLOATS, Typer, Typing, width_of
+from eggfold.verify.prove.inlining import ANY_INTEGER, WELL_TYPED, WRAPPED
+from eggfold.verify.prove.types import Typer, Typing
 from eggfold.verify.prove.verdict import Unmodelled
 
 BITS = 128  # egglog's integers have 64; with these, a result that does not fit can be told
@@ -81,7 +83,10 @@ class Claim:
         self.conditions: list[Term] = []
         self.ignored: list[Expr] = []  # conditions with no model: a proof without them still stands
         self.unknowns: dict[str, Leaf] = {}  # what a counterexample gives a value for
-        self.numbers: dict[str, Term] = {}
+        integers = (str(each[1]) for each in subforms(*typer.exprs) if each.head == ANY_INTEGER)
+        self.numbers: dict[str, Term] = {
+            name: resized(self.unknown(name, "i64").value, BITS) for name in integers if name not in attributes
+        }
 
     def term(self, expr: Expr, *, matched: bool) -> Leaf | Application:
         if isinstance(expr, str):
@@ -120,6 +125,8 @@ class Claim:
             if not isinstance(field, str) or self.unknown(field, type_).type != type_:
                 raise Unmodelled(f"there is no model of the float {show(field)}")
             return self.unknown(field, type_).value
+        if isinstance(field, Form) and field.head == WRAPPED:
+            return resized(self.number(field[1]), width_of(type_))
         if matched and isinstance(field, str) and field not in self.numbers and field not in self.attributes:
             self.numbers[field] = resized(self.unknown(field, f"i{min(width_of(type_), 64)}").value, BITS)
         number = self.number(field)
@@ -185,6 +192,8 @@ class Claim:
 
     def truth(self, fact: Expr) -> Any:
         match fact:
+            case (head, _) if head in (ANY_INTEGER, WELL_TYPED):
+                return True
             case ("constant", value) if value in self.constants:
                 return True
             case ("scalar", type_) if type_ in self.types and self.mentions_rank:

@@ -1,9 +1,10 @@
 """The verdict on one equation between scalars, over each choice of types."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import product
 
 from eggfold.rules.language.rule import Rule
+from eggfold.rules.language.scalar_types import width_of
 from eggfold.rules.language.syntax import Expr, Form, is_op, show, subforms, substitute, variables
 from eggfold.rules.language.translate import EVALUATE
 from eggfold.rules.language.vocabulary import Vocabulary
@@ -13,6 +14,8 @@ from eggfold.verify.prove.claims import Claim
 from eggfold.verify.prove.search import Tree
 from eggfold.verify.prove.types import Typer
 from eggfold.verify.prove.verdict import WORST_FIRST, Finding, Kind, RuleVerdict, Unmodelled
+
+MAX_LISTED = 24  # choices of types, in a verdict
 
 
 def judge_equation(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
@@ -34,8 +37,15 @@ def judge_equation(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary
     parts = []
     for kind in (kind for kind in WORST_FIRST if found[kind]):
         words = "no values that were tried met its conditions at" if kind == "unchecked" else "for"
-        parts.append(f"{'' if kind == worst else f'{kind} '}{words} {', '.join(found[kind])}")
+        parts.append(f"{'' if kind == worst else f'{kind} '}{words} {listed(found[kind])}")
     return RuleVerdict(worst, "; ".join(parts))
+
+
+def listed(labels: Collection[str]) -> str:
+    if len(labels) <= MAX_LISTED:
+        return ", ".join(labels)
+    types = sorted({each for label in labels for each in label.split("/")}, key=lambda each: (width_of(each), each))
+    return f"{len(labels)} choices of types among {', '.join(types)}"
 
 
 def settle(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> tuple[Kind, Finding]:

@@ -9,11 +9,11 @@ import z3
 from hypothesis import strategies as st
 
 from eggfold.rules.language.literals import float_bits, float_of
+from eggfold.rules.language.scalar_types import FLOATS, width_of
 from eggfold.rules.model import MODELLED, Outcome, Term, apply, constant, number_of
 from eggfold.verify.interpret import scalars
 from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupported, signed
 from eggfold.verify.prove.claims import EFFORT, Application, Claim, Leaf, sort_of
-from eggfold.verify.prove.types import FLOATS, width_of
 from eggfold.verify.prove.verdict import Finding, Unmodelled
 from eggfold.verify.searching import smallest
 

@@ -2,44 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 
-from eggfold.rules.language.syntax import Expr, Form, Text, is_op, subforms
+from eggfold.rules.language.compute import PRIMITIVES, Computer
+from eggfold.rules.language.scalar_types import CASTS, FLOATS, is_number, is_valid, width_of
+from eggfold.rules.language.syntax import Expr, Form, Text, is_op, rebuilt, subforms
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.verify.prove.verdict import Unmodelled
 
 INTEGERS = ("i8", "i1", "i5", "i16", "i32", "i64", "i128", "index")
 FEWER_INTEGERS = ("i8", "i1", "i32", "i64", "index")  # where three or more types vary
-FLOATS = ("f32", "f16", "bf16", "f64")
-MAX_TYPINGS = 20_000
-TO_FLOAT, FROM_FLOAT = ("sitofp", "uitofp"), ("fptosi", "fptoui", "cmpf")
-CASTS = ("extsi", "extui", "trunci", "index_cast", "index_castui", "extf", "truncf", "bitcast", *TO_FLOAT, *FROM_FLOAT)
-
-
-def width_of(type_: str) -> int:
-    return 64 if type_ == "index" else int(type_.lstrip("bfi"))
-
-
-def is_valid(name: str, result: str, operand: str) -> bool:
-    """Whether the op takes this operand type to this result type."""
-    dialect, _, name = name.partition(".")
-    floats = (operand in FLOATS, result in FLOATS)
-    if dialect == "math":
-        return floats[0] != (name in ("absi", "ctlz", "cttz", "ctpop", "ipowi"))
-    if dialect != "arith":
-        return not floats[0] and (dialect != "index" or operand == "index")
-    indexes, grows = (operand == "index") + (result == "index"), width_of(result) - width_of(operand)
-    if name == "select":
-        return True
-    if name == "bitcast":
-        return not indexes and not grows
-    if name.startswith("index_cast"):
-        return indexes == 1 and not any(floats)
-    if name in (*TO_FLOAT, *FROM_FLOAT):
-        return not indexes and floats == (name in FROM_FLOAT, name in TO_FLOAT)
-    if name in CASTS and (indexes or (grows <= 0 if name.startswith("ext") else grows >= 0)):
-        return False
-    return floats == (name.endswith("f"),) * 2
+NARROW_INTEGERS = ("i2", "i3", "i4", "i16")  # so that several widths can add up to another
+MAX_TYPINGS = 2000
 
 
 def is_on_floats(name: str) -> bool:
@@ -52,6 +25,13 @@ def widths_named(exprs: list[Expr]) -> list[str]:
     conditions = (each for each in exprs if any(part.head in ("width", "least") for part in subforms(each)))
     numbers = {item for each in subforms(*conditions) for item in each if isinstance(item, int) and 1 < item <= 256}
     return [f"i{number + step}" for number in sorted(numbers) for step in (-1, 0, 1)]
+
+
+def is_on_widths(expr: Expr) -> bool:
+    """Whether the widths of types alone decide it."""
+    if not isinstance(expr, Form):
+        return isinstance(expr, int)
+    return expr.head == "width" or (expr.head in PRIMITIVES and all(map(is_on_widths, expr[1:])))
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +51,9 @@ class Typer:
         self.ops = [each for each in subforms(*exprs) if is_op(each)]
         self.matched = set(filter(is_op, subforms(*matched)))
         self.widths = widths_named(matched)
+        self.on_widths = [each for each in matched if isinstance(each, Form) and is_on_widths(each)]
+        if any(each.head in ("+", "-", "*") for each in subforms(*self.on_widths)):
+            self.widths += NARROW_INTEGERS
         self.constants = [each for each in subforms(*exprs) if each.head in ("Int", "Float")]
         for each in self.constants:
             self.same(each, each[1])
@@ -118,24 +101,38 @@ class Typer:
         for expr in list(self.leader):
             groups.setdefault(self.find(expr), []).append(expr)
         spelt = [{each.value for each in group if isinstance(each, Text)} for group in groups.values()]
-        if any(
-            each not in (*FLOATS, "index") and not (each[:1] == "i" and each[1:].isdigit()) for s in spelt for each in s
-        ):
+        if not all(is_number(each) for names in spelt for each in names):
             raise Unmodelled("it names a type that is not a scalar")
         integers = dict.fromkeys((*(INTEGERS if spelt.count(set()) < 3 else FEWER_INTEGERS), *self.widths))
         options = [(list(each) if len(each) == 1 else []) if each else [*integers, *FLOATS] for each in spelt]
-        for count, chosen in enumerate(product(*options)):
+        for count, types in enumerate(self.extended({}, list(zip(groups.values(), options, strict=True)))):
             if count == MAX_TYPINGS:
                 raise Unmodelled(f"it has more than {MAX_TYPINGS:,} choices of types")
-            types = {expr: type_ for group, type_ in zip(groups.values(), chosen, strict=True) for expr in group}
-            if self.admits(types):
-                varied = [type_ for type_, fixed in zip(chosen, spelt, strict=True) if not fixed]
-                invalid = next((op for op in self.ops if not self.takes(op, types)), None)
-                yield Typing(types, "/".join(varied or chosen[-1:]), invalid)
+            chosen = [types[group[0]] for group in groups.values()]
+            varied = [type_ for type_, fixed in zip(chosen, spelt, strict=True) if not fixed]
+            invalid = next((op for op in self.ops if not self.takes(op, types)), None)
+            yield Typing(types, "/".join(varied or chosen[-1:]), invalid)
+
+    def extended(self, types: dict[Expr, str], groups: list[tuple[list[Expr], list[str]]]) -> Iterator[dict[Expr, str]]:
+        """Each way to give the remaining groups one of their types. A choice that fails is given up at once."""
+        if not groups:
+            yield types
+            return
+        for type_ in groups[0][1]:
+            if self.admits(more := types | dict.fromkeys(groups[0][0], type_)):
+                yield from self.extended(more, groups[1:])
 
     def admits(self, types: dict[Expr, str]) -> bool:
-        constants = all((types[each] in FLOATS) == (each.head == "Float") for each in self.constants)
-        return constants and all(self.takes(op, types) for op in self.matched)
+        """Of what has all its types."""
+
+        def with_widths(each: Form) -> Expr:
+            return width_of(types[each[1]]) if each.head == "width" and each[1] in types else each
+
+        constants = all((types[each] in FLOATS) == (each.head == "Float") for each in self.constants if each in types)
+        ops = (op for op in self.matched if all(each in types for each in (op, *self.operands(op), *self.alike(op)[0])))
+        facts = (rebuilt(fact, with_widths) for fact in self.on_widths)
+        decided = [fact for fact in facts if all(each.head != "width" for each in subforms(fact))]
+        return constants and all(self.takes(op, types) for op in ops) and Computer({}).solve(decided, {})
 
     def takes(self, op: Form, types: dict[Expr, str]) -> bool:
         agree = all(len({types[each] for each in group}) == 1 for group in self.alike(op))

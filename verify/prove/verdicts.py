@@ -7,16 +7,19 @@ from itertools import count
 from eggfold.engine.egraph import EGraph
 from eggfold.rules.language import expand
 from eggfold.rules.language.compute import CallError
+from eggfold.rules.language.definition_files import definitions_of
 from eggfold.rules.language.registry import operation
 from eggfold.rules.language.rule import Rule, RuleFile, on_integers
 from eggfold.rules.language.rule_set import compile_rules, for_dialects
+from eggfold.rules.language.scalar_types import FLOATS
 from eggfold.rules.language.syntax import Expr, Form, is_op, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.verify.prove.folds import wrong_fold
+from eggfold.verify.prove.inlining import inlined
 from eggfold.verify.prove.reals import on_tensors
 from eggfold.verify.prove.scalar import judge_equation
 from eggfold.verify.prove.tensor.verdicts import judge_tensor_rule
-from eggfold.verify.prove.types import FLOATS, is_on_floats
+from eggfold.verify.prove.types import is_on_floats
 from eggfold.verify.prove.verdict import WORST_FIRST, RuleVerdict, Unmodelled
 
 COMPUTING = ("arith.", "math.", "Commutative")
@@ -42,7 +45,13 @@ def judge_rule(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
 
 def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
     forms = for_dialects(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [with_wildcards_named(rule)]
-    plain = [each for one in forms for each in expand.instances(one, vocabulary)]
+    written = [each for one in forms for each in expand.instances(one, vocabulary)]
+    try:
+        plain = [each for one in written for each in inlined(one, definitions_of(vocabulary.tables))]
+    except Unmodelled as error:
+        return RuleVerdict("unchecked", str(error))
+    if not plain:
+        return RuleVerdict("unchecked", "no definition gives its ops a meaning")
     heads = {each.head for one in plain for each in subforms(*one.query)}
     is_on_tensors, equations = any(map(operation, heads)), len(list(plain[0].equations()))
     claims = [each.head for each in plain[0].actions if isinstance(each, Form) and each.head != "subsume"]

@@ -1,13 +1,14 @@
 """The ops whose work is done once, by the compiler or at start-up, and not at each call."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from enum import IntEnum
 
+from eggfold.extract.work import work_of_op
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.model import Op, Program, Type, inputs_of, walk
 from eggfold.ir.schema import Constant, For, While
-from eggfold.ir.work import Work, elements_of, types_of, work_of_op
+from eggfold.ir.work import elements_of, types_of
 
 
 class Fixity(IntEnum):
@@ -22,8 +23,9 @@ def fixity_of_constant(type_: Type, is_splat: bool) -> Fixity:
     return Fixity.BROADCAST if is_splat and elements_of(type_) > 1 else Fixity.STORED
 
 
-def fixity_of_op(given: Collection[Fixity], operands: Sequence[Type], results: Sequence[Type], work: Work) -> Fixity:
+def fixity_of_op(op: Op, given: Collection[Fixity]) -> Fixity:
     """Of an op whose operands have the `given` fixities, none of which varies."""
+    work, (operands, results) = work_of_op(op), types_of(op)
     if not work.folds:
         return Fixity.VARYING
     is_on_broadcasts = set(given) == {Fixity.BROADCAST}
@@ -50,7 +52,7 @@ def fixities(program: Program) -> dict[Op | None, Fixity]:
             elif analysis.of(op).is_pure and not isinstance(role, For | While):
                 given = {found.get(value.op, Fixity.VARYING) for value in inputs_of(op)}
                 if Fixity.VARYING not in given:
-                    fixity = fixity_of_op(given, *types_of(op), work_of_op(op))
+                    fixity = fixity_of_op(op, given)
             if fixity != Fixity.VARYING:
                 found.update(dict.fromkeys(walk(op), fixity))
     return found

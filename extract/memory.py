@@ -10,12 +10,13 @@ from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from eggfold.extract.work import work_of_op
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.model import Block, Op, Program, Value, inputs_of, walk
 from eggfold.ir.schema import Constant, While
 from eggfold.ir.tables import Effect
-from eggfold.ir.work import Work, bytes_of, elements_of, types_of, work_of_op
+from eggfold.ir.work import Work, bytes_of, elements_of, types_of
 
 MAX_INLINED = 200_000  # ops, as a tree of calls can be exponentially larger than its text
 COMPUTED_BYTES = 4  # a CPU widens narrower floats to this size before it computes with them

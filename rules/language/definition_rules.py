@@ -1,0 +1,82 @@
+"""Definitions as rules: from each defined op to what it equals, and back wherever that term appears."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from eggfold.ir.graphs import reachable
+from eggfold.ir.model import Program
+from eggfold.ir.schema import Constant
+from eggfold.rules.language.compute import binds, in_order
+from eggfold.rules.language.definitions import CONSTANTS, Definition, Definitions
+from eggfold.rules.language.rule import ROOT, Rule
+from eggfold.rules.language.syntax import Expr, Form, form, is_op, subforms, variables
+from eggfold.rules.language.vocabulary import Signature
+
+APPLIES, HAS_MEANING = "definition-applies#", "has-meaning#"  # the methods of `Definitions`, as rules call them
+
+
+class Writable(NamedTuple):
+    """Which ops of the e-graph may stand in a result."""
+
+    referenced: frozenset[str]  # the dialects that definitions bring in
+    named: frozenset[str]  # the ops that users' rules build
+
+    def among(self, signatures: Iterable[Signature], program: Program) -> Iterator[Signature]:
+        """A definition brings in no dialect that the program lacks, and no attribute whose type is not known."""
+        present = {op.dialect for op in program.examples.values() if not isinstance(op.traits.role, Constant)}
+        for each in signatures:
+            dialect, fields = each.op.partition(".")[0], program.tables[each.op].fields
+            if dialect in self.referenced and each.op not in self.named and each.op not in program.examples:
+                is_users = any(each.op in table.fields for table in program.tables.of_users.values())
+                if dialect not in present or (is_users and fields and fields.untyped):
+                    continue
+            yield each
+
+
+def rules_for(definitions: Definitions, dialects: Collection[str], *, with_ours: bool) -> list[Rule]:
+    """Of the ops of these dialects, and of the ops that their definitions use."""
+    wanted = (each.head.head for each in definitions.all if with_ours or each.source != "ours")
+    ops = reachable((op for op in wanted if op.partition(".")[0] in dialects), definitions.used_by)
+    numbered = [(number, each) for number, each in enumerate(definitions.all) if each.head.head in ops]
+    return [rule for number, each in numbered for rule in both_ways(each, number)]
+
+
+def both_ways(definition: Definition, number: int) -> Iterator[Rule]:
+    head, body = definition.head, definition.body
+    conditions = (*definition.conditions, meaning_test(APPLIES, number, head, definition.signature))
+    rule = replace(definition.rule, built_in=True, any_type=True, is_definition=True)
+    yield replace(rule, query=(form("=", ROOT, head), *conditions))
+    if isinstance(body, Form) and is_op(body) and tells_fields(definition):
+        query = (form("=", ROOT, body), form("=", head[1], body[1]), *conditions)
+        yield replace(rule, name=f"{rule.name}-back", query=query, actions=(form("union", ROOT, head),))
+
+
+def tells_fields(definition: Definition) -> bool:
+    """Whether a match of the body binds every field of the op. One that ignores an operand does not."""
+    body = definition.body
+    assert isinstance(body, Form)
+    terms = [each for each in subforms(body) if is_op(each) or each.head in CONSTANTS]
+    bound = {name for term in terms for field in term[1:] for name in binds(field)}
+    _, waiting = in_order([form("=", definition.head[1], body[1]), *definition.conditions], bound)
+    return not waiting and bound.issuperset(variables(definition.head, body))
+
+
+def meaning_test(function: str, number: int, op: Form, signature: Signature) -> Form:
+    end = 2 + signature.operands
+    return form(function, number, op[1], *map(type_of, op[2:end]), *op[end:])
+
+
+def type_of(term: Expr) -> Expr:
+    has_type = isinstance(term, Form) and (is_op(term) or term.head in CONSTANTS)
+    return term[1] if isinstance(term, Form) and has_type else form("type-of", term)
+
+
+def guarded(rule: Rule, definitions: Definitions) -> Rule:
+    """A user's rule neither matches nor builds an op that their own definitions give no meaning there."""
+    tests = []
+    for op in subforms(*rule.query, *rule.actions):
+        written = (each for each in definitions.by_op.get(op.head, ()) if each.source == "user")
+        if definition := next((each for each in written if len(each.head) == len(op)), None):
+            tests.append(meaning_test(HAS_MEANING, definitions.all.index(definition), op, definition.signature))
+    return replace(rule, query=(*rule.query, *dict.fromkeys(tests)))

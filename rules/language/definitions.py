@@ -1,0 +1,170 @@
+"""Definitions: what an op equals, in terms of the reference ops of `arith`, `math` and StableHLO."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from eggfold.ir.graphs import reachable
+from eggfold.ir.tables import Tables
+from eggfold.rules.language.compute import Bindings, CallError, Computer
+from eggfold.rules.language.functions import infer_as
+from eggfold.rules.language.literals import is_ieee, type_spelt
+from eggfold.rules.language.registry import Functions, is_on_tensors, operation
+from eggfold.rules.language.rule import ROOT, Rule
+from eggfold.rules.language.scalar_types import is_well_typed
+from eggfold.rules.language.syntax import Expr, Form, is_op, subforms
+from eggfold.rules.language.values import Dense, NoMatch, Tensor
+from eggfold.rules.language.vocabulary import Signature, Vocabulary
+
+TypeValue = Tensor | str
+CONSTANTS = ("Int", "Float")
+OPERAND, DENSE = "operand", "dense"
+
+
+class Term(NamedTuple):
+    """A reference op on other terms. A leaf has one field: an operand's position, a number, or a dense constant."""
+
+    head: str
+    type: TypeValue
+    operands: tuple["Term", ...] = ()
+    fields: tuple[Any, ...] = ()
+
+
+class IllTyped(NoMatch):
+    """An op was given types that it does not take."""
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    rule: Rule  # a rewrite from the op to what it equals, with no shorthand left
+    signature: Signature
+    source: Literal["ours", "user", "model"]
+
+    @cached_property
+    def head(self) -> Form:
+        head = self.rule.patterns()[ROOT]
+        assert isinstance(head, Form)
+        return head
+
+    @property
+    def body(self) -> Expr:
+        return next(self.rule.equations())[2]
+
+    @property
+    def conditions(self) -> tuple[Expr, ...]:
+        return self.rule.query[1:]
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return self.head[2 : 2 + self.signature.operands]
+
+    @property
+    def attributes(self) -> tuple[Expr, ...]:
+        return self.head[2 + self.signature.operands :]
+
+
+class Definitions:
+    def __init__(self, tables: Tables, definitions: Sequence[Definition]) -> None:
+        self.tables, self.all = tables, definitions
+        self.vocabulary, self.computer = Vocabulary(tables, {}), Computer(Functions())
+        self.by_op: dict[str, list[Definition]] = {}
+        for each in definitions:
+            self.by_op.setdefault(each.head.head, []).append(each)
+
+    def of(self, op: str, operands: int) -> list[Definition]:
+        return [each for each in self.by_op.get(op, ()) if each.signature.operands == operands]
+
+    def used_by(self, op: str) -> list[str]:
+        return [each.head for one in self.by_op.get(op, ()) for each in subforms(one.body) if is_op(each)]
+
+    def takes_tensors(self, definition: Definition) -> bool:
+        ops = (each.head for each in subforms(definition.body) if is_op(each))
+        return any(map(is_on_tensors, reachable(ops, self.used_by)))
+
+    def meaning(self, term: Term) -> Term | None:
+        """What a defined op equals, in reference ops alone. None where no definition applies."""
+        found = list(self.meanings(term))
+        if len(found) > 1:
+            (first, _), (second, _) = found[:2]
+            other = f"{first.rule.file}:{first.rule.line}"
+            raise second.rule.error(
+                f"'{term.head}' has two meanings {spelt_types(term)}: this one, and that at {other}"
+            )
+        return found[0][1] if found else None
+
+    def meanings(self, term: Term) -> Iterator[tuple[Definition, Term]]:
+        for definition in self.of(term.head, len(term.operands)):
+            try:
+                yield definition, self.applied(definition, term)
+            except NoMatch:
+                continue
+
+    def applied(self, definition: Definition, term: Term) -> Term:
+        """Raises NoMatch if a condition fails, and IllTyped if the body is no valid term of the op's type."""
+        bindings: Bindings = dict(zip(map(str, definition.operands), term.operands, strict=True))
+        pairs = zip((definition.head[1], *definition.attributes), (term.type, *term.fields), strict=True)
+        try:
+            matches = all(self.computer.match(pattern, value, bindings) for pattern, value in pairs)
+            if not (matches and self.computer.solve(definition.conditions, bindings)):
+                raise NoMatch
+            body = self.term(definition.body, bindings)
+        except CallError as error:
+            raise definition.rule.error(str(error), error.call) from None
+        if body.type != term.type:
+            raise IllTyped(f"it gives {body.type}, not {term.type}")
+        return body
+
+    def term(self, expr: Expr, bindings: Bindings) -> Term:
+        value = self.computer.value
+        if isinstance(expr, Form) and expr.head in CONSTANTS:
+            return constant(expr.head, value(expr[1], bindings), value(expr[2], bindings))
+        if not isinstance(expr, Form) or not is_op(expr):
+            found = value(expr, bindings)
+            if not isinstance(found, Term | Dense):
+                raise IllTyped(f"{found} is no value")
+            return found if isinstance(found, Term) else Term(DENSE, found.type, (), (found,))
+        end = 2 + self.vocabulary.signature(expr.head, len(expr) - 1).operands
+        operands = tuple(self.term(each, bindings) for each in expr[2:end])
+        term = Term(expr.head, value(expr[1], bindings), operands, tuple(value(each, bindings) for each in expr[end:]))
+        if valid := self.meaning(term) if expr.head in self.by_op else term if self.is_valid(term) else None:
+            return valid
+        raise IllTyped(f"'{expr.head}' has no meaning {spelt_types(term)}")
+
+    def is_valid(self, term: Term) -> bool:
+        types = [each.type for each in term.operands]
+        if operation(term.head):
+            return bool(infer_as(term.type, term.head, *types, *term.fields))
+        result, *operands = (type_spelt(str(each)) for each in (term.type, *types))
+        return bool(result and all(operands) and is_well_typed(term.head, result, list(filter(None, operands))))
+
+    def applies(self, number: int, type_: TypeValue, *fields: Any) -> bool:
+        """For rules: whether this definition gives a meaning to an op with these operand types and attributes."""
+        definition = self.all[number]
+        return any(each is definition for each, _ in self.meanings(call_of(definition.signature, type_, fields)))
+
+    def has_meaning(self, number: int, type_: TypeValue, *fields: Any) -> bool:
+        """The same, by any definition of that one's op."""
+        return any(self.meanings(call_of(self.all[number].signature, type_, fields)))
+
+
+def is_reference(op: str, tables: Tables) -> bool:
+    return op in tables.fields and (op.startswith(("arith.", "math.")) or bool(operation(op)))
+
+
+def call_of(signature: Signature, type_: TypeValue, fields: Sequence[Any]) -> Term:
+    """An op on its own operands. The fields are their types, then its attributes."""
+    operands = tuple(Term(OPERAND, each, (), (place,)) for place, each in enumerate(fields[: signature.operands]))
+    return Term(signature.op, type_, operands, tuple(fields[signature.operands :]))
+
+
+def constant(head: str, type_: TypeValue, number: Any) -> Term:
+    spelt = type_spelt(str(type_))
+    fits = spelt and (is_ieee(spelt) if head == "Float" else spelt.width and not spelt.is_float)
+    if not (fits and isinstance(number, int | float if head == "Float" else int)):
+        raise IllTyped(f"{type_} has no '{head}' constant {number}")
+    return Term(head, type_, (), (number,))
+
+
+def spelt_types(term: Term) -> str:
+    return f"from ({', '.join(str(each.type) for each in term.operands)}) to {term.type}"

@@ -1,0 +1,111 @@
+"""A defined op as the reference ops that it equals, for those who price or run it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from iree.compiler import ir
+
+from eggfold.ir.editing.snapshot import Snapshot
+from eggfold.ir.model import Op, Program, Type, Types, Value, blocks_of, substitute
+from eggfold.ir.tables import Effect, Tables
+from eggfold.rules.language.definition_files import definitions_of
+from eggfold.rules.language.definitions import DENSE, OPERAND, Term, call_of
+from eggfold.rules.language.literals import number_attribute
+from eggfold.rules.language.making import OpMaker
+from eggfold.rules.language.values import type_value
+from eggfold.rules.language.vocabulary import Signature, Vocabulary
+
+CONSTANT = "arith.constant"
+
+
+class Expansion(NamedTuple):
+    ops: list[Op]  # each after its operands, and in no block
+    result: Value
+
+
+def expansion_of(op: Op, types: Types | None = None) -> Expansion | None:
+    """None if the op has no definition, or none that applies. New types are looked up in `types`."""
+    tables = op.traits.tables
+    if op.name not in definitions_of(tables).by_op or op.effect is not Effect.PURE:
+        return None
+    vocabulary = Vocabulary(tables, {})
+    signature = vocabulary.signature_of(op)
+    values = vocabulary.values(op, signature)
+    return None if values is None else expansion(tables, signature, op.results[0].type, op.operands, values, types)
+
+
+def expansion(
+    tables: Tables,
+    signature: Signature,
+    result: Type,
+    operands: Sequence[Value],
+    values: Sequence[Any],
+    types: Types | None = None,
+) -> Expansion | None:
+    definitions, given = definitions_of(tables), [each.type for each in operands]
+    if signature.op not in definitions.by_op:
+        return None
+    if not (term := definitions.meaning(call_of(signature, type_value(result), [*map(type_value, given), *values]))):
+        return None
+    if not types:
+        types = Types()
+        types.known |= {each.handle: each for each in (result, *given)}
+    expander = Expander(tables, types, operands)
+    return Expansion(expander.ops, expander.value(term))
+
+
+class Expander:
+    def __init__(self, tables: Tables, types: Types, operands: Sequence[Value]) -> None:
+        self.tables, self.types, self.operands = tables, types, operands
+        self.maker = OpMaker(Vocabulary(tables, {}), self.new_op)
+        self.ops: list[Op] = []
+        self.values: dict[Term, Value] = {}
+
+    def new_op(self, name: str, operands: list[Value], attributes: dict[str, ir.Attribute], *types: Type) -> Op:
+        op = Op(name, self.tables[name], Effect.PURE, operands, attributes)
+        op.results = [Value(each, op) for each in types]
+        return op
+
+    def value(self, term: Term) -> Value:
+        if term.head == OPERAND:
+            return self.operands[term.fields[0]]  # type: ignore[no-any-return]
+        if not term.operands or term not in self.values:  # constants are not shared, as 0.0 equals -0.0
+            self.ops.append(op := self.op(term, self.types.parse(str(term.type))))
+            self.values[term] = op.results[0]
+        return self.values[term]
+
+    def op(self, term: Term, type_: Type) -> Op:
+        if term.head == DENSE:
+            from eggfold.rules.language.dense import write_dense  # NumPy is slow to import
+
+            return self.new_op(CONSTANT, [], {"value": write_dense(term.fields[0])}, type_)
+        if "." not in term.head:
+            return self.new_op(CONSTANT, [], {"value": number_attribute(type_, term.fields[0])}, type_)
+        signature = self.maker.vocabulary.signature(term.head, 1 + len(term.operands) + len(term.fields))
+        attributes = self.maker.attributes(signature, term.fields)
+        return self.maker.make(signature, type_, list(map(self.value, term.operands)), attributes, term.fields)
+
+
+@contextmanager
+def expanded(program: Program) -> Iterator[None]:
+    """Meanwhile, each op that has a meaning by a definition is replaced by that."""
+    if definitions_of(program.tables).by_op.keys().isdisjoint(program.examples):
+        yield
+        return
+    snapshot, replaced = Snapshot(program.root), dict[Value, Value]()
+    try:
+        with program.inside():
+            for block in blocks_of(program.root):
+                ops = []
+                for op in block.ops:
+                    found = expansion_of(op, program.types)
+                    ops += found.ops if found else [op]
+                    for each in found.ops if found else ():
+                        each.origins = op.origins
+                    replaced |= {op.results[0]: found.result} if found else {}
+                block.set_ops(ops)
+            substitute(program.root, replaced)
+        yield
+    finally:
+        snapshot.restore()

@@ -1,0 +1,63 @@
+"""An op from its fields, as rules see them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from iree.compiler import ir
+
+from eggfold.ir.editing.edits import copy_of
+from eggfold.ir.fields import COMBINER, Fields
+from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Type, Value
+from eggfold.rules.language.attributes import ABSENT, default_of, write
+from eggfold.rules.language.vocabulary import Signature, Vocabulary
+
+
+class OpMaker:
+    """Throughout, `like` is an op of the program with the same signature. The new op is spelt as that one is."""
+
+    def __init__(self, vocabulary: Vocabulary, new_op: Callable[..., Op]) -> None:
+        self.vocabulary, self.new_op = vocabulary, new_op
+
+    def make(
+        self,
+        signature: Signature,
+        type_: Type,
+        operands: list[Value],
+        attributes: dict[str, ir.Attribute],
+        values: Sequence[Any],
+        like: Op | None = None,
+    ) -> Op:
+        segments = {key: like.attributes[key] for key in SEGMENT_SPELLINGS if key in like.attributes} if like else {}
+        op = self.new_op(signature.op, operands, self.vocabulary.defaults(signature.op) | segments | attributes, type_)
+        if (fields := op.traits.fields) and fields.combiners:
+            op.regions = ([self.combining(op, values[-1], fields)],)
+        elif like and like.regions:
+            op.regions = copy_of(like, []).regions
+            for (block,) in op.regions:
+                block.parent = op
+        return op
+
+    def combining(self, op: Op, combiner: str, fields: Fields) -> Block:
+        assert fields.terminator
+        block, type_ = Block(op), op.operands[-1].type
+        block.args = [Value(type_, None, block) for _ in range(2)]
+        combined = self.new_op(f"{op.dialect}.{combiner}", list(block.args), {}, type_)
+        block.set_ops([combined, self.new_op(fields.terminator, list(combined.results), {})])
+        return block
+
+    def attributes(
+        self, signature: Signature, values: Sequence[Any], like: Op | None = None
+    ) -> dict[str, ir.Attribute]:
+        """One that has its default is left out, unless `like` spells it."""
+        fields, found = self.vocabulary.tables[signature.op].fields or Fields(), {}
+        example = like or self.vocabulary.examples.get(signature.op)
+        for name, value in zip(signature.attributes, values, strict=True):
+            if isinstance(value, ir.Attribute):
+                found[name] = value
+                continue
+            is_default = name in fields.defaults and value == default_of(fields, name)
+            is_spelt = not is_default or (like and name in like.attributes)
+            if value != ABSENT and is_spelt and not (name == COMBINER and fields.combiners):
+                spelt = example.attributes.get(name) if example else None
+                found[name] = write(value, fields.kinds.get(name), spelt, fields.types.get(name, "i64"))
+        return found

@@ -1,0 +1,70 @@
+"""A rule on defined ops as rules on reference ops: one for each way in which their definitions can apply."""
+
+from dataclasses import replace
+from itertools import count
+
+from eggfold.rules.language.definition_rules import type_of
+from eggfold.rules.language.definitions import Definition, Definitions
+from eggfold.rules.language.expand import changed, with_numbers
+from eggfold.rules.language.rule import Rule
+from eggfold.rules.language.syntax import Expr, Form, form, is_literal, is_op, rebuilt, subforms, substitute, variables
+from eggfold.verify.prove.verdict import Unmodelled
+
+MAX_CASES = 2000
+# What inlining tells the scalar prover: that a variable is any integer attribute, that a constant wraps to its type as
+# a built one does, and that a term is taken to be valid, since the rule does not fire otherwise.
+ANY_INTEGER, WRAPPED, WELL_TYPED = "any-integer#", "wrapped#", "well-typed#"
+
+
+def inlined(rule: Rule, definitions: Definitions) -> list[Rule]:
+    """The conditions of each definition join those of the rule."""
+    if not any(op.head in definitions.by_op for op in subforms(*rule.query, *rule.actions)):
+        return [rule]
+    pending, done, serials = [with_numbers(rule, definitions.tables)], [], count(1)
+    for each in pending:
+        if defined := [op for op in subforms(*each.query, *each.actions) if op.head in definitions.by_op]:
+            op = defined[-1]  # it has no other inside it
+            fitting = (one for one in definitions.by_op[op.head] if len(one.head) == len(op))
+            pending += filter(None, (with_body(each, op, one, next(serials), definitions) for one in fitting))
+        else:
+            done.append(each)
+        if len(pending) > MAX_CASES:
+            raise Unmodelled(f"its definitions apply in more than {MAX_CASES} ways")
+    return done
+
+
+def with_body(rule: Rule, op: Form, definition: Definition, serial: int, definitions: Definitions) -> Rule | None:
+    """None if the definition is for other attributes than the op has."""
+    own: dict[str, Expr] = {name: f"{name}#{serial}" for name in variables(*definition.rule.query)}
+    decided: dict[str, Expr] = {}  # the rule's variables, where the definition is for one value
+    seen, facts = set[str](), list[Expr]()
+    for pattern, field in zip(definition.head[1:], op[1:], strict=True):
+        if isinstance(pattern, str) and pattern not in seen:
+            own[pattern] = field
+        elif is_literal(pattern) and is_literal(field):
+            if pattern != field:
+                return None
+        elif is_literal(pattern) and isinstance(field, str) and decided.setdefault(field, pattern) == pattern:
+            continue
+        else:
+            facts.append(form("=", field, substitute(pattern, own)))
+        seen.update(variables(pattern))
+    body, is_scalar = definition.body, not definitions.takes_tensors(definition)
+    body = substitute(rebuilt(body, wrapping) if is_scalar else body, own)
+    facts += [substitute(each, own) for each in definition.conditions]
+    if is_scalar and op in subforms(*rule.query):
+        attributes = op[2 + definition.signature.operands :]
+        facts += [form(ANY_INTEGER, each) for each in attributes if isinstance(each, str) and each not in decided]
+    elif is_scalar and is_op(body):
+        facts.append(form(WELL_TYPED, body))
+
+    def replaced(each: Form) -> Expr:
+        return body if each == op else type_of(each[1]) if each.head == "type-of" else each
+
+    rule = changed(replace(rule, query=(*rule.query, *facts)), replaced)
+    query, actions = (tuple(substitute(each, decided) for each in part) for part in (rule.query, rule.actions))
+    return replace(rule, query=query, actions=actions)
+
+
+def wrapping(each: Form) -> Form:
+    return form("Int", each[1], form(WRAPPED, each[2])) if each.head == "Int" else each
