@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Set
 
-from eggfold.rules.language.rule_set import ASKS_IN, Dormant, Part
+from eggfold.rules.language.rule_set import ASKS_IN, Part, PendingRule
 
 
 class Agenda:
-    def __init__(self, rules: Iterable[Dormant]) -> None:
-        self.rules: dict[str, list[Dormant]] = defaultdict(list)  # by each ruleset in which it may have a part
+    def __init__(self, rules: Iterable[PendingRule]) -> None:
+        self.rules: dict[str, list[PendingRule]] = defaultdict(list)  # by each ruleset in which it may have a part
         self.reads: dict[str, set[str]] = defaultdict(set)
         for rule in rules:
             for ruleset in filter(None, (rule.ruleset, ASKS_IN.get(rule.ruleset))):

@@ -18,7 +18,7 @@ from eggfold.rules.language.literals import float_bits, float_of, is_ieee, round
 from eggfold.rules.language.questions import Question, table_for
 from eggfold.rules.language.rule_set import QUESTIONS, RuleSet
 from eggfold.rules.language.sorts import Slot, Sort, spoken
-from eggfold.rules.language.values import Dense, NoMatch, Tensor, type_value
+from eggfold.tensor.types import Dense, NoMatch, Tensor, type_value
 
 
 @lru_cache(maxsize=1 << 15, typed=True)

@@ -32,7 +32,7 @@ class Budget:
         self.full = terms + self.room  # e-nodes
         self.nodes, self.requests, self.is_spent = terms, 0, False
         self.counted = terms  # e-nodes, when the room was last checked
-        self.rows_left = ROWS_PER_NODE * self.room  # for the steps that a scout tries
+        self.rows_left = ROWS_PER_NODE * self.room  # for the steps that a trial process tries
 
     @property
     def most_requests(self) -> int:

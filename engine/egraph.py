@@ -12,12 +12,12 @@ from eggfold.engine.agenda import Agenda
 from eggfold.engine.encode.terms import UNION, Row
 from eggfold.engine.native import bindings, fill, table_sizes
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.language.rule_set import FOLD, Dormant, Part, RuleSet, on_each_row
+from eggfold.rules.language.rule_set import FOLD, Part, PendingRule, RuleSet, on_each_row
 from eggfold.rules.language.syntax import Form, form, show
 from eggfold.rules.language.translate import SUBSUMED
 
 if TYPE_CHECKING:
-    from eggfold.engine.scout import Scout
+    from eggfold.engine.trial_process import TrialProcess
 
 Class = Any  # egglog's opaque value
 HEAD = re.compile(r"\(([^\s()]+)")
@@ -44,7 +44,7 @@ def loader(declaration: Form) -> Part:
     return Part("load", f"load#{name}", f"(relation {name}.row ({'i64 ' * len(columns)})) {rule}")
 
 
-def eraser(declaration: Form, ruleset: str) -> Dormant:
+def eraser(declaration: Form, ruleset: str) -> PendingRule:
     kind, name, fields, *_ = declaration
     assert isinstance(fields, Form) and isinstance(name, str)
     columns = " ".join(f"c{position}" for position in range(len(fields)))
@@ -59,8 +59,8 @@ def as_lines(rows: list[Row]) -> str:
 
 
 class EGraph:
-    def __init__(self, rule_set: RuleSet, scout: "Scout | None" = None) -> None:
-        self.egraph, self.scout = bindings.EGraph(), scout
+    def __init__(self, rule_set: RuleSet, trial_process: "TrialProcess | None" = None) -> None:
+        self.egraph, self.trial_process = bindings.EGraph(), trial_process
         self.declarations = {**rule_set.declarations, UNION: Form(("relation", UNION, Form(("Value", "Value"))))}
         self.parsed: dict[str, list[object]] = {}
         self.integers: dict[int, Class] = {}
@@ -75,7 +75,7 @@ class EGraph:
             self.declare(command.text, command.place)
         tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
         erasers = [eraser(self.declarations["Ask"], "answered"), *(eraser(each, "erase") for each in tables)]
-        self.agenda = Agenda(rule_set.dormant + erasers)
+        self.agenda = Agenda(rule_set.pending + erasers)
         self.always_awake = {FOLD, *rule_set.users_rules}
         self.defined: dict[str | tuple[str, ...], str] = {}  # the ruleset of each part, and of each set of them
         self.pushed: list[tuple[dict[str | tuple[str, ...], str], frozenset[str]]] = []  # a pop takes these away too
@@ -126,8 +126,8 @@ class EGraph:
         if needed := self.undeclared.intersection(HEAD.findall(text)):  # a table takes time, and most are never used
             self.undeclared -= needed
             self.declare("".join(show(self.declarations[name]) for name in sorted(needed)))
-        if self.scout:
-            self.scout.journal.append(text)
+        if self.trial_process:
+            self.trial_process.journal.append(text)
         with self.guard(place):
             if text not in parsed:
                 parsed[text] = self.egraph.parse_program(text)
@@ -178,8 +178,8 @@ class EGraph:
             self.loaded.append(dict(rows))
         command = self.prepare(*rulesets, parts=[loader(self.declarations[table]) for table in sorted(rows)])
         relations = {f"{table}.row": as_lines(each) for table, each in rows.items()}
-        if self.scout:
-            self.scout.journal.append(relations)
+        if self.trial_process:
+            self.trial_process.journal.append(relations)
         with self.guard(""):
             fill(self.egraph, relations)
         rows.clear()
@@ -222,5 +222,5 @@ class EGraph:
     def close(self) -> None:
         """egglog's e-graph must end in the thread that made it, and the collector may run in any."""
         del self.egraph
-        if self.scout:
-            self.scout.stop()
+        if self.trial_process:
+            self.trial_process.stop()

@@ -1,4 +1,4 @@
-"""egglog's bindings, which this process and the scout both drive."""
+"""egglog's bindings, which this process and the trial process both drive."""
 
 import importlib.machinery
 import importlib.util

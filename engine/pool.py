@@ -17,9 +17,9 @@ IDLE = threading.local()  # an e-graph serves only the thread that made it
 def new_egraph(rule_set: RuleSet) -> EGraph:
     if not rule_set.users_rules:
         return EGraph(rule_set)
-    from eggfold.engine.scout import Scout  # importing subprocess takes a while
+    from eggfold.engine.trial_process import TrialProcess  # importing subprocess takes a while
 
-    return EGraph(rule_set, Scout())
+    return EGraph(rule_set, TrialProcess())
 
 
 @contextmanager

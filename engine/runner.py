@@ -90,22 +90,22 @@ class Runner:
 
     def is_safe(self, *rulesets: str) -> bool:
         """Whether one step stays within the limits. Our own rules do, unless users' rules have fed them."""
-        scout, budget = self.egraph.scout, self.budget
-        if not scout:
+        trial_process, budget = self.egraph.trial_process, self.budget
+        if not trial_process:
             return True
         command, before = self.egraph.prepare(*rulesets), self.egraph.sizes()
         rows = sum(before.values())
         try:
             if budget.is_late():
                 raise TimeoutError
-            after = scout.attempt(command, self.limits.deadline, budget.memory(rows))
+            after = trial_process.attempt(command, self.limits.deadline, budget.memory(rows))
         except (TimeoutError, MemoryError) as error:
             self.record.curbed = "time limit" if isinstance(error, TimeoutError) else "node limit"
             return False
         added, is_users = sum(after.values()) - rows, rulesets[0] in self.rule_set.users_rules
         too_many = budget.count(after) > max(self.limits.nodes, budget.count(before))
         if (is_users and too_many) or added > budget.rows_left + (0 if is_users else rows):
-            scout.stop()
+            trial_process.stop()
             self.record.curbed = "node limit"
             return False
         budget.rows_left -= added if is_users else 0

@@ -13,8 +13,8 @@ from eggfold.ir.schema import Constant
 from eggfold.rules.language.functions import static
 from eggfold.rules.language.making import OpMaker
 from eggfold.rules.language.registry import is_on_tensors
-from eggfold.rules.language.values import type_value
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
+from eggfold.tensor.types import type_value
 
 FALLBACK_CONSTANT = "arith.constant"
 

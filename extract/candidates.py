@@ -11,7 +11,7 @@ from eggfold.extract.frequency import Frequencies, Frequency, frequencies
 from eggfold.extract.solvers import graph
 from eggfold.extract.solvers.graph import Solution
 from eggfold.extract.solvers.problem import Option, bottom_up, problem_of
-from eggfold.extract.structure import NUDGE, Key, Structure, Way
+from eggfold.extract.structure import NUDGE, Alternative, Key, Structure
 from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.work import bytes_of
 
@@ -76,7 +76,10 @@ class Gatherer:
     def __init__(self, structure: Structure, functions: Collection[Op | None], cap: float) -> None:
         self.structure, self.functions, self.classes = structure, functions, structure.classes
         self.encoding, self.cost, self.cap = structure.encoding, structure.cost, cap
-        self.at_stake = {*structure.ways, *(key for ways in structure.ways.values() for key in ways[0].needs)}
+        self.at_stake = {
+            *structure.alternatives,
+            *(key for alternatives in structure.alternatives.values() for key in alternatives[0].needs),
+        }
         involved = {*functions, *(function for function, _ in self.at_stake)}
         self.blocks = {block: each for block, each in structure.frequencies.items() if each.function in involved}
         self.first: dict[Key, Value] = {}
@@ -118,19 +121,19 @@ class Gatherer:
             self.weigh()
         return self.result
 
-    def add(self, index: int, way: Way, node: Node | None = None) -> None:
-        children = tuple([self.number(key, self.frequencies[index]) for key in way.needs])
-        self.result.graph.nodes.append(graph.Node(way.label, index, children, way.price))
+    def add(self, index: int, alternative: Alternative, node: Node | None = None) -> None:
+        children = tuple([self.number(key, self.frequencies[index]) for key in alternative.needs])
+        self.result.graph.nodes.append(graph.Node(alternative.label, index, children, alternative.price))
         self.result.nodes.append(node)
 
     def expand(self, index: int, key: Key) -> None:
         (function, number), frequency, value = key, self.frequencies[index], self.first.get(key)
         op, structure = value.op if value else None, self.structure
-        if value or key in structure.ways:
+        if value or key in structure.alternatives:
             self.result.start[index] = len(self.result.nodes)
-        if key in structure.ways:
-            for way in structure.ways[key]:
-                self.add(index, way)
+        if key in structure.alternatives:
+            for alternative in structure.alternatives[key]:
+                self.add(index, alternative)
             return
         assert isinstance(number, int)
         if self.classes.is_fixed(number):
@@ -138,11 +141,11 @@ class Gatherer:
         elif op and value and (edges := self.encoding.rings.edges.get(value)):
             sources = (self.classes.of(edge.operands[0]) for edge in edges)
             self.result.sent[index] = [self.number((function, source), frequency) for source in sources]
-            self.add(index, Way(op.name, sum(map(structure.price, (op, *edges)))))
+            self.add(index, Alternative(op.name, sum(map(structure.price, (op, *edges)))))
         elif op and op in self.encoding.analysis.symbols.accessed:
-            self.add(index, Way(op.name, structure.price(op)))
+            self.add(index, Alternative(op.name, structure.price(op)))
         elif function not in self.functions or (value and not self.floats(op)):
-            self.add(index, Way(op.name if op else "argument", 0))
+            self.add(index, Alternative(op.name if op else "argument", 0))
         else:
             self.expand_nodes(index, number, op)
 
@@ -159,7 +162,7 @@ class Gatherer:
         own = classes.own.get(op) if op else None
         if op and not own:  # an operand list as written is nudged, so that an op embeds where that costs the same
             price = NUDGE if op.traits.helper and len(op.operands) > 1 else cost.of_op(op, depth) / len(op.results)
-            self.add(index, Way(op.name, price, keys([*map(classes.of, op.operands)])))
+            self.add(index, Alternative(op.name, price, keys([*map(classes.of, op.operands)])))
         others = [
             node for node in classes.nodes.get(number, ()) if node != own and not classes.is_refined(number, node)
         ]
@@ -169,7 +172,7 @@ class Gatherer:
                 price = self.price(node, depth)
                 price = (price + 1) * PENALTY if classes.is_refined(number, node) else price
                 price *= 1 if node == own else 1 + cost.file.min_gain
-                self.add(index, Way(node.signature.op, price, keys(node.children)), node)
+                self.add(index, Alternative(node.signature.op, price, keys(node.children)), node)
 
     def fits(self, node: Node) -> bool:
         return not node.type.element or self.cap == math.inf or bytes_of(node.type) <= self.cap
@@ -219,6 +222,6 @@ class Gatherer:
     def is_computed(self, index: int) -> bool:
         """Whether it is written as an op that floats."""
         function, number = key = self.result.keys[index]
-        if key in self.structure.ways or function not in self.functions or key not in self.first:
+        if key in self.structure.alternatives or function not in self.functions or key not in self.first:
             return False
         return self.floats(self.first[key].op) and not (isinstance(number, int) and self.classes.is_fixed(number))

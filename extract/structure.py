@@ -20,7 +20,7 @@ Key = tuple[Op | None, Hashable]  # a function and a class; or an op, and a part
 NUDGE = 1e-6  # too little to outweigh a price, and enough to break a tie
 
 
-class Way(NamedTuple):
+class Alternative(NamedTuple):
     label: str
     price: float
     needs: Sequence[Key] = ()
@@ -32,7 +32,7 @@ class Structure:
     def __init__(self, classes: Classes, cost: CostModel, frequencies: Frequencies, *, moves_stores: bool) -> None:
         self.classes, self.cost, self.frequencies, self.builder = classes, cost, frequencies, Builder(classes)
         self.encoding, self.analysis = classes.encoding, classes.encoding.analysis
-        self.ways: dict[Key, list[Way]] = {}
+        self.alternatives: dict[Key, list[Alternative]] = {}
         self.fixed: set[Key] = set()  # constants and final globals that may stay as they are written
         self.loads: dict[Key, tuple[Op, int]] = {}  # the argument that a load would replace
         self.stores: dict[Key, tuple[Op, int]] = {}  # the result that a store would replace
@@ -65,13 +65,13 @@ class Structure:
         ops = [access] if address is None else [access, access.operands[address].op]
         return sum(frequency.price(op, self.cost) for op in ops if op)
 
-    def rebuilt(self, number: int, replaced: Op | None, frequency: Frequency) -> Way:
+    def rebuilt(self, number: int, replaced: Op | None, frequency: Frequency) -> Alternative:
         if literal := self.classes.constants.get(number):
             name = self.builder.constant_name(literal, replaced, frequency.function)
             times = frequency.times if self.cost.file.fixed_factor == 1 else self.cost.file.fixed_factor
-            return Way(describe(literal), self.cost.of(name, (), [literal.type], frequency.depth) * times)
+            return Alternative(describe(literal), self.cost.of(name, (), [literal.type], frequency.depth) * times)
         load = self.encoding.loads[self.classes.finals[number]]
-        return Way(load.name, self.access_price(load, frequency))
+        return Alternative(load.name, self.access_price(load, frequency))
 
     def offer_fixed(self) -> None:
         """A function that spells a constant, or loads a final global, has no use for another source of it."""
@@ -103,7 +103,7 @@ class Structure:
             for op in ops if positions else ():
                 self.passed[op] |= positions
 
-    def offer(self, key: tuple[Op | None, int], value: Value, written: Way) -> None:
+    def offer(self, key: tuple[Op | None, int], value: Value, written: Alternative) -> None:
         function, number = key
         rebuilt, file = self.rebuilt(number, value.op, self.frequencies[value.block]), self.cost.file
         literal = self.classes.constants.get(number)
@@ -113,9 +113,9 @@ class Structure:
         if not literal and function and self.has_summary(function):
             return
         if not (literal or (file.result if value.op else file.argument)):
-            self.ways[key] = [written]
+            self.alternatives[key] = [written]
         elif rebuilt.price > written.price:  # or else the extractor would drop the written way at once
-            self.ways[key] = [written._replace(price=written.price + NUDGE * bool(literal)), rebuilt]
+            self.alternatives[key] = [written._replace(price=written.price + NUDGE * bool(literal)), rebuilt]
         else:
             return
         self.fixed.add(key)
@@ -126,7 +126,7 @@ class Structure:
     def has_summary(self, function: Op) -> bool:
         return any(meaning(op, Meaning.SUMMARY) for op in (function, *self.analysis.calls[function]))
 
-    def as_written(self, value: Value, number: int) -> Way | None:
+    def as_written(self, value: Value, number: int) -> Alternative | None:
         op, function = value.op, self.frequencies[value.block].function
         if not op:
             is_argument = function in self.encoding.closed and function and value.block is function.regions[0][0]
@@ -135,35 +135,42 @@ class Structure:
             return self.result(op, callee, op.results.index(value), number)
         if symbol := self.analysis.symbols.accessed.get(op):
             price = self.price(op)
-            if price < self.rebuilt(number, op, self.frequency(op)).price and (symbol, "global") not in self.ways:
+            if (
+                price < self.rebuilt(number, op, self.frequency(op)).price
+                and (symbol, "global") not in self.alternatives
+            ):
                 whole = self.cost.file.global_ + sum(map(self.price, [symbol, *self.stores_to[symbol]]))
-                self.ways[symbol, "global"] = [Way(symbol.name, whole * (symbol in self.analysis.symbols.private))]
-            return Way(op.name, price, [(symbol, "global")])
+                self.alternatives[symbol, "global"] = [
+                    Alternative(symbol.name, whole * (symbol in self.analysis.symbols.private))
+                ]
+            return Alternative(op.name, price, [(symbol, "global")])
         if op in self.encoding.named and not self.cost.is_flat and number in self.classes.constants:
             needs = [(function, self.classes.of(operand)) for operand in op.operands]
-            return Way(op.name, self.price(op) * self.cost.file.fixed_factor, needs)
+            return Alternative(op.name, self.price(op) * self.cost.file.fixed_factor, needs)
         return None
 
-    def argument(self, function: Op, position: int) -> Way:
+    def argument(self, function: Op, position: int) -> Alternative:
         calls = self.analysis.calls[function]
         operands = [(self.frequency(call).function, self.classes.of(call.operands[position])) for call in calls]
         needs = [key for key in dict.fromkeys(operands) if key[0] is not function]
-        return Way("argument", self.cost.file.argument * (1 + len(calls)), needs)
+        return Alternative("argument", self.cost.file.argument * (1 + len(calls)), needs)
 
-    def result(self, call: Op, callee: Op, position: int, number: int) -> Way:
+    def result(self, call: Op, callee: Op, position: int, number: int) -> Alternative:
         """It keeps alive a place in the callee's signature, and a call that nothing else needs."""
         needs: list[Key] = []
         if callee in self.encoding.closed:
             needs.append((callee, ("result", position)))
             price = self.cost.file.result * (1 + len(self.analysis.calls[callee]))
-            self.ways[needs[-1]] = [
-                Way("result", price, [] if callee in self.analysis.recursive else [(callee, number)])
+            self.alternatives[needs[-1]] = [
+                Alternative("result", price, [] if callee in self.analysis.recursive else [(callee, number)])
             ]
         all_fixed = all(self.classes.is_fixed(self.classes.of(result)) for result in call.results)
         if all_fixed and self.analysis.of(call).is_removable:
             needs.append((call, "call"))
-            self.ways[needs[-1]] = [Way(call.name, self.price(call) + signature_price(callee, self.cost))]
-        return Way("result", 0, needs)
+            self.alternatives[needs[-1]] = [
+                Alternative(call.name, self.price(call) + signature_price(callee, self.cost))
+            ]
+        return Alternative("result", 0, needs)
 
     def offer_loads(self) -> None:
         """A global that is about to fuse waits for the next round, as a new load would keep it apart."""
@@ -172,10 +179,10 @@ class Structure:
         for function, (position,) in classes.conclusions["LoadMoves"]:
             entry, load = function.regions[0][0], encoding.loads_to_move[function, position]
             key = (function, number := classes.of(entry.args[position]))
-            if key in self.ways or classes.is_fixed(number) or self.analysis.symbols.accessed[load] in fusing:
+            if key in self.alternatives or classes.is_fixed(number) or self.analysis.symbols.accessed[load] in fusing:
                 continue
-            moved = Way(load.name, self.access_price(load, self.frequencies[entry]))
-            self.ways[key], self.loads[key] = [self.argument(function, position), moved], (function, position)
+            moved = Alternative(load.name, self.access_price(load, self.frequencies[entry]))
+            self.alternatives[key], self.loads[key] = [self.argument(function, position), moved], (function, position)
             for call in self.analysis.calls[function]:
                 self.passed[call].add(position)
 
@@ -192,7 +199,7 @@ class Structure:
                     self.access_price(each, self.frequency(end)) for each in kinds for end in returns_of(function)
                 )
                 key = (function, ("store", position))
-                self.ways[key], self.stores[key] = (
-                    [Way("result", written), Way(stores[0].name, moved)],
+                self.alternatives[key], self.stores[key] = (
+                    [Alternative("result", written), Alternative(stores[0].name, moved)],
                     (function, position),
                 )

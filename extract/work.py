@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from iree.compiler import ir
 
-from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Op, Type
 from eggfold.ir.schema import Constant
 from eggfold.ir.work import Work, bytes_of, elements_of, types_of
 from eggfold.rules.language.expansion import Expansion, expansion_of
+from eggfold.tensor.work import work
 
 
 def work_of(
@@ -22,10 +22,8 @@ def work_of(
     and moves all its tensors once."""
     if parts is not None:
         return together(list(map(work_of_op, parts)))
-    for dialect in hooks("work").values():
-        work: Work | None = dialect.work(name, operands, results, attributes)
-        if work:
-            return work
+    if found := work(name, operands, results, attributes):
+        return found
     shaped = [each for each in (*operands, *results) if each.element]
     return Work(sum(map(elements_of, results)), bytes_of(*shaped), fuses=not shaped)
 

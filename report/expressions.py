@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from eggfold.ir.model import Op, Value
-from eggfold.ir.notation import Phrase, phrase_of
+from eggfold.ir.notation import Phrase
 from eggfold.ir.schema import Constant, While
 from eggfold.report.changes import Version
 from eggfold.report.sources import Span, argument_name, variable_of
+from eggfold.tensor.notation import phrase_of
 
 LONGEST = 200  # characters; past that, the innermost parts are left out
 DEEPEST = 30

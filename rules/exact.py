@@ -4,21 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
+from eggfold.ir.exact_points import POINTS, Partial
 from eggfold.ir.integers import signed
 from eggfold.ir.model import Type
 from eggfold.rules.language.literals import float_bits, float_of, is_ieee, rounded
 
-Partial = Callable[..., float | None]
 MAX_EXPONENT = 1100  # past it, no power of a double but 0 and 1 is one
-
-
-def at(points: dict[float, float]) -> Partial:
-    return points.get
-
-
-def odd(points: dict[float, float]) -> Partial:
-    """It keeps the sign of zero."""
-    return lambda x: math.copysign(points[abs(x)], x) if abs(x) in points else None
 
 
 def whole(rounding: Callable[[float], int]) -> Partial:
@@ -43,19 +34,6 @@ def fma(x: float, y: float, z: float) -> float | None:
     return x * y + z if Fraction(x) * Fraction(y) + Fraction(z) == x * y + z and (x * y or not (x and y)) else None
 
 
-# Even the approximations that tensor compilers use are right at these.
-POINTS: dict[str, Partial] = {
-    "exp": at({0: 1.0, -math.inf: 0.0, math.inf: math.inf}),
-    "log": at({1: 0.0, 0: -math.inf, math.inf: math.inf}),
-    "logistic": at({0: 0.5}),
-    "rsqrt": at({1: 1.0}),
-    "cbrt": odd({0: 0.0, 1: 1.0}),
-    "powf": lambda x, y: 1.0 if y == 0 or x == 1 else None,
-    **dict.fromkeys(("cos", "cosh", "erfc"), at({0: 1.0})),
-    **dict.fromkeys(("acos", "acosh"), at({1: 0.0})),
-    **dict.fromkeys(("sin", "sinh", "tan", "tanh", "asin", "asinh", "atan", "atanh"), odd({0: 0.0})),
-    **dict.fromkeys(("erf", "expm1", "log1p"), odd({0: 0.0})),
-}
 ON_FLOATS: dict[str, Partial] = POINTS | {
     "absf": abs,
     "copysign": math.copysign,

@@ -10,7 +10,7 @@ import z3
 from eggfold.ir.integers import signed
 from eggfold.ir.model import Type
 from eggfold.rules.language.literals import float_bits
-from eggfold.rules.language.values import FLOAT_FORMATS
+from eggfold.tensor.types import FLOAT_FORMATS
 
 Term = Any  # Z3 has no type annotations
 NEAREST = z3.RNE()

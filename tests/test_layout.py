@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 import pytest
 from support import ROOT
 
-FOLDERS = ("ir", "rules", "engine", "extract", "passes", "verify", "dialects", "api", "report", "cli")
+FOLDERS = ("ir", "tensor", "rules", "engine", "extract", "passes", "verify", "dialects", "api", "report", "cli")
 # Each gathers its folder and the folders in it, and so is a layer of its own above them.
 FRONTS = (
     "api/__main__",

@@ -9,11 +9,11 @@ from collections.abc import Callable, Container, Sequence
 from iree.compiler import ir
 
 from eggfold.dialects.stablehlo.loops import counter_of
-from eggfold.dialects.stablehlo.work import ROLES, listed
 from eggfold.ir.analysis.speculation import is_speculatable
 from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Program, Type, Value, is_inside, substitute, walk
+from eggfold.tensor.work import ROLES, listed
 
 ATTRIBUTES = {"dot_dimension_numbers", "precision_config", "broadcast_dimensions", "permutation"}
 LAYOUTS = ("stablehlo.reshape", "stablehlo.broadcast_in_dim", "stablehlo.transpose")

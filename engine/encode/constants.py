@@ -28,7 +28,7 @@ from eggfold.rules.language.literals import (
     rounding_bound,
 )
 from eggfold.rules.language.rule_set import RuleSet
-from eggfold.rules.language.values import MAX_ELEMENTS, Dense, Tensor, is_plain_tensor, type_value
+from eggfold.tensor.types import MAX_ELEMENTS, Dense, Tensor, is_plain_tensor, type_value
 
 CONTENTS = (ir.DenseElementsAttr, ir.DenseResourceElementsAttr, ir.IntegerAttr, ir.FloatAttr)
 SMALL, WIDE, DENSE = range(3)  # the kinds of `Number`: an Int or a Float, a wider integer, a tensor that rules can read
@@ -171,7 +171,7 @@ class Constants:
 
     def read(self, type_handle: int, kind: int, payload: int) -> Dense | int | float | None:
         """A `Number` as a rule's functions see it."""
-        from eggfold.rules.language.dense import read_dense, splat_of  # NumPy is slow to import
+        from eggfold.tensor.dense import read_dense, splat_of  # NumPy is slow to import
 
         type_ = self.types[type_handle]
         value = payload if kind == SMALL else self.others[payload].value
@@ -184,7 +184,7 @@ class Constants:
 
     def write(self, dense: Dense) -> tuple[int, int, int]:
         """Makes it a term, and gives the fields of its `Number`."""
-        from eggfold.rules.language.dense import write_dense
+        from eggfold.tensor.dense import write_dense
 
         type_ = self.program.types.parse(str(dense.type))
         handle = self._of_attribute(write_dense(dense), type_)

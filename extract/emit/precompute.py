@@ -12,7 +12,7 @@ from eggfold.extract.work import work_of_op
 from eggfold.ir.graphs import component_numbers
 from eggfold.ir.model import Op, inputs_of, substitute
 from eggfold.ir.work import SLOW_TO_FOLD, elements_of
-from eggfold.rules.language.values import MAX_ELEMENTS, Dense
+from eggfold.tensor.types import MAX_ELEMENTS, Dense
 
 
 def precompute(placer: Placer, cost: CostModel) -> bool:
@@ -53,7 +53,7 @@ def value_of(op: Op, values: dict[Op, Dense | None]) -> Dense | None:
 
 
 def insert_constant(dense: Dense, before: Op, placer: Placer) -> Op:
-    from eggfold.rules.language.dense import write_dense
+    from eggfold.tensor.dense import write_dense
 
     constant = placer.builder.constant(Literal(before.results[0].type, write_dense(dense)), before, None)
     assert before.block

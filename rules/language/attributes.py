@@ -11,7 +11,7 @@ from eggfold.ir.fields import COMBINER, Fields, Kind, Syntax
 from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Op
 from eggfold.rules.language.registry import Functions
-from eggfold.rules.language.values import type_value
+from eggfold.tensor.types import type_value
 
 INTERNED = 1 << 62  # an integer attribute below this is its own number
 ABSENT = ""  # the default, and so the value, of an attribute that is just left out

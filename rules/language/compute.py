@@ -9,7 +9,7 @@ from eggfold.rules.language.literals import value_of_text
 from eggfold.rules.language.own_names import OWN
 from eggfold.rules.language.registry import Function
 from eggfold.rules.language.syntax import Expr, Form, Text, variables
-from eggfold.rules.language.values import NoMatch, Tensor
+from eggfold.tensor.types import NoMatch, Tensor
 
 Bindings = dict[str, Any]
 PATTERNS = ("list", "tensor")  # they take a value apart as well as build one

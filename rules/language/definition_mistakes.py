@@ -14,7 +14,7 @@ from eggfold.rules.language.mistakes import check
 from eggfold.rules.language.never import Contradictions
 from eggfold.rules.language.sorts import Grammar, spoken
 from eggfold.rules.language.syntax import Expr, Text, is_literal, is_op, show, subforms, variables
-from eggfold.rules.language.values import NoMatch, Tensor
+from eggfold.tensor.types import NoMatch, Tensor
 
 SCALARS = ("i8", "i16", "f32", "i1", "i32", "i64", "f64", "index")
 TENSORS = tuple(Tensor(shape, element) for shape in ((2, 2), (2,), (2, 2, 2), ()) for element in ("f32", "i32"))

@@ -10,12 +10,13 @@ from eggfold.ir.tables import Tables
 from eggfold.rules.language.compute import Bindings, CallError, Computer
 from eggfold.rules.language.functions import infer_as
 from eggfold.rules.language.literals import is_ieee, type_spelt
-from eggfold.rules.language.registry import Functions, is_on_tensors, operation
+from eggfold.rules.language.registry import Functions, is_on_tensors
 from eggfold.rules.language.rule import ROOT, Rule
 from eggfold.rules.language.scalar_types import is_well_typed
 from eggfold.rules.language.syntax import Expr, Form, is_op, subforms
-from eggfold.rules.language.values import Dense, NoMatch, Tensor
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
+from eggfold.tensor.operations import operation
+from eggfold.tensor.types import Dense, NoMatch, Tensor
 
 TypeValue = Tensor | str
 CONSTANTS = ("Int", "Float")

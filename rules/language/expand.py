@@ -9,11 +9,11 @@ from eggfold.ir.tables import Tables
 from eggfold.rules.language.attributes import default_of, read, read_spelt
 from eggfold.rules.language.catalogue import helper_term
 from eggfold.rules.language.own_names import owned
-from eggfold.rules.language.registry import operation
 from eggfold.rules.language.repeats import unrolled
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import REPEAT, Expr, Form, Text, form, is_op, literal, rebuilt, subforms
 from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.tensor.operations import operation
 
 MAX_INSTANCES = 10_000
 

@@ -13,8 +13,8 @@ from eggfold.rules.language.definition_files import definitions_of
 from eggfold.rules.language.definitions import DENSE, OPERAND, Term, call_of
 from eggfold.rules.language.literals import number_attribute
 from eggfold.rules.language.making import OpMaker
-from eggfold.rules.language.values import type_value
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
+from eggfold.tensor.types import type_value
 
 CONSTANT = "arith.constant"
 
@@ -77,7 +77,7 @@ class Expander:
 
     def op(self, term: Term, type_: Type) -> Op:
         if term.head == DENSE:
-            from eggfold.rules.language.dense import write_dense  # NumPy is slow to import
+            from eggfold.tensor.dense import write_dense  # NumPy is slow to import
 
             return self.new_op(CONSTANT, [], {"value": write_dense(term.fields[0])}, type_)
         if "." not in term.head:

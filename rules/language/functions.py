@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from eggfold.rules.language.registry import function, operation
-from eggfold.rules.language.values import FLOAT_FORMATS, Dense, Ints, Tensor, element_of
+from eggfold.rules.language.registry import function
+from eggfold.tensor.operations import operation
+from eggfold.tensor.types import FLOAT_FORMATS, Dense, Ints, Tensor, element_of
 
 Items = tuple[Any, ...]
 MAX_LENGTH = 1 << 16

@@ -11,7 +11,7 @@ from eggfold.ir.integers import unsplat
 from eggfold.ir.model import Type, Types
 from eggfold.rules.language.attributes import INTERNED, read, read_spelt, scratch_context
 from eggfold.rules.language.syntax import Expr, Form, Text, form
-from eggfold.rules.language.values import FLOAT_FORMATS, is_plain_tensor, type_value
+from eggfold.tensor.types import FLOAT_FORMATS, is_plain_tensor, type_value
 
 PRECISION = {name: precision for name, (_, precision) in FLOAT_FORMATS.items()}
 

@@ -7,11 +7,12 @@ from eggfold.ir.tables import Effect
 from eggfold.rules.language.compute import PRIMITIVES, Computer
 from eggfold.rules.language.functions import infer, inverse
 from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
-from eggfold.rules.language.registry import is_on_tensors, operation
+from eggfold.rules.language.registry import is_on_tensors
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show
-from eggfold.rules.language.values import Tensor
 from eggfold.rules.language.vocabulary import Vocabulary, definitions
+from eggfold.tensor.operations import operation
+from eggfold.tensor.types import Tensor
 
 OF_CONSTANTS = {"Int": "integers", "integer": "integers", "Float": "floats", "float": "floats"}
 SAMPLES = {"integers": Tensor((), "i32"), "floats": Tensor((), "f32")}

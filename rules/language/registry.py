@@ -1,4 +1,4 @@
-"""The Python functions that rules call, and what each tensor op means. Libraries are imported on first need."""
+"""The Python functions that rules call. Libraries are imported on first need."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
@@ -6,14 +6,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
-from eggfold.ir.hooks import hooks
 from eggfold.rules.language.own_names import OWN
-from eggfold.rules.language.values import Operation
 
 Function = Callable[..., Any]
 Registered = TypeVar("Registered", bound=Function)
 FUNCTIONS: dict[str, Function] = {}
-OPERATIONS: dict[str, Operation] = {}
 
 
 def name_of(function: Function) -> str:
@@ -27,20 +24,10 @@ def function(registered: Registered) -> Registered:
     return registered
 
 
-def define(name: str, meaning: Operation) -> None:
-    OPERATIONS[name] = meaning
-
-
 @cache
 def import_libraries() -> None:
-    hooks("operations")
     for path in sorted(Path(__file__).parents[1].glob("*/functions.py")):
         import_module(f"eggfold.rules.{path.parent.name}.functions")
-
-
-def operation(name: str) -> Operation | None:
-    import_libraries()
-    return OPERATIONS.get(name)
 
 
 def is_on_tensors(op: str) -> bool:

@@ -20,7 +20,7 @@ from eggfold.rules.language.questions import WIDTHS, Question
 from eggfold.rules.language.rule import Rule, RuleFile, exact
 from eggfold.rules.language.sorts import Grammar, Sorts
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms
-from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translator, Way
+from eggfold.rules.language.translate import EVALUATE, SUBSUMED, Translation, Translator
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
 MAIN, FOLD, LATE = "main", "fold", "late"  # the last runs only once all other rules have settled
@@ -46,7 +46,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Dormant:
+class PendingRule:
     """A rule cannot match while a table that it reads is empty. Most never can, so none is translated before that."""
 
     ruleset: str
@@ -54,10 +54,10 @@ class Dormant:
     parts: Callable[[], list[Part]]
 
 
-def on_each_row(table: str, ruleset: str, query: str, actions: str) -> Dormant:
+def on_each_row(table: str, ruleset: str, query: str, actions: str) -> PendingRule:
     name = f"{ruleset}#{table}"
     part = Part(ruleset, name, f"(rule ({query}) ({actions}) :ruleset {name})")
-    return Dormant(ruleset, frozenset([table]), lambda: [part])
+    return PendingRule(ruleset, frozenset([table]), lambda: [part])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class RuleSet:
     rules: tuple[Rule, ...]
     declarations: dict[str, Form]  # of ours, the ops too
     commands: list[Command]  # users' declarations and rules
-    dormant: list[Dormant]
+    pending: list[PendingRule]
     signatures: list[Signature]
     literals: Literals
     evaluated: dict[str, Rule]  # by constructor
@@ -152,7 +152,7 @@ def compile_rules(
         tuple(rules),
         ours,
         compiler.commands,
-        compiler.dormant,
+        compiler.pending,
         list(translator.signatures),
         translator.literals,
         compiler.evaluated,
@@ -166,7 +166,7 @@ class Compiler:
     def __init__(self, translator: Translator, traced: bool) -> None:
         self.translator, self.vocabulary, self.traced = translator, translator.vocabulary, traced
         self.commands: list[Command] = []
-        self.dormant: list[Dormant] = []
+        self.pending: list[PendingRule] = []
         self.rulesets: dict[str, Rule] = {}
         self.evaluated: dict[str, Rule] = {}
         self.serials = count()
@@ -177,19 +177,22 @@ class Compiler:
             HAS_MEANING: self.definitions.has_meaning,
         }
 
-    def ways(self, rule: Rule, number: int, serial: int) -> list[Way]:
+    def translations(self, rule: Rule, number: int, serial: int) -> list[Translation]:
         return copy(self.translator).translate(rule, number, serial, self.traced or not rule.built_in)
 
     def parts(self, rule: Rule, number: int, serial: int, ruleset: str) -> list[Part]:
-        ways = self.ways(rule, number, serial)
+        translations = self.translations(rule, number, serial)
 
-        def part(home: str, members: list[Way], question: int | None = None) -> Part:
-            name = f"{home}#{serial}"
-            return Part(home, name, spelt(members, number, serial, name), question)
+        def part(into: str, members: list[Translation], question: int | None = None) -> Part:
+            name = f"{into}#{serial}"
+            return Part(into, name, spelt(members, number, serial, name), question)
 
-        if not (asking := [way for way in ways if way.asks]):
-            return [part(ruleset, ways)]
-        return [part(ASKS_IN[ruleset], asking), part(ruleset, [way for way in ways if not way.asks], serial)]
+        if not (asking := [translation for translation in translations if translation.asks]):
+            return [part(ruleset, translations)]
+        return [
+            part(ASKS_IN[ruleset], asking),
+            part(ruleset, [translation for translation in translations if not translation.asks], serial),
+        ]
 
     def add_ours(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
         translator, vocabulary = self.translator, self.vocabulary
@@ -201,7 +204,7 @@ class Compiler:
                 each = prepared(plain, vocabulary)
                 ruleset = FOLD if EVALUATE in subforms(*each.actions) else rule.ruleset or MAIN
                 parts = cache(partial(self.parts, each, number, next(self.serials), ruleset))
-                self.dormant.append(Dormant(ruleset, translator.survey(each), parts))
+                self.pending.append(PendingRule(ruleset, translator.survey(each), parts))
                 self.may_ask = self.may_ask or any(
                     map(translator.grammar.is_call, subforms(*each.query, *each.actions))
                 )
@@ -219,7 +222,7 @@ class Compiler:
             if self.suits_program(plain):
                 each, serial = prepared(guarded(plain, self.definitions), self.vocabulary), next(self.serials)
                 ruleset = FOLD if EVALUATE in subforms(*each.actions) else own
-                text = spelt(self.ways(each, number, serial), number, serial, ruleset)
+                text = spelt(self.translations(each, number, serial), number, serial, ruleset)
                 self.commands.append(Command(text, f"{rule.file}:{rule.line}"))
 
     def suits_program(self, rule: Rule) -> bool:
@@ -242,20 +245,23 @@ class Compiler:
         for _, name, sorts, _ in list(filter(is_helper, ours.values())):
             ours[f"{name}{SUBSUMED}"] = form("relation", f"{name}{SUBSUMED}", sorts)
             query = f"(= e {show(row_of(name, sorts))})"
-            self.dormant.append(on_each_row(str(name), MAIN, query, "(set (type-of e) f0)"))
+            self.pending.append(on_each_row(str(name), MAIN, query, "(set (type-of e) f0)"))
         for table, width in zip(QUESTIONS, WIDTHS, strict=True) if self.may_ask else ():
             fields = Form(["i64"] * width)
             ours |= {each: form("relation", each, fields) for each in (table, f"Answer#{width}")}
             row = show(row_of(table, fields))
-            self.dormant.append(on_each_row(table, "answered", row, f"(delete {row})"))
+            self.pending.append(on_each_row(table, "answered", row, f"(delete {row})"))
 
 
-def spelt(ways: list[Way], number: int, serial: int, ruleset: str) -> str:
+def spelt(translations: list[Translation], number: int, serial: int, ruleset: str) -> str:
     """The name of each starts with its rule's number, by which matches are counted."""
-    names = (Text(f"{'ask' if way.asks else number}#{serial}.{position}") for position, way in enumerate(ways))
+    names = (
+        Text(f"{'ask' if translation.asks else number}#{serial}.{position}")
+        for position, translation in enumerate(translations)
+    )
     rules = (
-        form("rule", Form(way.query), Form(way.actions), ":ruleset", ruleset, ":name", name)
-        for way, name in zip(ways, names, strict=True)
+        form("rule", Form(translation.query), Form(translation.actions), ":ruleset", ruleset, ":name", name)
+        for translation, name in zip(translations, names, strict=True)
     )
     return "".join(map(show, rules))
 

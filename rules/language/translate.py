@@ -23,7 +23,7 @@ EVALUATE = form("evaluate")
 OPPOSITE: dict[Expr, str] = {"<": ">=", ">=": "<", "=": "!="}
 
 
-class Way(NamedTuple):
+class Translation(NamedTuple):
     """An egglog rule."""
 
     query: list[Expr]
@@ -92,7 +92,7 @@ class Translator:
         heads = (self.signature(each).constructor if is_op(each) else each.head for each in subforms(*rule.query))
         return frozenset(head for head in heads if "." in head or head in self.declared) - PROPERTIES
 
-    def translate(self, rule: Rule, number: int, serial: int, traced: bool) -> list[Way]:
+    def translate(self, rule: Rule, number: int, serial: int, traced: bool) -> list[Translation]:
         """For each way round that the rule's commutative ops can stand. `serial` is the number of its question."""
         # egglog refuses a variable that has the name of a function, such as `width`.
         marked: dict[str, Expr] = {name: f"?{name}" for name in variables(*rule.query)}
@@ -104,23 +104,23 @@ class Translator:
             types = [name for name, (_, slot) in question.outputs.items() if slot.sort is Sort.TYPE]
             by_number: dict[str, Expr] = {name: form("TypeId", name) for name in types}  # which takes no join
             self.rule = replace(self.rule, actions=tuple(substitute(each, by_number) for each in self.rule.actions))
-        ways = []
+        translations = []
         for facts in islice(product(*map(self.commuted, self.rule.query)), MAX_COMMUTED_FORMS):
             self.query = []
             for fact in facts:
                 self.query.append(self.lower(fact, building=False))
-            ways += [self.ask(question, serial)] if question else []
+            translations += [self.ask(question, serial)] if question else []
             variant, matched = replace(self.rule, query=facts), list(self.query)
             harmful = list(self.harmful_cases(variant))
             for case in harmful:
                 self.query = [*matched]
                 self.query.append(self.lower(case, building=False))
-                ways.append(Way(self.query, self.actions(variant, number, traced, one_way=True)))
+                translations.append(Translation(self.query, self.actions(variant, number, traced, one_way=True)))
             self.query = matched
             for head, *sides in harmful:
                 self.query.append(self.lower(form(OPPOSITE[head], *sides), building=False))
-            ways.append(Way(self.query, self.actions(variant, number, traced)))
-        return ways
+            translations.append(Translation(self.query, self.actions(variant, number, traced)))
+        return translations
 
     def harmful_cases(self, rule: Rule) -> Iterator[Form]:
         """A user's rule that otherwise holds both ways holds one way where it matches a shift by too much, say."""
@@ -138,7 +138,7 @@ class Translator:
         )
         return parts
 
-    def ask(self, question: Question, serial: int) -> Way:
+    def ask(self, question: Question, serial: int) -> Translation:
         """The rule that asks. The query goes on as that of the rule which waits for the answer."""
         row = [serial, *(each for name, sort in question.inputs.items() for each in self.columns(name, sort))]
         asking = list(self.query)
@@ -150,7 +150,7 @@ class Translator:
             self.query.append(row_for("Answer", row + answer))
         except ValueError as error:
             raise self.rule.error(str(error)) from None
-        return Way(asking, [row_for("Question", row)], asks=True)
+        return Translation(asking, [row_for("Question", row)], asks=True)
 
     def signature(self, op: Form) -> Signature:
         if signature := self.known.get((op.head, len(op))):

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from eggfold.rules.language.functions import infer_as, static
-from eggfold.rules.language.registry import function, operation
-from eggfold.rules.language.values import MAX_ELEMENTS, Dense, Tensor
-from eggfold.rules.stablehlo.numbers import Numbers, Unrounded, bounds
+from eggfold.rules.language.registry import function
+from eggfold.tensor.numbers import Numbers, Unrounded, bounds
+from eggfold.tensor.operations import operation
+from eggfold.tensor.types import MAX_ELEMENTS, Dense, Tensor
 
 MAX_WORK = 1 << 16  # multiplications in one fold
 PRODUCTS = ("stablehlo.dot", "stablehlo.dot_general")

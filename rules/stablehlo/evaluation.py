@@ -10,11 +10,11 @@ from iree.compiler import ir
 from eggfold.ir.model import Op
 from eggfold.ir.schema import Constant
 from eggfold.rules.language.attributes import field_of
-from eggfold.rules.language.dense import read_dense
 from eggfold.rules.language.functions import infer_as
-from eggfold.rules.language.registry import operation
-from eggfold.rules.language.values import Array, Dense, Ints, NoMatch, Tensor, type_value
-from eggfold.rules.stablehlo.numbers import Numbers, require
+from eggfold.tensor.dense import read_dense
+from eggfold.tensor.numbers import Numbers, require
+from eggfold.tensor.operations import operation
+from eggfold.tensor.types import Array, Dense, Ints, NoMatch, Tensor, type_value
 
 
 def evaluate_op(op: Op, operands: Sequence[Dense | None]) -> Dense | None:

@@ -4,9 +4,12 @@ import math
 
 from eggfold.rules.language.functions import replace
 from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import FLOAT_FORMATS, Ints, Tensor
 from eggfold.rules.stablehlo import constants as constants
-from eggfold.rules.stablehlo.numbers import bounds
+from eggfold.tensor.elementwise import usual_comparison
+from eggfold.tensor.numbers import bounds
+from eggfold.tensor.types import FLOAT_FORMATS, Ints, Tensor
+
+function(usual_comparison)
 
 
 @function

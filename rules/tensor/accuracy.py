@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import FLOAT_FORMATS, Dense, Tensor
-from eggfold.rules.tensor.spec import Spec
+from eggfold.tensor.spec import Spec
+from eggfold.tensor.types import FLOAT_FORMATS, Dense, Tensor
 
 ORDINARY = 40 / 128  # of a type's range of exponents, so that a product of three ordinary numbers is finite
 STENCIL_WEIGHTS = 5  # different numbers in a stencil, at most; weights that were learnt have more

@@ -3,8 +3,7 @@
 import re
 
 from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import DotAxes, Ints, Tensor
-from eggfold.rules.tensor.spec import (
+from eggfold.tensor.spec import (
     PLAIN,
     Mode,
     Spec,
@@ -19,6 +18,7 @@ from eggfold.rules.tensor.spec import (
     require,
     spec,
 )
+from eggfold.tensor.types import DotAxes, Ints, Tensor
 
 HIGHEST = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
 DEFAULT = HIGHEST.replace("HIGHEST", "DEFAULT")

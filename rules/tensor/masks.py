@@ -1,9 +1,9 @@
 """Identity and one-hot matrices, which JAX writes as comparisons with an iota."""
 
 from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import Tensor, element_of
 from eggfold.rules.tensor.lifting import axes
-from eggfold.rules.tensor.spec import (
+from eggfold.rules.tensor.takes import taking
+from eggfold.tensor.spec import (
     FIRST,
     OUT,
     Mode,
@@ -18,7 +18,7 @@ from eggfold.rules.tensor.spec import (
     require,
     spec,
 )
-from eggfold.rules.tensor.takes import taking
+from eggfold.tensor.types import Tensor, element_of
 
 
 @function

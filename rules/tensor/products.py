@@ -3,8 +3,7 @@
 from math import prod
 
 from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import Tensor
-from eggfold.rules.tensor.spec import (
+from eggfold.tensor.spec import (
     FIRST,
     OUT,
     PLAIN,
@@ -18,6 +17,7 @@ from eggfold.rules.tensor.spec import (
     product_order,
     require,
 )
+from eggfold.tensor.types import Tensor
 
 Pair = tuple[Spec, Spec]
 CLEARLY_LESS = 0.75

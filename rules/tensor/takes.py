@@ -7,9 +7,8 @@ is not in the result is the one taken from. In the result, the places' own indic
 from math import prod
 
 from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import GatherAxes, Ints, Tensor
 from eggfold.rules.tensor.lifting import axes, sum_spec
-from eggfold.rules.tensor.spec import (
+from eggfold.tensor.spec import (
     OUT,
     Spec,
     align,
@@ -21,6 +20,7 @@ from eggfold.rules.tensor.spec import (
     positions,
     require,
 )
+from eggfold.tensor.types import GatherAxes, Ints, Tensor
 
 MOST_KEPT = 0.8  # of a tensor, by a slice that moves back; those of a stencil would multiply at each step
 

@@ -328,8 +328,8 @@ def test_every_built_in_rule_compiles():
         (), [rule for file in files for rule in file.rules], Vocabulary(tables, {}), dialects, True
     )
     egraph = EGraph(rule_set)
-    egraph.command(egraph.prepare(parts=[part for rule in rule_set.dormant for part in rule.parts()]))
-    assert len(rule_set.dormant) > len(rule_set.rules)
+    egraph.command(egraph.prepare(parts=[part for rule in rule_set.pending for part in rule.parts()]))
+    assert len(rule_set.pending) > len(rule_set.rules)
     assert egraph.step(MAIN) == (False, {})
 
 

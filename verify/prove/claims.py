@@ -11,8 +11,8 @@ import z3
 from eggfold.rules.language.literals import PRECISION, exponents, float_bits, rounding_bound
 from eggfold.rules.language.scalar_types import FLOATS, width_of
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms
-from eggfold.rules.language.values import FLOAT_FORMATS
 from eggfold.rules.model import Term, constant, resize
+from eggfold.tensor.types import FLOAT_FORMATS
 from eggfold.verify.prove.inlining import ANY_INTEGER, WELL_TYPED, WRAPPED
 from eggfold.verify.prove.types import Typer, Typing
 from eggfold.verify.prove.verdict import Unmodelled

@@ -11,7 +11,7 @@ from eggfold.ir.model import Type, Types
 from eggfold.rules import exact
 from eggfold.rules.language.attributes import scratch_context
 from eggfold.rules.language.literals import float_bits, float_of, rounded
-from eggfold.rules.language.values import FLOAT_FORMATS
+from eggfold.tensor.types import FLOAT_FORMATS
 from eggfold.verify.interpret import scalars
 
 FLOATS = (0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 2.0, 3.0, 0.1, 0.25, 27.0, 100.0, 65504.0, math.inf, -math.inf, math.nan)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from eggfold.rules.language.expand import changed
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, subforms
-from eggfold.rules.language.values import FLOAT_FORMATS
 from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.tensor.types import FLOAT_FORMATS
 
 COUNTERPARTS = {
     "arith.addf": "add",

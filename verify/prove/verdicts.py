@@ -8,12 +8,12 @@ from eggfold.engine.egraph import EGraph
 from eggfold.rules.language import expand
 from eggfold.rules.language.compute import CallError
 from eggfold.rules.language.definition_files import definitions_of
-from eggfold.rules.language.registry import operation
 from eggfold.rules.language.rule import Rule, RuleFile, on_integers
 from eggfold.rules.language.rule_set import compile_rules, for_dialects
 from eggfold.rules.language.scalar_types import FLOATS
 from eggfold.rules.language.syntax import Expr, Form, is_op, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.tensor.operations import operation
 from eggfold.verify.prove.folds import wrong_fold
 from eggfold.verify.prove.inlining import inlined
 from eggfold.verify.prove.reals import on_tensors

@@ -11,10 +11,10 @@ import numpy as np
 
 from eggfold.rules.language.compute import Bindings, Computer
 from eggfold.rules.language.functions import infer_as, kind
-from eggfold.rules.language.registry import operation
 from eggfold.rules.language.syntax import Expr, Form, subforms, variables
-from eggfold.rules.language.values import Dense, NoMatch, Tensor, element_of
-from eggfold.rules.stablehlo.numbers import Numbers, bounds
+from eggfold.tensor.numbers import Numbers, bounds
+from eggfold.tensor.operations import operation
+from eggfold.tensor.types import Dense, NoMatch, Tensor, element_of
 from eggfold.verify.prove.tensor import einsums, stablehlo
 from eggfold.verify.prove.tensor.meaning import fitted
 from eggfold.verify.prove.tensor.pattern import SPLATS, Node, Pattern, Steps, is_term, type_name

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import product
 
-from eggfold.rules.language.values import Ints, Tensor
-from eggfold.rules.tensor.spec import PLAIN, Mode, Spec, spec
+from eggfold.tensor.spec import PLAIN, Mode, Spec, spec
+from eggfold.tensor.types import Ints, Tensor
 from eggfold.verify.prove.tensor.space import ANY, Bound, Fields, Space, shapes_of_size
 from eggfold.verify.prove.tensor.stablehlo import factors, indices, reshape
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import z3
 
-from eggfold.rules.language.values import FLOAT_FORMATS, element_of
+from eggfold.tensor.types import FLOAT_FORMATS, element_of
 from eggfold.verify.prove.tensor.meaning import (
     Formula,
     Number,

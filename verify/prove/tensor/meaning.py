@@ -13,8 +13,8 @@ import numpy as np
 import z3
 
 from eggfold.rules.language.literals import float_bits, float_of
-from eggfold.rules.language.values import FLOAT_FORMATS, element_of
 from eggfold.rules.model import NEAREST, bit, constant, extreme, number_of, resize, to_integer, truncated_remainder
+from eggfold.tensor.types import FLOAT_FORMATS, element_of
 
 if TYPE_CHECKING:
     from eggfold.verify.prove.tensor.terms import Term

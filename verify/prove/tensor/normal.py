@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
 
-from eggfold.rules.language.values import element_of
+from eggfold.tensor.types import element_of
 from eggfold.verify.prove.tensor.terms import Term
 
 Monomial = tuple[int, ...]  # the numbers of its factors, in order

@@ -5,10 +5,11 @@ from itertools import count
 
 from eggfold.rules.language.catalogue import helper_term
 from eggfold.rules.language.compute import PATTERNS, PRIMITIVES, in_order
-from eggfold.rules.language.registry import Function, operation
+from eggfold.rules.language.registry import Function
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.tensor.operations import operation
 from eggfold.verify.prove.verdict import Unmodelled
 
 SPLATS = ("Int", "Float")

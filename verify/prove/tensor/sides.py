@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from eggfold.rules.language.functions import infer_as
-from eggfold.rules.language.registry import operation
-from eggfold.rules.language.values import Dense, Tensor
+from eggfold.tensor.operations import operation
+from eggfold.tensor.types import Dense, Tensor
 from eggfold.verify.prove.tensor.cases import Application, Case, Splat, Tree, Unknown, Work
 from eggfold.verify.prove.tensor.equality import Judge, Values, evaluate
 from eggfold.verify.prove.tensor.meaning import Number, fitted

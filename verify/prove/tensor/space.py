@@ -8,7 +8,7 @@ from itertools import permutations, product
 from math import prod
 from typing import Any, NamedTuple, TypeVar
 
-from eggfold.rules.language.values import Ints
+from eggfold.tensor.types import Ints
 
 Item = TypeVar("Item")
 Fields = Iterator[tuple[Any, ...]]  # for each way to make a result: the operands' types, then the attributes

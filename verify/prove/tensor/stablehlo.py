@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import product
 
-from eggfold.rules.language.values import Ints, Tensor
+from eggfold.tensor.types import Ints, Tensor
 from eggfold.verify.prove.tensor.space import ANY, Fields, Space, shapes_of_size
 
 DIRECTIONS = ("EQ", "NE", "GE", "GT", "LE", "LT")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eggfold.rules.language.values import Array, Dense, element_of
+from eggfold.tensor.types import Array, Dense, element_of
 from eggfold.verify.prove.tensor.meaning import Number, compute, fitted, is_lossless
 
 ON_BOOLEANS = {"add": "or", "maximum": "or", "multiply": "and", "minimum": "and"}

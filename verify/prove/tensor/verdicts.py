@@ -6,7 +6,7 @@ from eggfold.rules.language.preparing import prepared
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import show
 from eggfold.rules.language.vocabulary import Vocabulary
-from eggfold.verify.prove.tensor.ladder import ELEMENTS, Ladder
+from eggfold.verify.prove.tensor.bounded_search import ELEMENTS, BoundedSearch
 from eggfold.verify.prove.tensor.sides import MAX_INDICES
 from eggfold.verify.prove.verdict import RuleVerdict, Unmodelled
 
@@ -16,54 +16,54 @@ WORK, USERS_WORK = 70_000, 400_000  # for one rule; there are many of ours
 def judge_tensor_rule(plain: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:
     """`plain` has all that one rule stands for."""
     rules = [prepared(each, vocabulary) for each in plain]
-    ladder = Ladder(rules, vocabulary, WORK if plain[0].built_in else USERS_WORK)
-    ladder.climb()
-    return refutation(ladder) if ladder.refuted else proof(ladder)
+    search = BoundedSearch(rules, vocabulary, WORK if plain[0].built_in else USERS_WORK)
+    search.run()
+    return refutation(search) if search.refuted else proof(search)
 
 
-def refutation(ladder: Ladder) -> RuleVerdict:
-    assert ladder.refuted
-    _, instance, counterexample = ladder.refuted
+def refutation(search: BoundedSearch) -> RuleVerdict:
+    assert search.refuted
+    _, instance, counterexample = search.refuted
     if instance.pattern.ignored:
         raise Unmodelled(f"it rests on {show(instance.pattern.ignored[0])}, which has no model: {counterexample}")
-    if len(ladder.instances) > 1:
+    if len(search.instances) > 1:
         ops = dict.fromkeys(node.head for node in instance.pattern.nodes.values())
         counterexample = f"for {', '.join(ops)}, {counterexample}"
     return RuleVerdict("refuted", counterexample)
 
 
-def proof(ladder: Ladder) -> RuleVerdict:
-    if not (ladder.cases or ladder.samples):
+def proof(search: BoundedSearch) -> RuleVerdict:
+    if not (search.cases or search.samples):
         raise Unmodelled("no shapes, attributes and element types that were tried meet its conditions")
-    if not (extent := "; ".join(extents(ladder))):
-        return RuleVerdict("tested", f"on {ladder.cases + ladder.samples} cases, as there are too many to try all")
-    patterns = [each.pattern for each in ladder.instances]
+    if not (extent := "; ".join(extents(search))):
+        return RuleVerdict("tested", f"on {search.cases + search.samples} cases, as there are too many to try all")
+    patterns = [each.pattern for each in search.instances]
     draws_numbers = any(not each.is_index(name) for each in patterns for name in each.drawn)
-    notes = [f"{ladder.cases} cases" + f", and {ladder.samples} more at random" * bool(ladder.samples)]
+    notes = [f"{search.cases} cases" + f", and {search.samples} more at random" * bool(search.samples)]
     if any(each.drawn for each in patterns):
         notes.append(f"its constant {'operands' if draws_numbers else 'indices'} come from a list")
-    if any(each.has_indices for each in ladder.sides.values()):
+    if any(each.has_indices for each in search.sides.values()):
         notes.append(f"up to {MAX_INDICES} indices take each value from -1 to the size, and more are drawn at random")
-    met = {op for each in ladder.instances if each.first for op in each.pattern.heads()}
+    met = {op for each in search.instances if each.first for op in each.pattern.heads()}
     if unmet := sorted({op for each in patterns for op in each.heads()} - met):
         notes.append(f"no case met its conditions with {', '.join(unmet)}")
-    if ladder.has_reals:
+    if search.has_reals:
         notes.append("floats are real numbers" + " where it needs fast math" * (not patterns[0].rule.fast_math))
-    if ladder.is_proved and not draws_numbers:
+    if search.is_proved and not draws_numbers:
         return RuleVerdict("proved", f"for all values {extent} ({'; '.join(notes)})")
     return RuleVerdict("tested", f"on some values {extent} ({'; '.join(notes)})")
 
 
-def extents(ladder: Ladder) -> Iterator[str]:
-    widest, found = list(ladder.wide.items())[-1] if ladder.wide else (None, set[str]())
-    elements = ", ".join(each for each in ladder.elements if each in found)
+def extents(search: BoundedSearch) -> Iterator[str]:
+    widest, found = list(search.wide.items())[-1] if search.wide else (None, set[str]())
+    elements = ", ".join(each for each in search.elements if each in found)
     elements = f"{len(found)} element types" if found == set(ELEMENTS) else elements
-    if ladder.holds_at_any_shape:
+    if search.holds_at_any_shape:
         yield f"of {elements}, at any rank and size"
         return
-    largest = {a for a in ladder.deep if not any(b and b != a and b.covers(a) for b in (*ladder.deep, widest))}
+    largest = {a for a in search.deep if not any(b and b != a and b.covers(a) for b in (*search.deep, widest))}
     if largest - {widest}:
-        chosen = {element for each in ladder.instances for element in each.pinned.values()}
+        chosen = {element for each in search.instances for element in each.pinned.values()}
         pinned = chosen.pop() if len(chosen) == 1 else "one choice of element types"
         yield f"of {pinned} up to {', or '.join(map(str, sorted(largest - {widest}, reverse=True)))}"
     if widest:

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 from math import prod
 from typing import NamedTuple
 
-from eggfold.rules.language.values import Ints, NoMatch, Tensor
+from eggfold.tensor.types import Ints, NoMatch, Tensor
 
 OUT = -1  # the position of the result among a spec's groups
 FIRST = 1  # of a product's operands; the second is -1

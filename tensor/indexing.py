@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from eggfold.dialects.stablehlo.elementwise import INTEGERS
-from eggfold.dialects.stablehlo.layout import are_axes
-from eggfold.rules.language.values import Arithmetic, Array, Dense, GatherAxes, Ints, Operation, Tensor
+from eggfold.tensor.elementwise import INTEGERS
+from eggfold.tensor.layout import are_axes
+from eggfold.tensor.operation import Arithmetic, Operation
+from eggfold.tensor.types import Array, Dense, GatherAxes, Ints, Tensor
 
 
 def is_window(sizes: Ints, x: Tensor) -> bool:

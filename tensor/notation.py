@@ -4,9 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
-from eggfold.dialects.stablehlo.work import ROLES, listed
+from iree.compiler import ir
+
+from eggfold.ir.integers import unsplat
 from eggfold.ir.model import Op
-from eggfold.ir.notation import SIGN, Phrase, call, infix, suffix
+from eggfold.ir.notation import ARITH, SIGN, Phrase, call, infix, suffix
+from eggfold.ir.schema import Call, Constant
+from eggfold.tensor.work import ROLES, listed
 
 SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 COMPARISONS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
@@ -92,3 +96,25 @@ def reduced(op: Op, operands: Sequence[Phrase]) -> Phrase | None:
         return None
     is_whole = len(axes) == len(op.operands[0].type.shape)
     return suffix(operands[0], call(f".{method}", *[] if is_whole else [axes[0] if len(axes) == 1 else axes]))
+
+
+def phrase_of(op: Op, operands: Sequence[Phrase]) -> Phrase:
+    role = op.traits.role
+    if isinstance(role, Constant):
+        return constant(op.attributes.get(role.value))
+    if isinstance(role, Call):
+        return call(str(op.attributes.get(role.callee, "call")).removeprefix("@"), *operands)
+    if op.name in ARITH:
+        return infix(operands[0], ARITH[op.name], operands[1])
+    return (op.dialect == "stablehlo" and phrase(op, operands)) or call(op.name.rpartition(".")[2], *operands)
+
+
+def constant(value: ir.Attribute | None) -> Phrase:
+    value = unsplat(value)
+    if isinstance(value, ir.FloatAttr):
+        return Phrase(f"{value.value:.6g}", SIGN)
+    return (
+        Phrase(str(value).partition(" :")[0], SIGN)
+        if isinstance(value, ir.IntegerAttr | ir.BoolAttr)
+        else Phrase("constant")
+    )

@@ -9,8 +9,8 @@ from itertools import cycle
 from eggfold.rules.language.literals import value_of_text
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Text, subforms
-from eggfold.rules.language.values import Tensor, element_of
 from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.tensor.types import Tensor, element_of
 from eggfold.verify.prove.tensor.cases import Case, Matcher, OutOfWork, Work
 from eggfold.verify.prove.tensor.pattern import Pattern, type_name
 from eggfold.verify.prove.tensor.sides import Sides, size_of, work_of
@@ -64,7 +64,7 @@ def named_in(rules: Sequence[Rule]) -> tuple[list[Bound], list[str]]:
     return found, [each for each in dict.fromkeys(texts) if each in spelt and element_of(each).kind]
 
 
-class Ladder:
+class BoundedSearch:
     def __init__(self, rules: Sequence[Rule], vocabulary: Vocabulary, work: float) -> None:
         self.sides = {reals: Sides(reals) for reals in (False, True)}
         self.left = work * len(rules) ** 0.5
@@ -89,7 +89,7 @@ class Ladder:
         mixes_ranks = any(each.heads() & {"stablehlo.select", "stablehlo.clamp"} for each in patterns)
         return FIRST[mixes_ranks] in self.wide and all(each.ignores_shapes() for each in patterns)
 
-    def climb(self) -> None:
+    def run(self) -> None:
         sampling, failed = self.left * SAMPLES_SHARE, list[Bound]()
         self.left -= sampling
         for bound in (*FIRST, *self.named, *LATER):

@@ -28,7 +28,7 @@ class Trial(NamedTuple):
     memory: int
 
 
-class Scout:
+class TrialProcess:
     def __init__(self) -> None:
         self.journal: list[Change] = []  # all that the real e-graph was told
         self.process: subprocess.Popen[bytes] | None = None

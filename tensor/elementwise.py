@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from eggfold.rules.language.registry import function
-from eggfold.rules.language.values import Arithmetic, Array, Dense, Operation, Tensor
+from eggfold.tensor.operation import Arithmetic, Operation
+from eggfold.tensor.types import Array, Dense, Tensor
 
 INTEGERS, FLOATS = ("signed", "unsigned"), ("float",)
 BITS, NUMBERS, ALL = (*INTEGERS, "boolean"), (*INTEGERS, *FLOATS), (*INTEGERS, *FLOATS, "boolean")
@@ -21,7 +21,6 @@ TAKES = {
 }
 
 
-@function
 def usual_comparison(type_: Tensor | str) -> str:
     kind = type_.kind if isinstance(type_, Tensor) else ""
     return {"boolean": "UNSIGNED", "": "NOTYPE"}.get(kind, kind.upper())

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from eggfold.rules.exact import POINTS
-from eggfold.rules.language.dense import dtype_of
-from eggfold.rules.language.values import FLOAT_FORMATS, Array, Dense, NoMatch, dense, element_of
+from eggfold.ir.exact_points import POINTS
+from eggfold.tensor.dense import dtype_of
+from eggfold.tensor.types import FLOAT_FORMATS, Array, Dense, NoMatch, dense, element_of
 
 LARGEST = int(sys.float_info.max)
 DIRECTIONS = {

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from eggfold.rules.language.values import Arithmetic, Array, Dense, Ints, Operation, Tensor
+from eggfold.tensor.operation import Arithmetic, Operation
+from eggfold.tensor.types import Array, Dense, Ints, Tensor
 
 
 def are_axes(axes: Ints, rank: int) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from iree.compiler import ir
 
-from eggfold.rules.language.values import Dense, Tensor, element_of
+from eggfold.tensor.types import Dense, Tensor, element_of
 
 
 def dtype_of(element: str) -> Any:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from eggfold.dialects.stablehlo.elementwise import apply
-from eggfold.dialects.stablehlo.layout import are_axes
-from eggfold.rules.language.values import Arithmetic, Array, Dense, DotAxes, Ints, Operation, Tensor, dense
+from eggfold.tensor.elementwise import apply
+from eggfold.tensor.layout import are_axes
+from eggfold.tensor.operation import Arithmetic, Operation
+from eggfold.tensor.types import Array, Dense, DotAxes, Ints, Tensor, dense
 
 
 def others(x: Tensor, axes: Ints) -> Ints:

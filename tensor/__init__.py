@@ -1,0 +1,1 @@
+"""Tensor types, and what each reference op on tensors means."""
