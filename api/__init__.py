@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from eggfold.extract.cost import OpFacts
     from eggfold.ir.errors import InputError, InternalError
-    from eggfold.optimizer import Result, optimize
-    from eggfold.options import Options
+    from eggfold.optimizer import Options, Result, optimize
     from eggfold.statistics import Report
 
 __all__ = ["InputError", "InternalError", "OpFacts", "Options", "Report", "Result", "optimize"]
@@ -19,7 +18,7 @@ _HOMES = {
     "InputError": "ir.errors",
     "InternalError": "ir.errors",
     "OpFacts": "extract.cost",
-    "Options": "options",
+    "Options": "optimizer",
     "Report": "statistics",
     "Result": "optimizer",
     "optimize": "optimizer",

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from iree.compiler import ir
+from pydantic import BaseModel, ConfigDict
 
 from eggfold.extract.cost import CostModel, flop_count
 from eggfold.extract.memory import peak_memory
@@ -16,14 +17,19 @@ from eggfold.ir.entries import validated
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program
 from eggfold.ir.process import working
-from eggfold.options import Options
+from eggfold.options import OptionFields, Settings
 from eggfold.passes.schedule import TOPICS
 from eggfold.pipeline import Run
 from eggfold.round import Observer
 from eggfold.runs import Outcome, best_modules, run_on, warnings_of
-from eggfold.settings import Settings
 from eggfold.setup import Setup
 from eggfold.statistics import Counts, Report
+
+
+class Options(OptionFields, BaseModel):
+    """Each field is the option of `eggfold opt` with the same name."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from eggfold.ir.model import Program, walk
 from eggfold.pipeline import Run, run_rounds
 from eggfold.ranking import cheapest_programs
 from eggfold.round import Observer
+from eggfold.rules.language.idle_entries import idle_entries
 from eggfold.rules.language.rule import Rule
 from eggfold.setup import Setup
 
@@ -43,6 +44,7 @@ def run_on(program: Program, setup: Setup, observer: Observer | None = None, tra
     with program.inside():
         check_input(program)
         setup.check_cost(program)
+        setup.check_definitions(program)
         return blaming_rules(attempt)
 
 
@@ -81,6 +83,14 @@ def verified_module(run: Run) -> ir.Module:
     raise InternalError(f"the optimized program is not valid: {fault}")
 
 
+def idle_in_all(runs: Sequence[Run]) -> list[str]:
+    found = []
+    for run in runs:
+        with run.program.inside():
+            found.append(idle_entries(run.setup.tables, run.input.ops, foreign=run.setup.options.foreign))
+    return [each for each in found[0] if all(each in others for others in found)]
+
+
 def warnings_of(runs: Sequence[Run]) -> list[str]:
     """The runs are of the chunks of one file, so a rule is idle only if it is in all."""
 
@@ -93,7 +103,8 @@ def warnings_of(runs: Sequence[Run]) -> list[str]:
     setup = runs[0].setup
     given = (rule for file in setup.files for rule in file.rules if not rule.built_in)
     notes += [(rule, "runs only under --fast-math") for rule in given if rule.fast_math > setup.options.fast_math]
-    warnings = [f"{rule.file}:{rule.line}: warning: the rule '{rule.name}' {note}" for rule, note in notes]
+    warnings = idle_in_all(runs) if setup.tables.of_users else []
+    warnings += [f"{rule.file}:{rule.line}: warning: the rule '{rule.name}' {note}" for rule, note in notes]
     stops = [record.reason for record in records if record.reason != "saturated"]
     warnings += [f"warning: stopped at the {stop}; the result is correct, but may be less optimized" for stop in stops]
     return list(dict.fromkeys(warnings))

@@ -15,21 +15,22 @@ from eggfold.ir.io.reading import parse_program
 from eggfold.ir.io.text import verified
 from eggfold.ir.model import Program, walk
 from eggfold.ir.tables import Tables, load_tables
+from eggfold.options import Settings
 from eggfold.passes.schedule import TOPICS
 from eggfold.rules.language.catalogue import default_files, named_files, optional_files, our_files, select
+from eggfold.rules.language.expansion import expansion_of
 from eggfold.rules.language.loader import parse_rules
 from eggfold.rules.language.python_api import as_text
 from eggfold.rules.language.rule import Rule, RuleFile, exact
 from eggfold.rules.language.rule_set import RuleSet, compile_rules
 from eggfold.rules.language.vocabulary import FEW, Signature, Vocabulary, own_signature
-from eggfold.settings import Settings
 
 
 def file_names(topic: str) -> set[str]:
     return {topic, f"{topic}.egg", f"rules/{topic}.egg"}
 
 
-PASS_NAMES = {*TOPICS, *(f"{topic}/{name}" for name, topic in TOPICS.items()), *file_names("symbols")}
+PASS_NAMES = {*TOPICS, *(f"{topic}/{name}" for name, topic in TOPICS.items())}
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +91,11 @@ class Setup:
         seen = set(map(own_signature, walk(program.root)))
         vocabulary = Vocabulary(self.tables, program.examples, self.options.functions, seen)
         return compile_rules(self.files, self.rules, vocabulary, dialects, traced)
+
+    def check_definitions(self, program: Program) -> None:
+        """Two definitions of an op may clash only at types or attributes that this program has."""
+        for op in walk(program.root) if any(table.semantics for table in self.tables.of_users.values()) else ():
+            expansion_of(op)
 
     def check_cost(self, program: Program) -> None:
         """Whether a name is misspelt depends on the program, which may bring a dialect of its own."""

@@ -19,7 +19,7 @@ from jaxlib.mlir.dialects import func
 from measure import SHARED, heading, row
 
 import eggfold.jax
-from eggfold.settings import Settings
+from eggfold.options import Settings
 from eggfold.setup import Setup
 from eggfold.units import duration
 from eggfold.verify.measure.backends import describe

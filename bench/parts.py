@@ -39,7 +39,7 @@ def main(path):
         from eggfold.engine.egraph import EGraph
         from eggfold.ir.io import reading
         from eggfold.optimizer import optimize_program
-        from eggfold.settings import Settings
+        from eggfold.options import Settings
         from eggfold.setup import Setup
 
         setup = Setup.of(Settings())

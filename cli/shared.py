@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, TypeVar
 
 import click
 
-from eggfold import defaults
+from eggfold.options import MAX_ITERATIONS, MAX_NODES, MAX_SECONDS, TIME_LIMIT
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path)
@@ -65,10 +65,10 @@ pass_options = together(
     click.option("--no-hoist", "hoist", flag_value=False, default=True, help="Merge ops only where one dominates."),
 )
 limit_options = together(
-    count_option("--max-iterations", defaults.MAX_ITERATIONS, "Stop saturating after this many iterations."),
-    count_option("--max-nodes", defaults.MAX_NODES, "Stop saturating past this many e-nodes."),
-    seconds_option("--max-seconds", defaults.MAX_SECONDS, "Stop saturating after this long."),
-    seconds_option("--time-limit", defaults.TIME_LIMIT, "Stop searching for a cheaper extraction after this long."),
+    count_option("--max-iterations", MAX_ITERATIONS, "Stop saturating after this many iterations."),
+    count_option("--max-nodes", MAX_NODES, "Stop saturating past this many e-nodes."),
+    seconds_option("--max-seconds", MAX_SECONDS, "Stop saturating after this long."),
+    seconds_option("--time-limit", TIME_LIMIT, "Stop searching for a cheaper extraction after this long."),
 )
 extractor_option = click.option(
     "--extractor",

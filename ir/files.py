@@ -4,10 +4,10 @@ import io
 import os
 import shutil
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from eggfold.ir.entries import Model, trusted, validated
 from eggfold.ir.errors import InputError
@@ -52,9 +52,9 @@ def read_text(path: Path) -> str:
     return io.StringIO(decode(data, str(path)), newline=None).read()
 
 
-def read_toml(path: Path, model: type[Model]) -> Model:
+def read_toml(path: Path, model: type[Model], migrate: Callable[[dict[str, Any]], object] = dict) -> Model:
     try:
-        return validated(tomllib.loads(read_text(path)), model, str(path))
+        return validated(migrate(tomllib.loads(read_text(path))), model, str(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: error: {error}") from None
     except RecursionError:

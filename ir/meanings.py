@@ -82,7 +82,3 @@ def of_role(role: schema.Role | schema.Definition | None) -> Iterator[tuple[str,
         case schema.For():
             names += [*role.maps, role.unsigned, "step"]
     yield from ((name, Meaning.HARMLESS) for name in names)
-    if isinstance(role, schema.Function):
-        yield from ((name, Meaning.COPY) for name in role.copied_arguments)
-        yield from ((name, Meaning.FIXES_SIGNATURE) for name in role.fixed_by)
-        yield from ((name, Meaning.SUMMARY) for name in role.promises)

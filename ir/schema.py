@@ -31,9 +31,6 @@ class Function(Symbol):
     type_syntax: Annotated[str, Checked(after=known_syntax)] = "builtin"
     initializer: bool = False
     reentrant: bool = True
-    copied_arguments: list[str] = []
-    fixed_by: list[str] = []
-    promises: list[str] = []
     harmless: list[str] = []
 
 

@@ -11,6 +11,7 @@ from eggfold.ir.fields import Fields
 from eggfold.ir.files import read_own_toml, read_toml
 from eggfold.ir.hooks import FOLDER
 from eggfold.ir.meanings import Meaning, Meanings, is_literal, matches, of_role, of_section, stem
+from eggfold.ir.migrations import migrated
 from eggfold.ir.schema import Access, Call, Condition, Constant, Dataflow, Definition, Embeds, Function, Role, Table
 
 HELPER_DIALECT = "eggfold"  # ops that stand for part of another op's operands, and are never written
@@ -131,7 +132,7 @@ class Tables:
 
     def is_commutative(self, name: str) -> bool:
         """Spares gathering the traits of every op of a dialect."""
-        return self._list("commutative")(name)
+        return self._list("commutative")(name) and getattr(self.fields.get(name), "operands", None) in (None, 2)
 
     def _list(self, key: str) -> Callable[[str], bool]:
         if key not in self._lists:
@@ -213,5 +214,5 @@ def built_in() -> Tables:
 
 
 def load_tables(paths: Iterable[Path] = ()) -> Tables:
-    extra = {path: read_toml(path, Table) for path in paths}
+    extra = {path: read_toml(path, Table, migrated) for path in paths}
     return Tables(built_in().ours, extra) if extra else built_in()

@@ -16,7 +16,7 @@ from eggfold.ir.errors import InputError
 from eggfold.jax.function import Alias, Function, Optimized, as_key, optimized
 from eggfold.jax.measuring import Call
 from eggfold.jax.rewriter import Explanation, Rewriter, setting
-from eggfold.settings import Settings
+from eggfold.options import Settings
 
 JIT_OPTIONS = signature(jax.jit).parameters.keys() - Settings.hints.keys() - {"fun"}
 STATIC = ("static_argnums", "static_argnames")

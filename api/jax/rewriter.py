@@ -20,8 +20,8 @@ from eggfold.jax.cache import Cache, Kept, settings_of
 from eggfold.jax.lowering import PARTITIONS, Lowering, Rewrite
 from eggfold.jax.measuring import Call, can_measure, contest
 from eggfold.optimizer import Result, optimize_program
+from eggfold.options import Settings
 from eggfold.runs import check_input
-from eggfold.settings import Settings
 from eggfold.setup import Setup
 
 COSTS = {"cpu": "tensor", "tpu": "tensor-tpu"}

@@ -20,12 +20,15 @@ def check_rules(paths: tuple[Path, ...], dialects: tuple[Path, ...]) -> None:
     """
     from eggfold.ir.tables import load_tables
     from eggfold.rules.language.catalogue import default_files, named_files, optional_files
+    from eggfold.rules.language.idle_entries import idle_entries
     from eggfold.rules.language.vocabulary import Vocabulary
     from eggfold.verify.prove.verdicts import judge_rule, valid_rules
 
     files = [file for path in paths for file in named_files(path)] or [*default_files(), *optional_files()]
     kinds: Counter[str] = Counter()
     vocabulary = Vocabulary(load_tables(dialects), {})
+    for warning in idle_entries(vocabulary.tables, foreign=True):
+        click.echo(warning, err=True)
     for rule in valid_rules(list(dict.fromkeys(files)), vocabulary):
         verdict = judge_rule(rule, vocabulary)
         kinds[verdict.kind] += 1

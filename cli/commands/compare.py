@@ -57,11 +57,11 @@ def compare(
     from eggfold.extract.cost import load_cost
     from eggfold.ir.errors import InputError
     from eggfold.ir.io.reading import read_source
+    from eggfold.options import Settings
     from eggfold.report.comparison import compare_program, with_measurements
     from eggfold.report.comparison_formats import as_csv, as_json, as_table
     from eggfold.report.page import compare_page, section_of
     from eggfold.report.watching import Watcher
-    from eggfold.settings import Settings
     from eggfold.setup import Setup
     from eggfold.verify.measure.backends import CannotRun, pick_backend
 

@@ -6,14 +6,14 @@ from typing import Literal
 
 import click
 
-from eggfold import defaults
 from eggfold.cli import shared
+from eggfold.options import TIME_LIMIT
 
 
 @click.command()
 @click.argument("path", metavar="GRAPH.json[.gz]", type=shared.FILE)
 @shared.extractor_option
-@shared.seconds_option("--time-limit", defaults.TIME_LIMIT, "Return the best answer found in this time.")
+@shared.seconds_option("--time-limit", TIME_LIMIT, "Return the best answer found in this time.")
 def extract(path: Path, extractor: Literal["greedy", "ilp"], time_limit: float) -> None:
     """Choose the cheapest nodes of an e-graph.
 

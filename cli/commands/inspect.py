@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 @shared.rule_options
 def rules(**settings: Any) -> None:
     """List each rule, with its file and its identity."""
+    from eggfold.options import Settings
     from eggfold.rules.language.catalogue import optional_files
     from eggfold.rules.language.syntax import show
-    from eggfold.settings import Settings
     from eggfold.setup import Setup
 
     active = Setup.of(Settings(**settings)).rules
@@ -31,7 +31,7 @@ def rules(**settings: Any) -> None:
 def read_with_names(path: str, settings: dict[str, Any]) -> "tuple[Setup, Program, dict[Value, str]]":
     from eggfold.ir.io.names import value_names
     from eggfold.ir.io.reading import read_source
-    from eggfold.settings import Settings
+    from eggfold.options import Settings
     from eggfold.setup import Setup
 
     setup = Setup.of(Settings(**settings))

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from eggfold import defaults
 from eggfold.cli import shared
 from eggfold.cli.commands.check import EXIT_STATUS
+from eggfold.options import MAX_BEST
 
 if TYPE_CHECKING:
     from eggfold.optimizer import Result
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--best",
     metavar="N",
-    type=click.IntRange(1, defaults.MAX_BEST),
+    type=click.IntRange(1, MAX_BEST),
     default=1,
     help="Write the N cheapest different programs, with `// -----` lines between them.",
 )
@@ -61,10 +61,10 @@ def opt(
     from eggfold.ir.io.lift import lift
     from eggfold.ir.io.reading import SEPARATOR, chunks, read_source
     from eggfold.ir.io.writing import write_program
+    from eggfold.options import Settings
     from eggfold.passes.twins import lift_without_twins
     from eggfold.report.watching import Watcher
     from eggfold.runs import best_modules, run_on, warnings_of
-    from eggfold.settings import Settings
     from eggfold.setup import Setup
 
     if split_input_file and (emit_bytecode or dump_egraph):

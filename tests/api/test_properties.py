@@ -16,8 +16,8 @@ import eggfold
 from eggfold import testing
 from eggfold.ir.model import walk
 from eggfold.optimizer import optimize_program
+from eggfold.options import Settings
 from eggfold.rules.language.catalogue import default_files
-from eggfold.settings import Settings
 from eggfold.setup import Setup
 from eggfold.verify.generate.programs import generate
 

@@ -7,8 +7,8 @@ import eggfold
 from eggfold.ir.analysis.inlining import can_inline_body, can_inline_call
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.io.names import value_names
+from eggfold.options import Settings
 from eggfold.report.explanation import explain
-from eggfold.settings import Settings
 from eggfold.setup import Setup
 
 FAULTS = ROOT / "tests/faults"

@@ -7,8 +7,8 @@ import eggfold
 from eggfold.ir.analysis.symbols import name_of
 from eggfold.ir.model import walk
 from eggfold.optimizer import optimize_program
+from eggfold.options import Settings
 from eggfold.passes.twins import lift_without_twins
-from eggfold.settings import Settings
 from eggfold.setup import Setup
 
 
