@@ -17,7 +17,7 @@ def known_syntax(name: str) -> str:
 
 
 class Symbol(Entry):
-    private: Condition = {"sym_visibility": ['"private"']}
+    private: Condition = {"sym_visibility": ['"private"', '"nested"']}
     final: Condition = {}  # the linker cannot swap it for another definition
     stands_in: list[Condition] = [{}]  # if it meets one, a reference to it cannot end up at another definition
 
@@ -159,6 +159,13 @@ class Attributes(Entry):
     lists: list[str] = []
 
 
+class Update(Entry):
+    """An op that changes nothing but one buffer, or frees it."""
+
+    buffer: int  # the operand's position, or -1 for the last
+    when: Condition = {}
+
+
 class Impure(Entry):
     """When an op may do anything, whatever MLIR says of it."""
 
@@ -201,6 +208,8 @@ class Table(Entry):
     same_type: list[str] = []
     waits: list[str] = []
     affine: list[str] = []
+    allocations: list[str] = []
+    views: list[str] = []
 
     hoist_from: list[str] = []
     isolated: list[str] = []
@@ -211,6 +220,7 @@ class Table(Entry):
 
     plain_dialects: list[str] = []
     impure: dict[str, Impure] = {}
+    updates: dict[str, Update] = {}
     attributes: list[Attributes] = []
     inlined_when: dict[str, Condition] = {}
     flags: dict[str, list[str]] = {}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from eggfold.ir.analysis.buffers import updates_by_buffer
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis, is_initializer
 from eggfold.ir.analysis.flows import (
@@ -51,6 +52,9 @@ class Liveness:
         self.feeds: dict[int, tuple[Flow, Span]] = {}  # by the identity of the list
         self.signatures: dict[Op, tuple[list[Op], tuple[Flow, Flow]]] = {}
         self.stores: dict[Op, list[Op]] = defaultdict(list)
+        # A write to a function's own buffer is live only once something else uses the buffer.
+        self.updates = updates_by_buffer(ops, analysis.symbols.program.tables)
+        self.updating = {op for each in self.updates.values() for op in each}
         calls = defaultdict(list)
         for op in ops:
             if callee := analysis.callee.get(op):
@@ -107,12 +111,15 @@ class Liveness:
             return False
         if op in self.accessed or is_initializer(op):  # an initializer is live if anything in it is
             return False
+        if op in self.updating:
+            return False
         if op in self.back_edges:  # live only if its reserve is
             return False
         if not self.analysis.own(op).is_removable:
             return True
         ends_region = op.block is not None and op is op.block.ops[-1]
-        return not (op.results or ends_region or op in self.analysis.callee or is_structured(op))
+        only_holds_code = is_structured(op) or (op.traits.open and not op.traits.role and op.effect is Effect.PURE)
+        return not (op.results or ends_region or op in self.analysis.callee or only_holds_code)
 
     def mark(self, ops: list[Op]) -> None:
         live, pending = self.live, self.pending
@@ -130,6 +137,7 @@ class Liveness:
         if value.op:
             self.pending.append(value.op)
         self.pending += self.rings.edges.get(value, ())
+        self.pending += self.updates.get(value, ())
         if value in self.receives:
             flow, slot = self.receives[value]
             if slot not in self.slots[flow]:
