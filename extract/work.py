@@ -1,14 +1,19 @@
-"""What running an op takes. A dialect's `work` hook knows it for that dialect's ops."""
+"""The work of running an op: its flops, the bytes that it moves, and the kernels that it launches."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 from iree.compiler import ir
 
 from eggfold.ir.model import Op, Type
 from eggfold.ir.schema import Constant
 from eggfold.ir.work import Work, bytes_of, elements_of, types_of
+from eggfold.rules.language.attributes import read
 from eggfold.rules.language.expansion import Expansion, expansion_of
-from eggfold.tensor.work import work
+from eggfold.rules.language.registry import is_on_tensors
+from eggfold.tensor.operation import Operation, OpView
+from eggfold.tensor.operations import OPERATIONS
 
 
 def work_of(
@@ -18,14 +23,24 @@ def work_of(
     attributes: Mapping[str, ir.Attribute],
     parts: Sequence[Op] | None = None,
 ) -> Work:
-    """A defined op does the work of its `parts`. An op that no hook knows does a flop for each element of its results,
-    and moves all its tensors once."""
+    """An op with a definition does the work of its `parts`, and a reference op on tensors what its record says.
+
+    Any other op does a flop for each element of its results, and moves all its tensors once.
+    """
     if parts is not None:
         return together(list(map(work_of_op, parts)))
-    if found := work(name, operands, results, attributes):
-        return found
+    if is_on_tensors(name):
+        meaning = OPERATIONS.get(name) or Operation(name)
+        view = OpView(operands, results, partial(field_in, attributes, meaning))
+        return meaning.work(view) if results else Work(launches=0)
     shaped = [each for each in (*operands, *results) if each.element]
     return Work(sum(map(elements_of, results)), bytes_of(*shaped), fuses=not shaped)
+
+
+def field_in(attributes: Mapping[str, ir.Attribute], meaning: Operation, name: str) -> Any:
+    """An attribute as rules see it, or None if it is left out."""
+    kinds = meaning.fields.kinds if meaning.fields else {}
+    return read(attributes[name], kinds.get(name)) if name in attributes else None
 
 
 def work_of_op(op: Op) -> Work:

@@ -9,7 +9,7 @@ from pathlib import Path
 from eggfold.ir import schema
 from eggfold.ir.fields import Fields
 from eggfold.ir.files import read_own_toml, read_toml
-from eggfold.ir.hooks import FOLDER
+from eggfold.ir.hooks import FOLDER, hooks
 from eggfold.ir.meanings import Meaning, Meanings, is_literal, matches, of_role, of_section, stem
 from eggfold.ir.migrations import migrated
 from eggfold.ir.schema import Access, Call, Condition, Constant, Dataflow, Definition, Embeds, Function, Role, Table
@@ -210,7 +210,8 @@ class Tables:
 
 @cache
 def built_in() -> Tables:
-    return Tables({path: read_own_toml(path, Table) for path in sorted(FOLDER.rglob("*.toml"))}, {})
+    written = {path: read_own_toml(path, Table) for path in sorted(FOLDER.rglob("*.toml"))}
+    return Tables({FOLDER / dialect: hook.table() for dialect, hook in hooks("table").items()} | written, {})
 
 
 def load_tables(paths: Iterable[Path] = ()) -> Tables:

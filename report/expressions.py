@@ -1,16 +1,48 @@
 """A changed value as an expression, over the values that both versions of the program have."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 
+from iree.compiler import ir
+
+from eggfold.ir.integers import unsplat
 from eggfold.ir.model import Op, Value
-from eggfold.ir.notation import Phrase
-from eggfold.ir.schema import Constant, While
+from eggfold.ir.schema import Call, Constant, While
+from eggfold.ir.work import types_of
 from eggfold.report.changes import Version
 from eggfold.report.sources import Span, argument_name, variable_of
-from eggfold.tensor.notation import phrase_of
+from eggfold.rules.language.attributes import field_of
+from eggfold.tensor.notation import SIGN, Phrase, call, infix
+from eggfold.tensor.operation import OpView
+from eggfold.tensor.operations import OPERATIONS
 
 LONGEST = 200  # characters; past that, the innermost parts are left out
 DEEPEST = 30
+ARITH = {
+    f"arith.{name}{kind}": symbol for name, symbol in (("add", "+"), ("sub", "-"), ("mul", "*")) for kind in "if"
+} | {"arith.divf": "/"}
+
+
+def phrase_of(op: Op, operands: Sequence[Phrase]) -> Phrase:
+    """An op as a NumPy user would write it, given how its operands are written."""
+    role, meaning = op.traits.role, OPERATIONS.get(op.name)
+    if isinstance(role, Constant):
+        return constant(op.attributes.get(role.value))
+    if isinstance(role, Call):
+        return call(str(op.attributes.get(role.callee, "call")).removeprefix("@"), *operands)
+    if op.name in ARITH:
+        return infix(operands[0], ARITH[op.name], operands[1])
+    view = OpView(*types_of(op), partial(field_of, op))
+    written = meaning.notation(view, *operands) if meaning and meaning.notation else None
+    return written or call(op.name.rpartition(".")[2], *operands)
+
+
+def constant(value: ir.Attribute | None) -> Phrase:
+    value = unsplat(value)
+    if isinstance(value, ir.FloatAttr):
+        return Phrase(f"{value.value:.6g}", SIGN)
+    is_integer = isinstance(value, ir.IntegerAttr | ir.BoolAttr)
+    return Phrase(str(value).partition(" :")[0], SIGN) if is_integer else Phrase("constant")
 
 
 class Speaker:

@@ -1,15 +1,16 @@
-"""Constant tensors, between MLIR's attributes and NumPy's arrays."""
+"""Converts constant tensors between MLIR's attributes and NumPy's arrays."""
 
 import json
 from typing import Any
 
-import numpy as np
 from iree.compiler import ir
 
+from eggfold.tensor import lazy_numpy as np
 from eggfold.tensor.types import Dense, Tensor, element_of
 
 
 def dtype_of(element: str) -> Any:
+    """The narrowest NumPy type that holds every value of an element type."""
     kind, width = element_of(element)
     if kind in ("float", "boolean"):
         return np.dtype(bool if kind == "boolean" else "float32" if element == "bf16" else f"float{width}")
@@ -21,7 +22,7 @@ def splat_of(type_: Tensor, number: float) -> Dense:
 
 
 def read_dense(type_: Tensor, attribute: ir.DenseElementsAttr) -> Dense | None:
-    """None for elements that NumPy cannot take from MLIR, and for a NaN, whose bits might not survive."""
+    """None if NumPy cannot read this element type from MLIR, or if there is a NaN, whose payload might be lost."""
     kind, width = element_of(type_.element)
     if not type_.size:
         return splat_of(type_, 0)
@@ -42,7 +43,7 @@ def read_dense(type_: Tensor, attribute: ir.DenseElementsAttr) -> Dense | None:
 
 
 def write_dense(dense: Dense) -> ir.Attribute:
-    """Floats are spelt by their bits."""
+    """Floats are written in hexadecimal, so that no bit is lost to decimal rounding."""
     array = np.asarray(dense.array.flat[0] if dense.is_splat else dense.array, dtype_of(dense.type.element))
     if dense.type.kind == "float":
         bits = array.view(f"u{array.itemsize}") >> (16 if dense.type.element == "bf16" else 0)

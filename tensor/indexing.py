@@ -1,33 +1,39 @@
-"""Ops that move elements to or from places which other operands give. A start out of range is clamped."""
+"""The ops that read or write elements at indices that other operands give. An index out of range is clamped."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
+from eggfold.ir.fields import Syntax
+from eggfold.ir.work import Work, bytes_of, elements_of
+from eggfold.tensor import lazy_numpy as np
+from eggfold.tensor.arithmetic import Arithmetic
+from eggfold.tensor.layout import are_axes, window_work
+from eggfold.tensor.operation import PURE, SPECULATABLE, Operation, OpView, fields
+from eggfold.tensor.types import INTEGERS, Array, Dense, GatherAxes, Ints, Tensor
 
-from eggfold.tensor.elementwise import INTEGERS
-from eggfold.tensor.layout import are_axes
-from eggfold.tensor.operation import Arithmetic, Operation
-from eggfold.tensor.types import Array, Dense, GatherAxes, Ints, Tensor
+NATIVE_FLOATS = ("f16", "f32", "f64")  # those that XLA stores into without converting them
 
 
 def is_window(sizes: Ints, x: Tensor) -> bool:
+    """Whether a block of these sizes fits inside `x`."""
     return len(sizes) == x.rank and all(0 <= size <= whole for size, whole in zip(sizes, x.shape, strict=True))
 
 
 def are_starts(starts: Sequence[Tensor], x: Tensor) -> bool:
+    """Whether they are integer scalars of one type, one for each axis of `x`."""
     return len(starts) == x.rank and all(
         each == starts[0] and not each.rank and each.kind in INTEGERS for each in starts
     )
 
 
 def window(arithmetic: Arithmetic, x: Dense, starts: Sequence[Dense], sizes: Ints) -> tuple[Any, ...]:
+    """The NumPy index of the block of `x` with these starts and sizes, moved back if it would stick out."""
     bounds = zip(starts, sizes, x.type.shape, strict=True)
     firsts = [min(max(int(arithmetic.indices(start)), 0), whole - size) for start, size, whole in bounds]
     return (*(slice(first, first + size) for first, size in zip(firsts, sizes, strict=True)), ...)
 
 
-def dynamically_sliced(stated: Tensor | None, x: Tensor, *fields: Any) -> Tensor | None:
+def dynamic_slice_type(stated: Tensor | None, x: Tensor, *fields: Any) -> Tensor | None:
     *starts, sizes = fields
     return Tensor(sizes, x.element) if are_starts(starts, x) and is_window(sizes, x) else None
 
@@ -36,7 +42,18 @@ def dynamic_slice(arithmetic: Arithmetic, result: Tensor, x: Dense, *fields: Any
     return x.array[window(arithmetic, x, fields[:-1], result.shape)]
 
 
-def updated(stated: Tensor | None, x: Tensor, *operands: Tensor) -> Tensor | None:
+DYNAMIC_SLICE = Operation(
+    "stablehlo.dynamic_slice",
+    fields(None, slice_sizes="list"),
+    SPECULATABLE,
+    dynamic_slice_type,
+    dynamic_slice,
+    window_work,
+    copies=1,
+)
+
+
+def update_type(stated: Tensor | None, x: Tensor, *operands: Tensor) -> Tensor | None:
     fits = bool(operands) and operands[0].element == x.element and is_window(operands[0].shape, x)
     return x if fits and are_starts(operands[1:], x) else None
 
@@ -47,7 +64,27 @@ def dynamic_update_slice(arithmetic: Arithmetic, result: Tensor, x: Dense, updat
     return changed
 
 
-def gathered(stated: Tensor | None, x: Tensor, starts: Tensor, axes: GatherAxes, _: str, sizes: Ints) -> Tensor | None:
+def update_work(op: OpView) -> Work:
+    """The update is written in place. But XLA widens the whole of a bf16 or f8 buffer first, and narrows it after."""
+    if op.result.is_float and op.result.scalar.text not in NATIVE_FLOATS:
+        return Work(2 * elements_of(op.result), 4 * bytes_of(op.result))
+    return Work(0, 2 * bytes_of(op.operands[1]), fuses=True)
+
+
+DYNAMIC_UPDATE_SLICE = Operation(
+    "stablehlo.dynamic_update_slice",
+    fields(None),
+    SPECULATABLE,
+    update_type,
+    dynamic_update_slice,
+    update_work,
+    copies=2,
+)
+
+
+def gather_type(
+    stated: Tensor | None, x: Tensor, starts: Tensor, axes: GatherAxes, _: str, sizes: Ints
+) -> Tensor | None:
     offsets, collapsed, batching, start_batching, start_map, vector = axes
     batch = [size for axis, size in enumerate(starts.shape) if axis != vector]
     kept = [size for axis, size in enumerate(sizes) if axis not in collapsed + batching]
@@ -80,21 +117,45 @@ def gather(
     vectors = np.moveaxis(numbers, vector, -1) if vector < numbers.ndim else numbers[..., None]
     kept = [axis for axis in range(x.type.rank) if axis not in collapsed + batching]
     found = np.empty(result.shape, x.array.dtype)
-    for place in np.ndindex(*result.shape):
-        batch = tuple(index for axis, index in enumerate(place) if axis not in offsets)
+    for position in np.ndindex(*result.shape):
+        batch = tuple(index for axis, index in enumerate(position) if axis not in offsets)
         source = [0] * x.type.rank
         for axis, start in zip(start_map, vectors[batch], strict=True):
             source[axis] = min(max(int(start), 0), x.type.shape[axis] - sizes[axis])
         for axis, other in zip(batching, start_batching, strict=True):
             source[axis] = batch[other - (other > vector)]
         for axis, offset in zip(kept, offsets, strict=True):
-            source[axis] += place[offset]
-        found[place] = x.array[tuple(source)]
+            source[axis] += position[offset]
+        found[position] = x.array[tuple(source)]
     return found
 
 
-OPERATIONS = {
-    "dynamic_slice": Operation(dynamically_sliced, dynamic_slice, copies=1),
-    "dynamic_update_slice": Operation(updated, dynamic_update_slice, copies=2),
-    "gather": Operation(gathered, gather, copies=1),
-}
+def gather_work(op: OpView) -> Work:
+    """A gather of single elements jumps about in memory, and one of whole rows does not."""
+    takes_rows = op.field("slice_sizes")[-1:] != (1,)
+    return Work(0, bytes_of(op.result, op.result, op.operands[1]), 0 if takes_rows else bytes_of(op.result) // 4)
+
+
+UNSORTED = {"indices_are_sorted": "false"}
+GATHER_AXES = Syntax(
+    text="#stablehlo.gather<{}>",
+    parts={
+        "offset_dims": [],
+        "collapsed_slice_dims": [],
+        "operand_batching_dims": [],
+        "start_indices_batching_dims": [],
+        "start_index_map": [],
+        "index_vector_dim": 0,
+    },
+)
+GATHER = Operation(
+    "stablehlo.gather",
+    fields(2, UNSORTED, dimension_numbers=GATHER_AXES, indices_are_sorted=None, slice_sizes="list"),
+    PURE,
+    gather_type,
+    gather,
+    gather_work,
+    copies=1,
+)
+
+OPERATIONS = [DYNAMIC_SLICE, DYNAMIC_UPDATE_SLICE, GATHER]

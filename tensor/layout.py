@@ -1,53 +1,123 @@
-"""Ops that move elements to places which their attributes fix."""
+"""The ops that move elements to positions that their attributes fix, and `iota`."""
 
-import numpy as np
+from collections.abc import Sequence
+from typing import Any
 
-from eggfold.tensor.operation import Arithmetic, Operation
+from eggfold.ir.model import Type
+from eggfold.ir.work import Work, bytes_of, sizes
+from eggfold.tensor import lazy_numpy as np
+from eggfold.tensor.arithmetic import Arithmetic
+from eggfold.tensor.notation import Phrase, call, suffix
+from eggfold.tensor.operation import SPECULATABLE, Operation, OpView, fields
 from eggfold.tensor.types import Array, Dense, Ints, Tensor
 
 
 def are_axes(axes: Ints, rank: int) -> bool:
+    """Whether they are distinct axes of a tensor of this rank."""
     return len(set(axes)) == len(axes) and all(0 <= axis < rank for axis in axes)
 
 
-def transposed(stated: Tensor | None, x: Tensor, order: Ints) -> Tensor | None:
-    is_valid = len(order) == x.rank and are_axes(order, x.rank)
-    return Tensor(tuple(x.shape[axis] for axis in order), x.element) if is_valid else None
+def view_work(op: OpView) -> Work:
+    """Nothing is copied: the op that reads the result works out where each element is."""
+    return Work(fuses=True)
 
 
-def transpose(_: Arithmetic, result: Tensor, x: Dense, order: Ints) -> Array:
-    return x.array.transpose(order)
+def window_work(op: OpView) -> Work:
+    """Each element of the result is read once and written once, and the rest of the operand is not touched."""
+    return Work(0, 2 * bytes_of(op.result), fuses=True)
 
 
-def reshaped(stated: Tensor | None, x: Tensor) -> Tensor | None:
+def transpose_type(stated: Tensor | None, x: Tensor, order: Ints) -> Tensor | None:
+    return Tensor(x.sizes(order), x.element) if len(order) == x.rank and are_axes(order, x.rank) else None
+
+
+def transposition_work(type_: Type, order: Sequence[int]) -> Work:
+    """Moving only axes of size 1 is free. A copy that keeps the last axis last reads whole rows, so is not strided."""
+    shape = sizes(type_)
+    moved = [each for each in order if each < len(shape) and shape[each] != 1]
+    if moved == sorted(moved):
+        return Work(fuses=True)
+    return Work(0, 2 * bytes_of(type_), 0 if moved[-1] == max(moved) else bytes_of(type_))
+
+
+def transpose_notation(op: OpView, x: Phrase) -> Phrase:
+    order = op.field("permutation")
+    return suffix(x, ".T" if order == (1, 0) else call(".transpose", *order))
+
+
+TRANSPOSE = Operation(
+    "stablehlo.transpose",
+    fields(1, permutation="list"),
+    SPECULATABLE,
+    transpose_type,
+    evaluate=lambda _, result, x, order: x.array.transpose(order),
+    work=lambda op: transposition_work(op.operands[0], op.field("permutation")),
+    notation=transpose_notation,
+    copies=1,
+)
+
+
+def reshape_type(stated: Tensor | None, x: Tensor) -> Tensor | None:
     return stated if stated and (stated.size, stated.element) == (x.size, x.element) else None
 
 
-def reshape(_: Arithmetic, result: Tensor, x: Dense) -> Array:
-    return x.array.reshape(result.shape)
+RESHAPE = Operation(
+    "stablehlo.reshape",
+    fields(1),
+    SPECULATABLE,
+    reshape_type,
+    evaluate=lambda _, result, x: x.array.reshape(result.shape),
+    work=view_work,
+    notation=lambda op, x: suffix(x, call(".reshape", *op.result.shape or [()])),
+    infers=False,
+    copies=1,
+)
 
 
-def broadcasted(stated: Tensor | None, x: Tensor, axes: Ints) -> Tensor | None:
+def broadcast_type(stated: Tensor | None, x: Tensor, axes: Ints) -> Tensor | None:
     if not stated or stated.element != x.element or len(axes) != x.rank or not are_axes(axes, stated.rank):
         return None
     return stated if all(size in (1, stated.shape[axis]) for size, axis in zip(x.shape, axes, strict=True)) else None
 
 
 def broadcast(_: Arithmetic, result: Tensor, x: Dense, axes: Ints) -> Array:
-    sizes = dict(zip(axes, x.type.shape, strict=True))
+    given = dict(zip(axes, x.type.shape, strict=True))
     ordered = x.array.transpose([axes.index(axis) for axis in sorted(axes)])
-    return np.broadcast_to(ordered.reshape([sizes.get(axis, 1) for axis in range(result.rank)]), result.shape)
+    return np.broadcast_to(ordered.reshape([given.get(axis, 1) for axis in range(result.rank)]), result.shape)
 
 
-def reversed_(stated: Tensor | None, x: Tensor, axes: Ints) -> Tensor | None:
-    return x if are_axes(axes, x.rank) else None
+def broadcast_phrase(x: Phrase, axes: Ints, rank: int) -> Phrase:
+    """Leading axes and axes of size 1 are not shown, since NumPy broadcasts those unasked."""
+    if list(axes) != sorted(axes):
+        return call("broadcast_in_dim", x, axes)
+    indices = [":" if each in axes else "None" for each in range(min(axes, default=rank), rank)]
+    return suffix(x, f"[{', '.join(indices)}]") if "None" in indices else x
 
 
-def reverse(_: Arithmetic, result: Tensor, x: Dense, axes: Ints) -> Array:
-    return np.flip(x.array, axes) if axes else x.array
+BROADCAST = Operation(
+    "stablehlo.broadcast_in_dim",
+    fields(1, broadcast_dimensions="list"),
+    SPECULATABLE,
+    broadcast_type,
+    broadcast,
+    view_work,
+    notation=lambda op, x: broadcast_phrase(x, op.field("broadcast_dimensions"), len(op.result.shape)),
+    infers=False,
+    copies=1,
+)
+
+REVERSE = Operation(
+    "stablehlo.reverse",
+    fields(1, dimensions="list"),
+    SPECULATABLE,
+    result=lambda stated, x, axes: x if are_axes(axes, x.rank) else None,
+    evaluate=lambda _, result, x, axes: np.flip(x.array, axes) if axes else x.array,
+    work=window_work,
+    copies=1,
+)
 
 
-def sliced(stated: Tensor | None, x: Tensor, limits: Ints, starts: Ints, strides: Ints) -> Tensor | None:
+def slice_type(stated: Tensor | None, x: Tensor, limits: Ints, starts: Ints, strides: Ints) -> Tensor | None:
     if not len(limits) == len(starts) == len(strides) == x.rank or min(strides, default=1) < 1:
         return None
     if not all(0 <= start <= limit <= size for start, limit, size in zip(starts, limits, x.shape, strict=True)):
@@ -55,31 +125,60 @@ def sliced(stated: Tensor | None, x: Tensor, limits: Ints, starts: Ints, strides
     return Tensor(tuple(map(len, map(range, starts, limits, strides))), x.element)
 
 
-def slice_(_: Arithmetic, result: Tensor, x: Dense, limits: Ints, starts: Ints, strides: Ints) -> Array:
-    return x.array[(*map(slice, starts, limits, strides), ...)]
+def slice_notation(op: OpView, x: Phrase) -> Phrase:
+    bounds = map(op.field, ("start_indices", "limit_indices", "strides"))
+    indices = [
+        f"{start or ''}:{'' if limit == size else limit}{f':{step}' * (step != 1)}"
+        for start, limit, step, size in zip(*bounds, op.operands[0].shape, strict=True)
+    ]
+    return suffix(x, f"[{', '.join(indices)}]")
 
 
-def padded(stated: Tensor | None, x: Tensor, fill: Tensor, high: Ints, low: Ints, interior: Ints) -> Tensor | None:
+SLICE = Operation(
+    "stablehlo.slice",
+    fields(1, limit_indices="list", start_indices="list", strides="list"),
+    SPECULATABLE,
+    slice_type,
+    evaluate=lambda _, result, x, limits, starts, strides: x.array[(*map(slice, starts, limits, strides), ...)],
+    work=window_work,
+    notation=slice_notation,
+    copies=1,
+)
+
+
+def pad_type(stated: Tensor | None, x: Tensor, fill: Tensor, high: Ints, low: Ints, interior: Ints) -> Tensor | None:
     if fill != Tensor((), x.element) or not len(high) == len(low) == len(interior) == x.rank:
         return None
-    sizes = zip(x.shape, high, low, interior, strict=True)
-    shape = tuple(before + size + max(size - 1, 0) * gap + after for size, after, before, gap in sizes)
+    axes = zip(x.shape, high, low, interior, strict=True)
+    shape = tuple(before + size + max(size - 1, 0) * gap + after for size, after, before, gap in axes)
     return Tensor(shape, x.element) if min(shape + interior, default=0) >= 0 else None
 
 
 def pad(_: Arithmetic, result: Tensor, x: Dense, fill: Dense, high: Ints, low: Ints, interior: Ints) -> Array:
+    """Negative padding cuts elements off."""
     if not result.rank:
         return x.array
     filled = np.broadcast_to(fill.array, result.shape).copy()
-    places = [
+    targets = [
         before + np.arange(size) * (gap + 1) for size, before, gap in zip(x.type.shape, low, interior, strict=True)
     ]
-    inside = [(each >= 0) & (each < size) for each, size in zip(places, result.shape, strict=True)]
-    filled[np.ix_(*(each[kept] for each, kept in zip(places, inside, strict=True)))] = x.array[np.ix_(*inside)]
+    inside = [(each >= 0) & (each < size) for each, size in zip(targets, result.shape, strict=True)]
+    filled[np.ix_(*(each[kept] for each, kept in zip(targets, inside, strict=True)))] = x.array[np.ix_(*inside)]
     return filled
 
 
-def concatenated(stated: Tensor | None, *fields: Tensor | int) -> Tensor | None:
+PAD = Operation(
+    "stablehlo.pad",
+    fields(2, edge_padding_high="list", edge_padding_low="list", interior_padding="list"),
+    SPECULATABLE,
+    pad_type,
+    pad,
+    window_work,
+    copies=None,
+)
+
+
+def concatenate_type(stated: Tensor | None, *fields: Tensor | int) -> Tensor | None:
     parts, axis = [each for each in fields if isinstance(each, Tensor)], fields[-1]
     if not isinstance(axis, int) or not parts or not all(0 <= axis < part.rank for part in parts):
         return None
@@ -88,11 +187,24 @@ def concatenated(stated: Tensor | None, *fields: Tensor | int) -> Tensor | None:
     return results.pop() if len(results) == 1 else None
 
 
-def concatenate(_: Arithmetic, result: Tensor, *fields: Array) -> Array:
-    return np.concatenate([part.array for part in fields[:-1]], fields[-1])
+def concatenate(_: Arithmetic, result: Tensor, *fields: Any) -> Array:
+    *parts, axis = fields
+    return np.concatenate([part.array for part in parts], axis)
 
 
-def counted(stated: Tensor | None, axis: int) -> Tensor | None:
+CONCATENATE = Operation(
+    "stablehlo.concatenate",
+    fields(None, dimension="integer"),
+    SPECULATABLE,
+    concatenate_type,
+    concatenate,
+    work=lambda op: Work(0, op.bytes),
+    notation=lambda op, *parts: call("concatenate", f"[{', '.join(map(str, parts))}]", op.field("dimension")),
+    copies=None,
+)
+
+
+def iota_type(stated: Tensor | None, axis: int) -> Tensor | None:
     return stated if stated and 0 <= axis < stated.rank and stated.kind != "boolean" else None
 
 
@@ -101,13 +213,20 @@ def iota(arithmetic: Arithmetic, result: Tensor, axis: int) -> Array:
     return np.broadcast_to(arithmetic.numbers(result.element, steps), result.shape)
 
 
-OPERATIONS = {
-    "transpose": Operation(transposed, transpose, copies=1),
-    "reshape": Operation(reshaped, reshape, infers=False, copies=1),
-    "broadcast_in_dim": Operation(broadcasted, broadcast, infers=False, copies=1),
-    "reverse": Operation(reversed_, reverse, copies=1),
-    "slice": Operation(sliced, slice_, copies=1),
-    "pad": Operation(padded, pad, copies=None),
-    "concatenate": Operation(concatenated, concatenate, copies=None),
-    "iota": Operation(counted, iota, infers=False),
-}
+def iota_notation(op: OpView) -> Phrase:
+    axis, shape = op.field("iota_dimension"), op.result.shape
+    return broadcast_phrase(call("arange", shape[axis]), (axis,), len(shape))
+
+
+IOTA = Operation(
+    "stablehlo.iota",
+    fields(0, iota_dimension="integer"),
+    SPECULATABLE,
+    iota_type,
+    iota,
+    work=lambda op: Work(fuses=True, folds=False),
+    notation=iota_notation,
+    infers=False,
+)
+
+OPERATIONS = [TRANSPOSE, RESHAPE, BROADCAST, REVERSE, SLICE, PAD, CONCATENATE, IOTA]

@@ -1,103 +1,188 @@
-"""Ops that combine many elements into one. StableHLO leaves the order open; here it is by pairs."""
+"""The ops that combine many elements into one: reductions, matrix products and convolutions."""
 
-import math
-import re
-from typing import Any
+from collections.abc import Sequence
+from itertools import count
+from math import prod
 
-import numpy as np
-
-from eggfold.tensor.elementwise import apply
-from eggfold.tensor.layout import are_axes
-from eggfold.tensor.operation import Arithmetic, Operation
+from eggfold.ir.fields import COMBINER, Syntax
+from eggfold.ir.model import Type
+from eggfold.ir.work import Work, bytes_of, elements_of, sizes
+from eggfold.tensor.arithmetic import Arithmetic
+from eggfold.tensor.layout import are_axes, transposition_work
+from eggfold.tensor.notation import Phrase, call, infix, suffix
+from eggfold.tensor.operation import SPECULATABLE, Operation, OpView, fields
 from eggfold.tensor.types import Array, Dense, DotAxes, Ints, Tensor, dense
 
-
-def others(x: Tensor, axes: Ints) -> Ints:
-    return tuple(axis for axis in range(x.rank) if axis not in axes)
-
-
-def sizes(x: Tensor, axes: Ints) -> Ints:
-    return tuple(x.shape[axis] for axis in axes)
+# The ops that the region of a `reduce` may apply, each with the NumPy method that reduces by it.
+COMBINERS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min", "and": "all", "or": "any", "xor": ""}
+PRECISION = {"precision_config": "[#stablehlo<precision DEFAULT>, #stablehlo<precision DEFAULT>]"}
 
 
-def combine(arithmetic: Arithmetic, combiner: str, element: str, rows: Array) -> Array:
-    """Along the first axis, which is not empty."""
-    while len(rows) > 1:
-        half = len(rows) // 2
-        pairs = arithmetic.map(combiner, element, [dense(element, rows[:half]), dense(element, rows[half : 2 * half])])
-        rows = np.concatenate([pairs, rows[2 * half :]])
-    return rows[0, ...]
-
-
-def reduced(stated: Tensor | None, x: Tensor, initial: Tensor, axes: Ints, combiner: str) -> Tensor | None:
+def reduce_type(stated: Tensor | None, x: Tensor, initial: Tensor, axes: Ints, combiner: str) -> Tensor | None:
     is_valid = initial == Tensor((), x.element) and not (x.kind == "float" and combiner in ("and", "or", "xor"))
-    return Tensor(sizes(x, others(x, axes)), x.element) if is_valid and are_axes(axes, x.rank) else None
+    return Tensor(x.sizes(x.other_axes(axes)), x.element) if is_valid and are_axes(axes, x.rank) else None
 
 
-def reduce(arithmetic: Arithmetic, result: Tensor, x: Dense, initial: Dense, axes: Ints, combiner: str) -> Array:
-    rows = x.array.transpose(axes + others(x.type, axes)).reshape(math.prod(sizes(x.type, axes)), *result.shape)
-    first = np.broadcast_to(initial.array, (1, *result.shape))
-    return combine(arithmetic, combiner, result.element, np.concatenate([first, rows]))
+def reduce_notation(op: OpView, x: Phrase, *_: Phrase) -> Phrase | None:
+    method, axes = COMBINERS.get(op.field(COMBINER)), op.field("dimensions")
+    arguments = [] if len(axes) == len(op.operands[0].shape) else [axes[0] if len(axes) == 1 else axes]
+    return suffix(x, call(f".{method}", *arguments)) if method else None
 
 
-def contracted(stated: Tensor | None, x: Tensor, y: Tensor, axes: DotAxes, *_: str) -> Tensor | None:
-    """A stated type may have other elements, which the sum is then made in."""
+REDUCE = Operation(
+    "stablehlo.reduce",
+    fields(2, dimensions="list").replace(combiners=list(COMBINERS), terminator="stablehlo.return"),
+    (*SPECULATABLE, "self_contained"),
+    reduce_type,
+    evaluate=lambda arithmetic, result, x, initial, axes, combiner: arithmetic.reduce(combiner, x, initial, axes),
+    work=lambda op: Work(elements_of(op.operands[0]), op.bytes, reduces=True),
+    notation=reduce_notation,
+)
+
+REDUCE_WINDOW = Operation(
+    "stablehlo.reduce_window",
+    traits=(*SPECULATABLE, "self_contained"),
+    work=lambda op: Work(elements_of(op.operands[0]), op.bytes),
+)
+
+
+def dot_general_type(stated: Tensor | None, x: Tensor, y: Tensor, axes: DotAxes, *_: str) -> Tensor | None:
+    """The stated result may have another element type than the operands. The sum is then accumulated in that type."""
     x_batch, y_batch, x_summed, y_summed = axes
     if not (are_axes(x_batch + x_summed, x.rank) and are_axes(y_batch + y_summed, y.rank) and x.element == y.element):
         return None
-    if sizes(x, x_batch) != sizes(y, y_batch) or sizes(x, x_summed) != sizes(y, y_summed):
+    if x.sizes(x_batch) != y.sizes(y_batch) or x.sizes(x_summed) != y.sizes(y_summed):
         return None
-    shape = sizes(x, x_batch + others(x, x_batch + x_summed)) + sizes(y, others(y, y_batch + y_summed))
+    shape = x.sizes(x_batch + x.other_axes(x_batch + x_summed)) + y.sizes(y.other_axes(y_batch + y_summed))
     return Tensor(shape, (stated or x).element)
+
+
+def as_matrices(x: Dense, batch: Ints, summed: Ints) -> Dense:
+    """Rearranges an operand of a product to three axes: the batch, the rows, and what is summed over."""
+    groups = batch, x.type.other_axes(batch + summed), summed
+    shape = [prod(x.type.sizes(axes)) for axes in groups]
+    return dense(x.type.element, x.array.transpose(sum(groups, ())).reshape(shape))
 
 
 def dot_general(arithmetic: Arithmetic, result: Tensor, x: Dense, y: Dense, axes: DotAxes, *_: str) -> Array:
     x_batch, y_batch, x_summed, y_summed = axes
-    element, batch, terms = result.element, sizes(x.type, x_batch), math.prod(sizes(x.type, x_summed))
-    x_free, y_free = others(x.type, x_batch + x_summed), others(y.type, y_batch + y_summed)
-    left = x.array.transpose(x_summed + x_batch + x_free).reshape(
-        terms, *batch, *sizes(x.type, x_free), *[1] * len(y_free)
-    )
-    right = y.array.transpose(y_summed + y_batch + y_free).reshape(
-        terms, *batch, *[1] * len(x_free), *sizes(y.type, y_free)
-    )
-    factors = [dense(x.type.element, left), dense(y.type.element, right)]
-    if x.type.element != element:
-        factors = [dense(element, arithmetic.map("convert", element, [each])) for each in factors]
-    products = apply("multiply", arithmetic, Tensor((terms, *result.shape), element), *factors)
-    zeros = arithmetic.numbers(element, np.zeros((1, *result.shape), int))
-    return combine(arithmetic, "add", element, np.concatenate([zeros, products]))
+    matrices = as_matrices(x, x_batch, x_summed), as_matrices(y, y_batch, y_summed)
+    return arithmetic.matmul(result.element, *matrices).reshape(result.shape)
 
 
-def dot_general_multiplies(result: Tensor, x: Tensor, y: Tensor, axes: DotAxes, *_: str) -> int:
-    return result.size * math.prod(sizes(x, axes[2]))
+def dot_general_work(op: OpView, axes: DotAxes) -> Work:
+    """An operand that is not laid out as a matrix kernel reads it is first copied, and that copy is counted.
+
+    The kernel reads its left operand as batch, rows, sum. It reads its right one, or a vector, either way round.
+    """
+    (x, y), (x_batch, y_batch, x_summed, y_summed) = op.operands[:2], axes
+    moved = bytes_of(x, y, op.result)
+    if not x.shape or not y.shape:  # a scalar, or unranked
+        return Work(elements_of(op.result), moved, multiplies=elements_of(op.result))
+    rows = tuple(each for each in range(len(x.shape)) if each not in x_batch + x_summed)
+    columns = tuple(each for each in range(len(y.shape)) if each not in y_batch + y_summed)
+    batch, height, depth = (prod(sizes(x)[each] for each in group) for group in (x_batch, rows, x_summed))
+    width = prod(sizes(y)[each] for each in columns)
+    multiplies, has_matrices = batch * height * depth * width, height > 1 and width > 1
+
+    def either_way(type_: Type, first: Ints, one: Ints, other: Ints) -> Work:
+        return min(transposition_work(type_, first + one + other), transposition_work(type_, first + other + one))
+
+    copies = [
+        transposition_work(x, x_batch + rows + x_summed) if has_matrices else either_way(x, x_batch, rows, x_summed),
+        either_way(y, y_batch, y_summed, columns),
+    ]
+    moved += sum(each.bytes for each in copies)
+    strided = sum(each.strided_bytes for each in copies)
+    return Work(2 * multiplies, moved, strided, batch if has_matrices else 1, multiplies=multiplies)
 
 
-def dot_axes(x: Tensor) -> DotAxes:
-    return (), (), (x.rank - 1,), (0,)
+def dot_general_notation(op: OpView, x: Phrase, y: Phrase) -> Phrase:
+    """`x @ y`, with transposes, where that can express it, and otherwise an einsum."""
+    x_batch, y_batch, x_summed, y_summed = op.field("dot_dimension_numbers")
+    (x_rank, y_rank), batch = (len(each.shape) for each in op.operands), len(x_batch)
+    are_matrices = x_rank == y_rank == batch + 2 if batch else y_rank <= 2
+    if are_matrices and x_batch == y_batch == tuple(range(batch)) and len(x_summed) == 1:
+        flipped = ".mT" if batch else ".T"
+        if x_summed == (x_rank - 1,) or x_rank == batch + 2:
+            x = x if x_summed == (x_rank - 1,) else suffix(x, flipped)
+            return infix(x, "@", y if y_summed == (batch,) else suffix(y, flipped))
+    letters = map(chr, count(ord("a")))
+    first = [next(letters) for _ in range(x_rank)]
+    shared = {two: first[one] for one, two in zip(x_batch + x_summed, y_batch + y_summed, strict=True)}
+    second = [shared.get(each) or next(letters) for each in range(y_rank)]
+    result = [first[each] for each in x_batch] + [each for each in first + second if each not in shared.values()]
+    return call("einsum", f"'{''.join(first)},{''.join(second)}->{''.join(result)}'", x, y)
 
 
-def dotted(stated: Tensor | None, x: Tensor, y: Tensor, *_: str) -> Tensor | None:
-    return contracted(stated, x, y, dot_axes(x)) if {x.rank, y.rank} <= {1, 2} else None
+DOT_AXES = Syntax(
+    text="#stablehlo.dot<{}>",
+    parts={f"{side}_{role}_dimensions": [] for role in ("batching", "contracting") for side in ("lhs", "rhs")},
+)
+DOT_GENERAL = Operation(
+    "stablehlo.dot_general",
+    fields(2, PRECISION, dot_dimension_numbers=DOT_AXES, precision_config=None),
+    SPECULATABLE,
+    dot_general_type,
+    dot_general,
+    work=lambda op: dot_general_work(op, op.field("dot_dimension_numbers")),
+    notation=dot_general_notation,
+)
 
 
-def dot(arithmetic: Arithmetic, result: Tensor, x: Dense, y: Dense, *_: str) -> Array:
-    return dot_general(arithmetic, result, x, y, dot_axes(x.type))
+def dot_axes(x_shape: Sequence[int]) -> DotAxes:
+    """A `dot` is the `dot_general` that sums over the last axis of its left operand and the first of its right."""
+    return (), (), (len(x_shape) - 1,), (0,)
 
 
-def dot_multiplies(result: Tensor, x: Tensor, y: Tensor, *_: str) -> int:
-    return dot_general_multiplies(result, x, y, dot_axes(x))
+def dot_type(stated: Tensor | None, x: Tensor, y: Tensor, *_: str) -> Tensor | None:
+    return dot_general_type(stated, x, y, dot_axes(x.shape)) if {x.rank, y.rank} <= {1, 2} else None
 
 
-def convolution_multiplies(result: Tensor, x: Tensor, kernel: Tensor, groups: int, layout: str, *_: Any) -> int:
-    """Each element of the result takes all of the kernel's for one output feature."""
-    labels = re.findall(r"\[(.*?)\]", layout)[1].split(", ")
-    return result.size * math.prod(sizes(kernel, others(kernel, (labels.index("o"),))))
+DOT = Operation(
+    "stablehlo.dot",
+    fields(2, PRECISION, precision_config=None),
+    SPECULATABLE,
+    dot_type,
+    evaluate=lambda arithmetic, result, x, y, *_: dot_general(arithmetic, result, x, y, dot_axes(x.type.shape)),
+    work=lambda op: dot_general_work(op, dot_axes(op.operands[0].shape)),
+    notation=lambda op, x, y: infix(x, "@", y),
+)
 
 
-OPERATIONS = {
-    "reduce": Operation(reduced, reduce),
-    "dot_general": Operation(contracted, dot_general, dot_general_multiplies),
-    "dot": Operation(dotted, dot, dot_multiplies),
-    "convolution": Operation(lambda stated, *_: stated, None, convolution_multiplies, infers=False),
-}
+def kernel_layout(dimension_numbers: str) -> list[str]:
+    """The label of each axis of a convolution's kernel: the middle list of `[b, 0, f]x[0, i, o]->[b, 0, f]`."""
+    return dimension_numbers.split("[")[2].partition("]")[0].split(", ")
+
+
+def convolution_work(op: OpView) -> Work:
+    """Each element of the result is a sum over the part of the kernel that belongs to one output feature."""
+    kernel = zip(sizes(op.operands[1]), kernel_layout(op.field("dimension_numbers")), strict=False)
+    multiplies = elements_of(op.result) * prod(size for size, label in kernel if label != "o")
+    return Work(2 * multiplies, op.bytes, multiplies=multiplies)
+
+
+CONVOLUTION = Operation(
+    "stablehlo.convolution",
+    fields(
+        2,
+        PRECISION | dict.fromkeys(("lhs_dilation", "padding", "rhs_dilation", "window_reversal", "window_strides"), ""),
+        batch_group_count="integer",
+        dimension_numbers=None,
+        feature_group_count="integer",
+        lhs_dilation="list",
+        padding="matrix",
+        precision_config=None,
+        rhs_dilation="list",
+        window_reversal=None,
+        window_strides="list",
+    ),
+    SPECULATABLE,
+    result=lambda stated, *_: stated,
+    work=convolution_work,
+    infers=False,
+)
+
+DYNAMIC_CONV = Operation("stablehlo.dynamic_conv", work=convolution_work)
+
+OPERATIONS = [REDUCE, REDUCE_WINDOW, DOT_GENERAL, DOT, CONVOLUTION, DYNAMIC_CONV]

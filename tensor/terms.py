@@ -1,25 +1,27 @@
-"""What the algebra's helper terms mean."""
+"""The terms of the tensor algebra, which stand in the e-graph but are never written as ops.
+
+Rules lift StableHLO into these terms, rewrite them, and lower them again. Each term reads its operands as flat lists
+of elements in row-major order, and a `Spec` says which einsum index runs over which part of each list.
+"""
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from eggfold.tensor.operation import Arithmetic, Operation
+from eggfold.tensor import lazy_numpy as np
+from eggfold.tensor.arithmetic import Arithmetic
+from eggfold.tensor.operation import Operation
 from eggfold.tensor.spec import Spec, is_distinct, outside, replaced
-from eggfold.tensor.types import Array, Dense, Ints, Tensor, dense, element_of
-
-INTEGERS = ("signed", "unsigned")
+from eggfold.tensor.types import INTEGERS, Array, Dense, Ints, Tensor, dense, element_of
 
 
-def typed(stated: Tensor | None, s: Spec, element: str, *operands: Tensor) -> Tensor | None:
-    """Only the number of elements is fixed, as each tensor is read in row order."""
+def spec_type(stated: Tensor | None, s: Spec, element: str, *operands: Tensor) -> Tensor | None:
+    """The result type, if each tensor has as many elements as the spec gives it. Its shape may be any."""
     result = Tensor(stated.shape if stated else (s.volume(s.out),), element)
     fits = [each.size for each in (*operands, result)] == [s.volume(group) for group in s.groups]
     return result if fits and is_distinct(s.out) else None
 
 
 def spread(array: Array, group: Ints, s: Spec, every: Ints) -> Array:
-    """The element at each setting of the indices `every`."""
+    """Broadcasts and transposes a tensor whose indices are `group` to an array with one axis for each of `every`."""
     grid = np.indices(s.shape(every), sparse=False)
     flat = np.zeros(s.shape(every), int)
     for index in group:
@@ -27,7 +29,8 @@ def spread(array: Array, group: Ints, s: Spec, every: Ints) -> Array:
     return array.reshape(-1)[np.reshape(flat, -1)].reshape(s.shape(every))
 
 
-def summing(arithmetic: Arithmetic, result: Tensor, operands: Sequence[Dense], s: Spec) -> Array:
+def einsum(arithmetic: Arithmetic, result: Tensor, operands: Sequence[Dense], s: Spec) -> Array:
+    """Multiplies one or two operands, and sums over the indices that the result lacks."""
     element, factors = result.element, []
     for operand, group in zip(operands, s.ins, strict=True):
         factor = spread(operand.array, group, s, s.summed + s.out).reshape(-1, result.size)
@@ -45,7 +48,7 @@ def summing(arithmetic: Arithmetic, result: Tensor, operands: Sequence[Dense], s
 
 def einsum_type(stated: Tensor | None, a: Tensor, b: Tensor, s: Spec) -> Tensor | None:
     is_valid = a.element == b.element != s.mode.accumulator and a.kind in ("float", *INTEGERS)
-    return typed(stated, s, s.mode.accumulator or a.element, a, b) if is_valid else None
+    return spec_type(stated, s, s.mode.accumulator or a.element, a, b) if is_valid else None
 
 
 def scaled_type(stated: Tensor | None, k: Tensor, a: Tensor, b: Tensor, s: Spec) -> Tensor | None:
@@ -53,27 +56,27 @@ def scaled_type(stated: Tensor | None, k: Tensor, a: Tensor, b: Tensor, s: Spec)
 
 
 def scaled(arithmetic: Arithmetic, result: Tensor, k: Dense, a: Dense, b: Dense, s: Spec) -> Array:
-    factors = np.broadcast_to(k.array.reshape(()), result.shape), summing(arithmetic, result, (a, b), s)
+    factors = np.broadcast_to(k.array.reshape(()), result.shape), einsum(arithmetic, result, (a, b), s)
     return arithmetic.map("multiply", result.element, [Dense(result, each) for each in factors])
 
 
 def arrange_type(stated: Tensor | None, a: Tensor, s: Spec) -> Tensor | None:
-    return typed(stated, s, a.element, a) if a.kind in ("float", *INTEGERS) or not s.summed else None
+    return spec_type(stated, s, a.element, a) if a.kind in ("float", *INTEGERS) or not s.summed else None
 
 
-def take_type(stated: Tensor | None, x: Tensor, places: Tensor, s: Spec) -> Tensor | None:
+def take_type(stated: Tensor | None, x: Tensor, indices: Tensor, s: Spec) -> Tensor | None:
     source, listed = s.ins
     taken = outside(source, s.out)
-    is_valid = len(taken) == 1 and taken[0] not in listed and is_distinct(source) and places.kind in INTEGERS
+    is_valid = len(taken) == 1 and taken[0] not in listed and is_distinct(source) and indices.kind in INTEGERS
     if not is_valid or s.out != replaced(source, taken[0], outside(listed, source)):
         return None
-    return typed(stated, s, x.element, x, places)
+    return spec_type(stated, s, x.element, x, indices)
 
 
-def take(arithmetic: Arithmetic, result: Tensor, x: Dense, places: Dense, s: Spec) -> Array:
-    """A place out of range is clamped."""
+def take(arithmetic: Arithmetic, result: Tensor, x: Dense, indices: Dense, s: Spec) -> Array:
+    """Looks `indices` up along the one index of `x` that the result lacks. One out of range is clamped."""
     size = s.volume(s.summed)
-    listed = np.reshape([min(max(int(each), 0), size - 1) for each in np.ravel(arithmetic.indices(places))], -1)
+    listed = np.reshape([min(max(int(each), 0), size - 1) for each in np.ravel(arithmetic.indices(indices))], -1)
     rows = spread(x.array, s.ins[0], s, s.summed + s.out).reshape(size, -1)
     return rows[spread(listed, s.ins[1], s, s.out).reshape(-1), np.arange(result.size)].reshape(result.shape)
 
@@ -91,28 +94,29 @@ def window(arithmetic: Arithmetic, result: Tensor, start: Dense, last: int) -> A
 
 
 def holds(type_: Tensor, count: int) -> bool:
+    """Whether an integer type holds 0 to `count - 1` without using its top bit. `count` must be at least 2."""
     return type_.kind in INTEGERS and 1 < count <= 1 << element_of(type_.element).width - 1
 
 
-def count_type(stated: Tensor | None, s: Spec) -> Tensor | None:
+def iota_type(stated: Tensor | None, s: Spec) -> Tensor | None:
     if not stated or len(s.ins[0]) != 1 or s.summed or not holds(stated, size := s.volume(s.ins[0])):
         return None
-    return typed(stated, s, stated.element, Tensor((size,), stated.element))
+    return spec_type(stated, s, stated.element, Tensor((size,), stated.element))
 
 
-def count(arithmetic: Arithmetic, result: Tensor, s: Spec) -> Array:
+def iota(arithmetic: Arithmetic, result: Tensor, s: Spec) -> Array:
     numbers = spread(np.arange(s.volume(s.ins[0])), s.ins[0], s, s.out)
     return arithmetic.numbers(result.element, numbers.reshape(result.shape))
 
 
-def hot_type(stated: Tensor | None, places: Tensor) -> Tensor | None:
-    has_rows = stated and places.size and not stated.size % places.size
-    return stated if stated and has_rows and holds(places, stated.size // places.size) else None
+def one_hot_type(stated: Tensor | None, indices: Tensor) -> Tensor | None:
+    has_rows = stated and indices.size and not stated.size % indices.size
+    return stated if stated and has_rows and holds(indices, stated.size // indices.size) else None
 
 
-def hot(arithmetic: Arithmetic, result: Tensor, places: Dense) -> Array:
-    columns = range(result.size // places.type.size)
-    ones = [int(place == column) for place in np.ravel(arithmetic.indices(places)) for column in columns]
+def one_hot(arithmetic: Arithmetic, result: Tensor, indices: Dense) -> Array:
+    columns = range(result.size // indices.type.size)
+    ones = [int(index == column) for index in np.ravel(arithmetic.indices(indices)) for column in columns]
     return arithmetic.numbers(result.element, np.reshape(ones, result.shape))
 
 
@@ -121,22 +125,25 @@ def view_type(stated: Tensor | None, x: Tensor) -> Tensor | None:
     return result if x.size and (result.size, result.element) == (x.size, x.element) else None
 
 
-OPERATIONS: dict[str, Operation] = {}
-define = OPERATIONS.__setitem__
-for name in ("Flat", "Shaped", "Built"):
-    define(name, Operation(view_type, lambda _, t, x: x.array.reshape(t.shape), copies=1))
-define("Einsum", Operation(einsum_type, lambda arithmetic, t, a, b, s: summing(arithmetic, t, (a, b), s)))
-define("Scaled", Operation(scaled_type, scaled))
-define("Arrange", Operation(arrange_type, lambda arithmetic, t, a, s: summing(arithmetic, t, (a,), s)))
-define("Take", Operation(take_type, take, copies=1))
-define(
-    "Range",
-    Operation(
-        list_type,
-        lambda arithmetic, t, start, stride: arithmetic.numbers("i64", start + stride * np.arange(t.size)),
-        infers=False,
+def range_(arithmetic: Arithmetic, result: Tensor, start: int, stride: int) -> Array:
+    return arithmetic.numbers("i64", start + stride * np.arange(result.size))
+
+
+OPERATIONS = [
+    # The same elements in another shape. The three differ only in which rules apply to them.
+    *(
+        Operation(name, result=view_type, evaluate=lambda _, t, x: x.array.reshape(t.shape), copies=1)
+        for name in ("Flat", "Shaped", "Built")
     ),
-)
-define("Window", Operation(window_type, window, infers=False))
-define("Iota", Operation(count_type, count, infers=False))
-define("OneHot", Operation(hot_type, hot, infers=False))
+    # A product of two tensors; the same times a scalar; and a transpose, broadcast or sum of one tensor.
+    Operation("Einsum", result=einsum_type, evaluate=lambda arithmetic, t, a, b, s: einsum(arithmetic, t, (a, b), s)),
+    Operation("Scaled", result=scaled_type, evaluate=scaled),
+    Operation("Arrange", result=arrange_type, evaluate=lambda arithmetic, t, a, s: einsum(arithmetic, t, (a,), s)),
+    # A lookup along one axis, and the indices that make it a slice or a dynamic slice.
+    Operation("Take", result=take_type, evaluate=take, copies=1),
+    Operation("Range", result=list_type, evaluate=range_, infers=False),
+    Operation("Window", result=window_type, evaluate=window, infers=False),
+    # 0, 1, 2 and so on, broadcast by a spec; and a row for each index, with a 1 in that column if there is one.
+    Operation("Iota", result=iota_type, evaluate=iota, infers=False),
+    Operation("OneHot", result=one_hot_type, evaluate=one_hot, infers=False),
+]

@@ -1,4 +1,4 @@
-"""What a rule's functions are given and give back, besides numbers, tuples and strings."""
+"""Tensor types and constant tensors as plain Python values, which rules and the records of ops compute with."""
 
 from __future__ import annotations
 
@@ -12,10 +12,13 @@ from iree.compiler import ir
 
 from eggfold.ir.model import Type
 
-Array = Any  # NumPy's, which is imported only for programs with tensors
+Array = Any  # a NumPy array; NumPy is imported only for programs with tensors
 Ints = tuple[int, ...]
-MAX_ELEMENTS = 4096  # of a constant that rules can read or make, unless it is a splat
-# The float types that rules and folds cover: their bits of exponent, and of precision.
+DotAxes = tuple[Ints, Ints, Ints, Ints]  # the batch axes of a product's two operands, then their summed axes
+GatherAxes = tuple[Ints, Ints, Ints, Ints, Ints, int]  # the parts of a gather's `dimension_numbers`, in MLIR's order
+INTEGERS = ("signed", "unsigned")
+MAX_ELEMENTS = 4096  # rules neither read nor make a larger constant, unless it is a splat: one value repeated
+# The float types that rules and folds cover: for each, its bits of exponent and its bits of precision.
 FLOAT_FORMATS = {"f16": (5, 11), "bf16": (8, 8), "f32": (8, 24), "f64": (11, 53)}
 
 
@@ -60,6 +63,12 @@ class Tensor:
     def is_static(self) -> bool:
         return min(self.shape, default=0) >= 0
 
+    def sizes(self, axes: Ints) -> Ints:
+        return tuple(self.shape[axis] for axis in axes)
+
+    def other_axes(self, axes: Ints) -> Ints:
+        return tuple(axis for axis in range(self.rank) if axis not in axes)
+
     def __str__(self) -> str:
         return f"tensor<{''.join(f'{size}x' if size >= 0 else '?x' for size in self.shape)}{self.element}>"
 
@@ -69,12 +78,13 @@ def is_plain_tensor(type_: Type) -> bool:
 
 
 def type_value(type_: Type) -> Tensor | str:
+    """A type as rules see it: a `Tensor` if it is ranked and has no encoding, and otherwise its text."""
     return Tensor(type_.shape, type_.element.text) if type_.element and is_plain_tensor(type_) else type_.text
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Dense:
-    """A tensor's elements. Two are equal if their bits are."""
+    """A constant tensor. Two are equal if their types and their bits are, so 0.0 differs from -0.0."""
 
     type: Tensor
     array: Array
@@ -98,7 +108,3 @@ class Dense:
 
 def dense(element: str, array: Array) -> Dense:
     return Dense(Tensor(array.shape, element), array)
-
-
-DotAxes = tuple[Ints, Ints, Ints, Ints]
-GatherAxes = tuple[Ints, Ints, Ints, Ints, Ints, int]

@@ -13,7 +13,7 @@ from eggfold.ir.analysis.speculation import is_speculatable
 from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Program, Type, Value, is_inside, substitute, walk
-from eggfold.tensor.work import ROLES, listed
+from eggfold.rules.language.attributes import field_of
 
 ATTRIBUTES = {"dot_dimension_numbers", "precision_config", "broadcast_dimensions", "permutation"}
 LAYOUTS = ("stablehlo.reshape", "stablehlo.broadcast_in_dim", "stablehlo.transpose")
@@ -158,7 +158,7 @@ class Scan:
 
     def product(self, op: Op, steps: Value) -> Value:
         side, (result,) = int(self.is_invariant(op.operands[0])), op.results
-        summed = [listed(str(op.attributes["dot_dimension_numbers"]), f"{role}_dimensions") for role in ROLES[1::2]]
+        summed = [list(axes) for axes in field_of(op, "dot_dimension_numbers")[2:]]
         left = [axis + 1 for axis in summed[side]]
         dimensions = f"lhs_contracting_dimensions = {left}, rhs_contracting_dimensions = {summed[1 - side]}"
         attributes = {**op.attributes, "dot_dimension_numbers": ir.Attribute.parse(f"#stablehlo.dot<{dimensions}>")}

@@ -4,6 +4,8 @@ The rule `tensor-evaluate` folds only small constants, as it must try every form
 were chosen. Left to XLA, one product of two 512 x 512 matrices would take seconds to compile.
 """
 
+from iree.compiler import ir
+
 from eggfold.engine.encode.constants import Literal
 from eggfold.extract.cost import CostModel
 from eggfold.extract.emit.placement import Placer
@@ -11,8 +13,11 @@ from eggfold.extract.fixed import Fixity, fixities
 from eggfold.extract.work import work_of_op
 from eggfold.ir.graphs import component_numbers
 from eggfold.ir.model import Op, inputs_of, substitute
+from eggfold.ir.schema import Constant
 from eggfold.ir.work import SLOW_TO_FOLD, elements_of
-from eggfold.tensor.types import MAX_ELEMENTS, Dense
+from eggfold.rules.language.attributes import field_of
+from eggfold.tensor.dense import read_dense, write_dense
+from eggfold.tensor.types import MAX_ELEMENTS, Dense, NoMatch, Tensor, type_value
 
 
 def precompute(placer: Placer, cost: CostModel) -> bool:
@@ -47,14 +52,26 @@ def sources(op: Op) -> list[Op]:
 
 
 def value_of(op: Op, values: dict[Op, Dense | None]) -> Dense | None:
-    from eggfold.rules.stablehlo.evaluation import evaluate_op  # NumPy is slow to import
+    """The constant that an op gives, from the `values` of the ops that it reads. None if it cannot be folded."""
+    from eggfold.tensor.fold import fold_any_size  # NumPy is slow to import
 
-    return evaluate_op(op, [values[each] for each in sources(op)])
+    result, role, fields = type_value(op.results[0].type), op.traits.role, op.traits.fields
+    if not (isinstance(result, Tensor) and result.kind):
+        return None
+    if isinstance(role, Constant):
+        attribute = op.attributes.get(role.value)
+        return read_dense(result, attribute) if isinstance(attribute, ir.DenseElementsAttr) else None
+    operands = [values[each] for each in sources(op)]
+    if not fields or len(operands) != len(op.operands):
+        return None
+    given = [*operands, *(field_of(op, name) for name in fields.data)]
+    try:
+        return None if None in given else fold_any_size(op.name, result, *given)
+    except NoMatch:
+        return None
 
 
 def insert_constant(dense: Dense, before: Op, placer: Placer) -> Op:
-    from eggfold.tensor.dense import write_dense
-
     constant = placer.builder.constant(Literal(before.results[0].type, write_dense(dense)), before, None)
     assert before.block
     constant.origins = before.origins

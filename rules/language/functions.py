@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from eggfold.rules.language.registry import function
-from eggfold.tensor.operations import operation
+from eggfold.tensor.operations import result_type
 from eggfold.tensor.types import FLOAT_FORMATS, Dense, Ints, Tensor, element_of
 
 Items = tuple[Any, ...]
@@ -194,12 +194,7 @@ def precision(type_: Tensor | str) -> int | None:
 @function
 def infer_as(stated: Tensor | str | None, op: str, *fields: Any) -> Tensor | None:
     """The type of a valid op on static tensors. The fields are its operands' types, then its attributes."""
-    meaning, types = operation(op), [each for each in (stated, *fields) if isinstance(each, Tensor)]
-    opaque = [each for each in (stated, *fields) if isinstance(each, str) and each.startswith(("tensor<", "tuple<"))]
-    if not meaning or opaque or not all(each.is_static for each in types):
-        return None
-    result = meaning.result(stated, *fields)
-    return result if stated in (None, result) else None
+    return result_type(op, stated, *fields)
 
 
 @function

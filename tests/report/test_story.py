@@ -8,8 +8,8 @@ from support import ROOT, read
 
 import eggfold.jax
 from eggfold.cli.main import run
-from eggfold.ir.notation import Phrase
-from eggfold.tensor.notation import phrase_of
+from eggfold.report.expressions import phrase_of
+from eggfold.tensor.notation import Phrase
 
 FACTOR = """(rewrite (stablehlo.add t (stablehlo.multiply t a b) (stablehlo.multiply t a c))
                      (stablehlo.multiply t a (stablehlo.add t b c)) :name "factor")"""

@@ -1,4 +1,7 @@
-"""What StableHLO's elementwise ops mean, in Z3's terms. It shares no code with the tensor folder."""
+"""What StableHLO's elementwise ops mean, as Z3 formulas.
+
+An op whose row names an `arith` op takes that op's formula. This file has the others, and every op on real numbers.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,17 @@ import numpy as np
 import z3
 
 from eggfold.rules.language.literals import float_bits, float_of
-from eggfold.rules.model import NEAREST, bit, constant, extreme, number_of, resize, to_integer, truncated_remainder
+from eggfold.rules.model import (
+    MODELLED,
+    NEAREST,
+    apply,
+    bit,
+    constant,
+    number_of,
+    resize,
+    to_integer,
+)
+from eggfold.tensor.elementwise import scalar_op
 from eggfold.tensor.types import FLOAT_FORMATS, element_of
 
 if TYPE_CHECKING:
@@ -39,7 +52,6 @@ ESTIMATES: Meanings = {  # Z3 has none of these, so it knows only that each is a
     "atan2": np.arctan2,
     "power": np.power,
 }
-RING: Meanings = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "negate": operator.neg}
 ORDERED: Meanings = {
     "maximum": lambda x, y: z3.If(x < y, y, x),
     "minimum": lambda x, y: z3.If(x < y, x, y),
@@ -47,29 +59,16 @@ ORDERED: Meanings = {
     "sign": lambda x: z3.If(x < 0, x - x - 1, z3.If(x > 0, x - x + 1, x)),
 }
 BITS: Meanings = {
-    **RING,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
+    "negate": operator.neg,
     "not": operator.invert,
     "popcnt": lambda x: sum(z3.LShR(x, place) & 1 for place in range(x.size())),
     "count_leading_zeros": lambda x: sum(z3.If(z3.LShR(x, k) == 0, x - x + 1, x - x) for k in range(x.size())),
 }
-SHIFTS: Meanings = {
-    "shift_left": operator.lshift,
-    "shift_right_arithmetic": operator.rshift,
-    "shift_right_logical": z3.LShR,
-}
 ROUNDING = {"floor": z3.RTN(), "ceil": z3.RTP(), "round_nearest_even": NEAREST, "round_nearest_afz": z3.RNA()}
 IEEE: Meanings = {
-    **RING,  # Z3's operators round to the nearest
-    "divide": operator.truediv,
-    "remainder": truncated_remainder,
     "abs": z3.fpAbs,
     "sqrt": lambda x: z3.fpSqrt(NEAREST, x),
     "sign": lambda x: z3.If(x < 0, z3.FPVal(-1, x.sort()), z3.If(x > 0, z3.FPVal(1, x.sort()), x)),
-    "maximum": lambda x, y: extreme(x, y, largest=True, ignores_nan=False).value,
-    "minimum": lambda x, y: extreme(x, y, largest=False, ignores_nan=False).value,
     "is_finite": lambda x: bit(z3.Not(z3.Or(z3.fpIsInf(x), z3.fpIsNaN(x)))),
 }
 
@@ -83,7 +82,10 @@ def truncated(x: Formula) -> Formula:
 
 
 REAL: Meanings = {
-    **RING,
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "negate": operator.neg,
     **ORDERED,
     "divide": operator.truediv,
     "remainder": lambda x, y: x - y * truncated(x / y),
@@ -190,18 +192,22 @@ def on_integers(op: str, element: str, *operands: Formula) -> Formula:
         return BITS[op](*operands)
     if op in ORDERED:
         return resize(ORDERED[op](*(comparable(each, element, "") for each in operands)), x.sort(), z3.ZeroExt)
-    chosen = unknown(f"{op} of {element}", x.sort(), *operands)
-    if op in SHIFTS:
-        return z3.If(z3.ULT(y, x.size()), SHIFTS[op](x, y), chosen)
-    if op == "power":
-        squares = [x]
-        while len(squares) < x.size():
-            squares.append(squares[-1] * squares[-1])
-        factors = (z3.If(z3.Extract(k, k, y) == 1, square, x - x + 1) for k, square in enumerate(squares))
-        return z3.If(z3.And(is_signed, y < 0), chosen, reduce(operator.mul, factors))
-    is_open = z3.Or(y == 0, z3.And(is_signed, x == 1 << x.size() - 1, y == -1))
-    divide, remainder = (operator.truediv, z3.SRem) if is_signed else (z3.UDiv, z3.URem)
-    return z3.If(is_open, chosen, (divide if op == "divide" else remainder)(x, y))
+    assert op == "power"
+    squares = [x]
+    while len(squares) < x.size():
+        squares.append(squares[-1] * squares[-1])
+    factors = (z3.If(z3.Extract(k, k, y) == 1, square, x - x + 1) for k, square in enumerate(squares))
+    chosen = unknown(f"power of {element}", x.sort(), *operands)
+    return z3.If(z3.And(is_signed, y < 0), chosen, reduce(operator.mul, factors))
+
+
+def like_arith(scalar: str, operands: Sequence[Formula]) -> Formula:
+    """Where the `arith` op is undefined or gives poison, StableHLO's gives a number that the back end chooses."""
+    sort = operands[0].sort()
+    value, *doubts = apply(scalar, sort, *operands)
+    if not (doubts := [each for each in doubts if each is not False]):
+        return value
+    return z3.If(z3.Or(doubts), unknown(scalar, sort, *operands), value)
 
 
 def is_estimated(term: Term, reals: bool) -> bool:
@@ -217,6 +223,8 @@ def formula(term: Term, operands: Sequence[Formula], reals: bool) -> Formula:
         return compare(operands[0], operands[1], source.element, *term.data)
     if op == "convert":
         return convert(operands[0], source.element, term.element, reals)
+    if (scalar := scalar_op(op, element_of(source.element).kind)) in MODELLED and not (reals and source.is_float):
+        return like_arith(scalar, operands)
     if not source.is_float:
         return on_integers(op, term.element, *operands)
     if is_estimated(term, reals):

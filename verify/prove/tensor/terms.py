@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eggfold.tensor.arithmetic import Arithmetic
 from eggfold.tensor.types import Array, Dense, element_of
 from eggfold.verify.prove.tensor.meaning import Number, compute, fitted, is_lossless
 
@@ -56,8 +57,8 @@ class NeedsValues(Exception):
         self.are_clamped_first = all(each.op in ("maximum", "minimum") for each in users)
 
 
-class Terms:
-    """An `Arithmetic`. With `reals`, floats are real numbers."""
+class Terms(Arithmetic):
+    """Computes on symbols. With `reals`, floats are taken to be real numbers."""
 
     def __init__(self, reals: bool) -> None:
         self.reals = reals

@@ -1,0 +1,89 @@
+"""The ops with no declared result type or evaluation.
+
+Rules can match one that has fields, and the cost model prices each. None is folded, and no rule about one is proved.
+"""
+
+from eggfold.ir.fields import Syntax
+from eggfold.ir.work import Work
+from eggfold.tensor.indexing import GATHER_AXES, UNSORTED
+from eggfold.tensor.operation import PURE, SPECULATABLE, Operation, OpView, fields, per_element
+
+SELF_CONTAINED = (*PURE, "self_contained")
+
+
+def no_work(op: OpView) -> Work:
+    """The op only holds values or hands them on. The ops in its regions are priced on their own."""
+    return Work(launches=0)
+
+
+def copying_work(op: OpView) -> Work:
+    """A kernel of its own that reads every operand and writes every result."""
+    return Work(0, op.bytes)
+
+
+def library_work(op: OpView) -> Work:
+    """The same traffic, in a call that a compiler leaves to run time even when its operands are constants."""
+    return Work(0, op.bytes, folds=False)
+
+
+OPERATIONS = [
+    Operation("chlo.constant", work=no_work),
+    Operation("chlo.erf", work=per_element(20)),
+    Operation("stablehlo.bitcast_convert", fields(1), SPECULATABLE),
+    Operation("stablehlo.broadcast", fields(1, broadcast_sizes="list"), SPECULATABLE),
+    Operation("stablehlo.case", work=no_work),
+    Operation("stablehlo.cholesky", fields(1, {"lower": "false"}, lower=None), PURE, work=library_work),
+    Operation("stablehlo.complex", fields(2), SPECULATABLE),
+    Operation("stablehlo.constant", work=no_work),
+    Operation("stablehlo.custom_call", work=library_work),
+    Operation(
+        "stablehlo.dynamic_broadcast_in_dim",
+        fields(
+            2,
+            {"known_expanding_dimensions": "", "known_nonexpanding_dimensions": ""},
+            broadcast_dimensions="list",
+            known_expanding_dimensions="list",
+            known_nonexpanding_dimensions="list",
+        ),
+    ),
+    Operation("stablehlo.dynamic_gather", fields(3, UNSORTED, dimension_numbers=GATHER_AXES, indices_are_sorted=None)),
+    Operation("stablehlo.dynamic_iota", fields(1, iota_dimension="integer")),
+    Operation("stablehlo.dynamic_pad", fields(5)),
+    Operation("stablehlo.dynamic_reshape", fields(2)),
+    Operation(
+        "stablehlo.fft",
+        fields(
+            1,
+            fft_length="list",
+            fft_type=Syntax(text="#stablehlo<fft_type {}>", words=["FFT", "IFFT", "RFFT", "IRFFT"]),
+        ),
+        SPECULATABLE,
+        work=library_work,
+    ),
+    Operation("stablehlo.get_dimension_size", fields(1, dimension="integer")),
+    Operation("stablehlo.get_tuple_element", fields(1, index="integer"), SPECULATABLE, work=no_work),
+    Operation("stablehlo.if", work=no_work),
+    Operation("stablehlo.imag", fields(1), SPECULATABLE),
+    Operation("stablehlo.optimization_barrier", work=lambda op: Work(launches=0, folds=False)),
+    Operation("stablehlo.real", fields(1), SPECULATABLE),
+    Operation("stablehlo.real_dynamic_slice", fields(4)),
+    Operation("stablehlo.reduce_precision", fields(1, exponent_bits="integer", mantissa_bits="integer"), SPECULATABLE),
+    Operation("stablehlo.return", traits=SPECULATABLE, work=no_work),
+    Operation("stablehlo.scatter", traits=SELF_CONTAINED, work=copying_work),
+    Operation("stablehlo.select_and_scatter", traits=SELF_CONTAINED, work=library_work),
+    Operation("stablehlo.sort", traits=SELF_CONTAINED, work=copying_work),
+    Operation(
+        "stablehlo.triangular_solve",
+        fields(
+            2,
+            left_side=None,
+            lower=None,
+            transpose_a=Syntax(text="#stablehlo<transpose {}>", words=["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"]),
+            unit_diagonal=None,
+        ),
+        PURE,
+        work=library_work,
+    ),
+    Operation("stablehlo.tuple", fields(None), SPECULATABLE, work=no_work),
+    Operation("stablehlo.while", work=no_work),
+]
