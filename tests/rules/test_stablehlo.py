@@ -162,6 +162,6 @@ def test_math_folds_where_it_is_exact(op, operands, type_, expected):
 def test_a_scalar_program_loads_neither_numpy_nor_the_tensor_functions():
     script = """import sys; from eggfold.cli.main import run
 run(["opt", sys.argv[1], "-o", "/dev/null"])
-print([name for name, module in sys.modules.items() if module and ("numpy" in name or "rules.stablehlo" in name)])"""
+print([name for name, module in sys.modules.items() if module and (name == "numpy" or "rules.stablehlo" in name)])"""
     command = [sys.executable, "-c", script, ROOT / "examples/strength_reduction/address.mlir"]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "[]\n"

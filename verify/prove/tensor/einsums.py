@@ -87,15 +87,16 @@ def window(t: Tensor, count: int, space: Space) -> Fields:
     return ((Tensor((), index), last) for index in indices(space) for last in space.pick(range(space.bound.sizes[-1])))
 
 
-def count_(t: Tensor, count: int, space: Space) -> Fields:
+def iota(t: Tensor, count: int, space: Space) -> Fields:
     return ((spec([(i,)], range(len(cut)), cut),) for cut in cuts(t, space) for i in space.pick(range(len(cut))))
 
 
-def hot(t: Tensor, count: int, space: Space) -> Fields:
+def one_hot(t: Tensor, count: int, space: Space) -> Fields:
     for shape, index in product(space.pick([t.shape[:1], ()]), indices(space)):
         yield (Tensor(shape, index),)
 
 
 SOURCES: dict[str, Callable[[Tensor, int, Space], Fields]] = {
-    each.__name__.rstrip("_").title(): each for each in (einsum, scaled, arrange, take, range_, window, count_, hot)
+    each.__name__.title().replace("_", ""): each
+    for each in (einsum, scaled, arrange, take, range_, window, iota, one_hot)
 } | dict.fromkeys(("Flat", "Shaped", "Built"), reshape)
