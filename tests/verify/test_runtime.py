@@ -15,13 +15,15 @@ pytest.importorskip("iree.runtime")
 
 ROOT = Path(__file__).parents[2]
 CORPUS = SHARED / "corpus"
+# The interpreter does not know `flow`, so this goes to the runtime.
 ACCUMULATOR = """
 util.global private mutable @total = dense<0.0> : tensor<4xf32>
 util.func public @add(%x: tensor<4xf32>) -> tensor<4xf32> {
   %old = util.global.load @total : tensor<4xf32>
   %new = arith.addf %old, %x : tensor<4xf32>
   util.global.store %new, @total : tensor<4xf32>
-  util.return %new : tensor<4xf32>
+  %copy = flow.tensor.clone %new : tensor<4xf32>
+  util.return %copy : tensor<4xf32>
 }
 """
 

@@ -9,7 +9,7 @@ from eggfold.verify.interpret.layout import ARRAY, from_bytes, is_aggregate, siz
 from eggfold.verify.interpret.machine import arbitrary, digest
 from eggfold.verify.interpret.scalars import is_scalar, literal
 from eggfold.verify.interpret.tensors import Tensor, from_raw, from_text, tensor_parts
-from eggfold.verify.interpret.values import POINTER, POISON, Datum, Token, Unsupported
+from eggfold.verify.interpret.values import POINTER, POISON, Datum, Token, Unsupported, vector_parts
 
 ALIGNMENT_BYTES = 4  # with which a blob starts
 
@@ -79,6 +79,8 @@ def constant_value(attribute: ir.Attribute | str, type_: str) -> Datum:
         return literal(text, type_)
     if is_aggregate(type_):
         return aggregate(attribute, type_)
+    if (parts := vector_parts(type_)) and is_scalar(parts[1]):
+        return elements(attribute, parts[1])
     if type_.startswith(("memref", POINTER)):
         raise Unsupported(f"a constant of type {type_}")
     if tensor_parts(type_):

@@ -58,7 +58,8 @@ def exit_of(op: Op) -> Exit:
         return unreachable
     if not isinstance(role, schema.Branch):
         ends_function = op.parent is not None and isinstance(op.parent.traits.role, schema.Function)
-        if edges or op.regions or op.results or (ends_function and not isinstance(role, schema.Return)):
+        has_regions = op.regions and op.name not in ("scf.reduce", "scf.forall.in_parallel")  # their loops run these
+        if edges or has_regions or op.results or (ends_function and not isinstance(role, schema.Return)):
             raise Unsupported(op=op)
         return None
     if role.on == "nothing":

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from eggfold.ir import schema
 from eggfold.ir.model import Block, Op, Program, walk
-from eggfold.verify.interpret import calls, control, memory, opaque, pointers, symbols
+from eggfold.verify.interpret import calls, control, elementwise, memory, opaque, ops, pointers, symbols
 from eggfold.verify.interpret.arithmetic import ROUNDED, Arithmetic
 from eggfold.verify.interpret.constants import constant_value
 from eggfold.verify.interpret.control import bind
@@ -28,7 +28,7 @@ from eggfold.verify.interpret.machine import (
 )
 from eggfold.verify.interpret.promises import attributes_of
 from eggfold.verify.interpret.remarks import noting, remarks_on, worded
-from eggfold.verify.interpret.scalars import Scalar, scalar_op
+from eggfold.verify.interpret.scalars import scalar_op
 from eggfold.verify.interpret.stablehlo import operation, steps
 from eggfold.verify.interpret.values import NULL, POISON, Aborted, Buffer, Datum, Pointer, Unsupported, modelling
 
@@ -47,7 +47,7 @@ class Interpreter:
         self.functions: dict[str, Code] = {}
         self.initializers: list[Callee] = []
         self.constants: list[Datum] = []
-        self.has_tensors = False  # whether it computes any
+        self.has_tensors = False  # whether it works on any, or on vectors, views or affine loops
         self.undeclared: dict[str, Buffer] = {}  # the outside's globals that this module does not name
         with program.inside():
             with modelling(program.root, program.name):
@@ -142,11 +142,14 @@ class Interpreter:
                 self.has_tensors = True
                 return noting(op, remarks_on(op, operation.MODELLED), step)
             if step := control.structured(op, self.region) if op.regions else self.by_role(op) or self.by_name(op):
-                remarks = remarks_on(op)
+                remarks = remarks_on(op, ["alignment"] * (op.name in ("memref.alloc", "memref.alloca")))
                 if not isinstance(op.traits.role, schema.Call):  # an intrinsic has attributes on its operands too
                     entries = enumerate([*attributes_of(op, "arg_attrs"), *attributes_of(op, "res_attrs")])
                     remarks |= {f"{word} on value {at}": "unit" for at, entry in entries for word in worded(entry)}
                 return noting(op, remarks, step)
+            if step := ops.step_for(op, self):
+                self.has_tensors = True
+                return noting(op, remarks_on(op, ops.MODELLED), step)
             registered = self.program.module.context.is_registered_operation(op.name)
             return opaque.unknown_op(op, self.symbols, self.globals, registered=registered)
 
@@ -173,7 +176,7 @@ class Interpreter:
 
     def by_name(self, op: Op) -> Step | None:
         if scalar := scalar_op(op.name, op.attributes, types_of(op.operands), types_of(op.results)):
-            return scalar_step(op, scalar)
+            return elementwise.scalar_step(op, scalar)
         if compile_op := memory.OPS.get(op.name) or pointers.OPS.get(op.name):
             return compile_op(op)
         match op.name:
@@ -230,25 +233,3 @@ class Interpreter:
 def abort_unless(machine: Machine, condition: Datum = 0) -> None:
     if not defined(condition, "an assertion"):
         raise Aborted
-
-
-def scalar_step(op: Op, scalar: Scalar) -> Step:
-    apply, is_open, result = scalar.apply, scalar.is_open, op.results[0]
-
-    def general(machine: Machine, frame: Frame) -> None:
-        operands = [frame[operand] for operand in op.operands]
-        if is_open and not (scalar.rounds and machine.arithmetic.is_real) and is_open(*operands):
-            machine.choices[op.name, result.type.text, repr(operands)] = op
-        value = apply(*operands)
-        if scalar.rounds and value is not POISON:
-            value = machine.arithmetic.scalar(value, result.type.text, operands)
-        frame.update(zip(op.results, value if len(op.results) > 1 else (value,), strict=True))
-
-    if is_open or scalar.rounds or len(op.results) > 1 or len(op.operands) != 2:
-        return general
-    left, right = op.operands
-
-    def binary(machine: Machine, frame: Frame) -> None:
-        frame[result] = apply(frame[left], frame[right])
-
-    return binary

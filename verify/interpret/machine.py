@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from eggfold.ir.model import Op, Value
+from eggfold.ir.model import Block, Op, Value
 from eggfold.verify.interpret.arithmetic import ROUNDED, Arithmetic
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.layout import is_aggregate, is_pointer, layout, to_bytes
@@ -22,16 +22,21 @@ from eggfold.verify.interpret.values import (
     Token,
     Undefined,
     Unsupported,
+    View,
     integer_width,
+    laid_out,
     memref_parts,
+    vector_parts,
 )
 
 FOREIGN_BYTES = 64  # behind a pointer that comes from outside
 FOREIGN_EXTENT = 4  # of a dynamic dimension that comes from outside
 
 
-class Frame(dict[Value, Datum]):
-    def __missing__(self, value: Value) -> Datum:
+class Frame(dict[Value | Block, Datum]):
+    """The value of each name and, under the body of a `linalg` op, the point that it is at."""
+
+    def __missing__(self, value: Value | Block) -> Datum:
         raise Undefined("a value is used where it is not defined")
 
 
@@ -64,6 +69,23 @@ class Guard:
 
 
 @dataclass(eq=False, slots=True)
+class ParallelLoop:
+    """One run of a loop whose iterations may go in any order. A data race among them is undefined."""
+
+    iteration: int = 0
+    first: dict[tuple[Buffer, int, bool], int] = field(default_factory=dict)  # to read a cell, or to write it
+
+    def access(self, buffer: Buffer, positions: Iterable[int], *, writing: bool) -> None:
+        now = self.iteration
+        for at in positions:
+            self.first.setdefault((buffer, at, writing), now)
+            if self.first.get((buffer, at, True), now) != now or (
+                writing and self.first.get((buffer, at, False), now) != now
+            ):
+                raise Undefined("a data race in a parallel loop")
+
+
+@dataclass(eq=False, slots=True)
 class Machine:
     world: int  # seeds all that comes from outside; an odd world also overwrites the memory that it can reach
     arithmetic: Arithmetic = ROUNDED
@@ -76,6 +98,7 @@ class Machine:
     choices: dict[tuple[Hashable, ...], Op] = field(default_factory=dict)
     remarks: dict[tuple[str, Hashable], Op] = field(default_factory=dict)  # see remarks.py
     guards: list[Guard] = field(default_factory=list)
+    parallel: list[ParallelLoop] = field(default_factory=list)  # those that are running
     identities: dict[Buffer | Token | Code, int] = field(default_factory=dict)
 
     @property
@@ -94,6 +117,8 @@ class Machine:
                 self.exposed[value] = f"buffer {self.identify(value)}"
             address = Address(self.exposed.get(value, "a constant"), value not in self.exposed)
             return POISON if value.freed else (address, self.contents(value, escapes=True, inside=inside))
+        if isinstance(value, View):
+            return self.through(value, escapes=escapes, inside=inside)
         if isinstance(value, Pointer):
             target = self.view(value.buffer, escapes=escapes, inside=inside)
             return ("pointer", value.offset, target) if value.buffer else f"null + {value.offset}".removesuffix(" + 0")
@@ -108,19 +133,32 @@ class Machine:
             return Address(f"function {self.identify(value)}" if numbered else f"@{value.name}", value.mergeable, value)
         return value
 
-    def contents(self, buffer: Buffer, *, escapes: bool, inside: tuple[Buffer, ...] = ()) -> Datum:
+    def through(self, view: View, *, escapes: bool, inside: tuple[Buffer, ...]) -> Datum:
+        """A view of a whole buffer, in order, looks like a buffer of its shape."""
+        buffer, positions = view.buffer, view.positions()
+        whole = self.view(buffer, escapes=escapes, inside=inside)
+        if whole is POISON or not all(0 <= at < len(buffer.cells) for at in positions):
+            return POISON
+        shown = Buffer(buffer.element, view.shape, [buffer.cells[at] for at in positions])
+        contents = self.contents(shown, escapes=escapes, inside=inside)
+        if not escapes:
+            return contents
+        is_whole = positions == list(range(len(buffer.cells)))
+        return whole[0] if is_whole else replace(whole[0], label=f"{whole[0]} at {positions}"), contents
+
+    def contents(self, buffer: Buffer, *, escapes: bool, inside: tuple[Buffer, ...] = (), flat: bool = False) -> Datum:
         inside = (*inside, buffer)
         cells = [
             cell if type(cell) is int else self.view(cell, escapes=escapes, inside=inside) for cell in buffer.cells
         ]
-        return POISON if buffer.freed else (buffer.shape, cells) if len(buffer.shape) > 1 else cells
+        return POISON if buffer.freed else (buffer.shape, cells) if len(buffer.shape) > 1 and not flat else cells
 
     def identify(self, thing: Buffer | Token | Code) -> int:
         """Numbered as the outside first sees them, so that an unused allocation may go."""
         return self.identities.setdefault(thing, len(self.identities))
 
     def memory(self) -> dict[str, Datum]:
-        return {label: self.contents(buffer, escapes=True) for buffer, label in list(self.exposed.items())}
+        return {label: self.contents(buffer, escapes=True, flat=True) for buffer, label in list(self.exposed.items())}
 
     def overwrite(self, seed: int, only: Sequence[Datum] | None = None) -> None:
         """In an odd world, the outside writes to all that it can reach."""
@@ -135,7 +173,7 @@ class Machine:
         self.trace.append((label, seen, self.memory() if sees_all else {}))
         # The trace holds the operands already. Leaving them out of the seed lets poison among them be refined.
         seed = digest(self.world, label, len(self.trace))
-        passed = [operand.buffer if isinstance(operand, Pointer) else operand for operand in operands]
+        passed = [operand.buffer if isinstance(operand, Pointer | View) else operand for operand in operands]
         self.overwrite(seed, None if sees_all else passed)
         return seed
 
@@ -153,7 +191,9 @@ def arbitrary(type_: str, seed: int, *, unique: bool = False) -> Datum:
         return FORMATS[type_].round(rest % 9 - 2.0 if small else (rest % 200_001 - 100_000) / 997)
     if parts := memref_parts(type_):
         shape = tuple(FOREIGN_EXTENT if size < 0 else size for size in parts[0])
-        return scramble(Buffer(parts[1], shape, [0] * math.prod(shape)), seed)
+        return laid_out(scramble(Buffer(parts[1], shape, [0] * math.prod(shape)), seed), type_, seed % 3)
+    if parts := vector_parts(type_):
+        return [arbitrary(parts[1], digest(seed, lane)) for lane in range(math.prod(parts[0]))]
     if tensor := tensor_parts(type_):
         return seeded(tuple(FOREIGN_EXTENT if size < 0 else size for size in tensor[0]), tensor[1], seed)
     if is_pointer(type_):

@@ -10,7 +10,7 @@ from eggfold.verify.interpret.constants import spelt
 from eggfold.verify.interpret.machine import Callee, Frame, Machine, Step, arbitrary, digest, types_of
 from eggfold.verify.interpret.remarks import noting
 from eggfold.verify.interpret.symbols import is_private
-from eggfold.verify.interpret.values import POINTER, POISON, Buffer, Datum, Pointer, Unsupported, holds_poison
+from eggfold.verify.interpret.values import POINTER, POISON, Buffer, Datum, Pointer, Unsupported, View, holds_poison
 
 SYMBOL = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.\-]+))|"(?:[^"\\]|\\.)*"')
 IREE_DIALECTS = frozenset(("flow", "stream", "hal"))
@@ -19,7 +19,7 @@ ADDRESSES = ("memref", POINTER, "!util.ptr")
 
 def address_of(machine: Machine, value: Datum) -> Datum:
     """A name for where a value points, without a look at what is there."""
-    buffer = value.buffer if isinstance(value, Pointer) else value
+    buffer = value.buffer if isinstance(value, Pointer | View) else value
     if not isinstance(buffer, Buffer):
         return value
     return f"{machine.exposed.get(buffer, len(buffer.cells))} + {getattr(value, 'offset', 0)}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -64,6 +65,8 @@ def element_of(name: str) -> Element | None:
         return Element(name, "f", ml_dtypes.finfo(FLOATS[name]).bits, FLOATS[name])
     if found := re.fullmatch(r"complex<f(32|64)>", name):
         return Element(name, "c", 2 * int(found[1]), np.dtype(f"complex{2 * int(found[1])}"))
+    if name == "index":
+        return Element(name, "i", 64, np.int64)
     if name == "i1":
         return Element(name, "b", 1, np.bool_)
     if found := re.fullmatch(r"(u?)i(2|4|8|16|32|64)", name):
@@ -85,6 +88,7 @@ def tensor_parts(type_: str) -> tuple[tuple[int, ...], Element] | None:
 class Tensor:
     element: Element
     array: Array  # never changed
+    poison: Array | None = None  # which elements are, if any
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -94,14 +98,19 @@ class Tensor:
         return self
 
     def __eq__(self, other: object) -> bool:
+        """Whether `other` may be seen in its place, which goes one way if either holds poison."""
         return isinstance(other, Tensor) and self.shape == other.shape and not self.unlike(other).any()
 
     def __repr__(self) -> str:
         if 0 < self.array.size <= SHOWN_ELEMENTS:
-            return self.show(self.array.tolist())
+            shown = self.array if self.poison is None else np.where(self.poison, "poison", self.array.astype(object))
+            return self.show(shown.tolist())
         canonical = np.where(self.array == self.array, self.array, math.nan) if self.element.is_inexact else self.array
         contents = hashlib.blake2b(self.element.wide(canonical).tobytes(), digest_size=4).hexdigest()
         return f"<{'x'.join([*map(str, self.shape), self.element.name])} {contents}>"
+
+    def show_at(self, index: Sequence[int]) -> str:
+        return "poison" if self.poison is not None and self.poison[*index] else self.show(self.array.item(*index))
 
     def show(self, value: Any) -> str:
         """An element, with no more digits than its type needs, or nested lists of them."""
@@ -111,11 +120,14 @@ class Tensor:
         return str(np.float32(value) if is_single else value).lower()
 
     def unlike(self, other: Tensor) -> Array:
-        """Where the elements differ. The two zeros do, and NaNs do not."""
+        """Where the elements differ. The two zeros do, and NaNs do not. Where this one is poison, any will do."""
         ours, theirs = self.array, other.array
         if self.element.kind == "c":
-            return unlike(ours.real, theirs.real) | unlike(ours.imag, theirs.imag)
-        return unlike(ours, theirs)
+            found = unlike(ours.real, theirs.real) | unlike(ours.imag, theirs.imag)
+        else:
+            found = unlike(ours, theirs)
+        found = found if other.poison is None else found | other.poison
+        return found if self.poison is None else found & ~self.poison
 
 
 def unlike(one: Array, other: Array) -> Array:

@@ -76,6 +76,8 @@ def computation(op: Op, kernel: Kernel, body: Region) -> Step:
         operands = [frame[operand] for operand in op.operands]
         if any(each is POISON for each in operands):
             return bind(frame, op.results, [POISON] * len(op.results))
+        if any(getattr(each, "poison", None) is not None for each in operands):
+            raise Unsupported("a tensor of which only some elements are set", op)
         operation = Operation(
             name, attributes, *types[0], machine.arithmetic, lambda cells: body(machine, frame, cells), is_sum
         )
