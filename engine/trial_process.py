@@ -22,6 +22,8 @@ SHARE = 1 / 4  # of the time that is left, for one step: it is taken twice, and 
 
 
 class Trial(NamedTuple):
+    """One request to the child: the changes that it has not yet seen, the step to try, and its limits."""
+
     backlog: list[Change]
     command: str
     seconds: float
@@ -29,15 +31,17 @@ class Trial(NamedTuple):
 
 
 class TrialProcess:
+    """The parent's handle on the child, which is started when it is first needed."""
+
     def __init__(self) -> None:
         self.journal: list[Change] = []  # all that the real e-graph was told
         self.process: subprocess.Popen[bytes] | None = None
         self.told = 0
 
     def attempt(self, command: str, deadline: float, memory: int) -> dict[str, int]:
-        """The size of each table after the command. Raises TimeoutError or MemoryError.
+        """Runs the command on the copy, and gives the size of each table after it. Raises TimeoutError or MemoryError.
 
-        The caller then either runs it too, or calls `stop`.
+        The caller must then either run it on the real e-graph too, or call `stop`.
         """
         self.process = self.process or subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -71,7 +75,7 @@ class TrialProcess:
 
 
 def alarm(seconds: float) -> None:
-    """Its signal ends the process even in the middle of a step, and even if the parent is gone."""
+    """Ends this process after so long, even in the middle of a step, and even if the parent is gone."""
     signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-3), LONGEST_ALARM))
 
 

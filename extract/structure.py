@@ -27,7 +27,7 @@ class Alternative(NamedTuple):
 
 
 class Structure:
-    """For each key with such a choice, the way that is written and then the edit, if one is offered."""
+    """For each key with such a choice, its alternatives: first as the program has it, then any edit."""
 
     def __init__(self, classes: Classes, cost: CostModel, frequencies: Frequencies, *, moves_stores: bool) -> None:
         self.classes, self.cost, self.frequencies, self.builder = classes, cost, frequencies, Builder(classes)
@@ -114,7 +114,7 @@ class Structure:
             return
         if not (literal or (file.result if value.op else file.argument)):
             self.alternatives[key] = [written]
-        elif rebuilt.price > written.price:  # or else the extractor would drop the written way at once
+        elif rebuilt.price > written.price:  # or else the extractor would drop the written one at once
             self.alternatives[key] = [written._replace(price=written.price + NUDGE * bool(literal)), rebuilt]
         else:
             return

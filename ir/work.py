@@ -1,4 +1,4 @@
-"""The measures of what running an op takes."""
+"""The measures of what running an op takes, from which a cost model estimates its time."""
 
 import math
 from typing import NamedTuple
@@ -7,14 +7,14 @@ from eggfold.ir.model import Op, Type
 
 DYNAMIC_SIZE = 16  # what a `?` counts as
 MOST_ELEMENTS = 1 << 62
-SLOW_TO_FOLD = 1 << 22  # flops, for which XLA's constant folder takes a tenth of a second
+SLOW_TO_FOLD = 1 << 22  # XLA's constant folder takes a tenth of a second over this many flops
 
 
 class Work(NamedTuple):
     flops: int = 0
     bytes: int = 0  # read and written
     strided_bytes: int = 0  # moved against their order in memory, as by a transpose
-    launches: int = 1
+    launches: int = 1  # of kernels
     fuses: bool = False  # a compiler makes one loop of it and its neighbours
     multiplies: int | None = None  # of a product or a convolution
     reduces: bool = False  # it computes the elementwise ops behind its operands as it reads them
@@ -22,6 +22,7 @@ class Work(NamedTuple):
 
 
 def sizes(type_: Type) -> list[int]:
+    """The shape of a type, with a guess for each dynamic size."""
     return [DYNAMIC_SIZE if size < 0 else size for size in type_.shape]
 
 

@@ -1,6 +1,7 @@
-"""An einsum's indices, which stand for every layout at once.
+"""The subscripts of an einsum, such as `ij,jk->ik`, and the ways to combine two such specs.
 
-Each tensor is read as its elements in row order, cut into the sizes of its indices. So a reshape changes no spec.
+Indices are numbers here, and a *group* is the indices of one tensor, in order. A tensor is read as a flat list of
+elements in row-major order, which its group cuts up by the sizes of its indices. So a reshape changes no spec.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,22 +12,25 @@ from typing import NamedTuple
 from eggfold.tensor.types import Ints, NoMatch, Tensor
 
 OUT = -1  # the position of the result among a spec's groups
-FIRST = 1  # of a product's operands; the second is -1
+FIRST = 1  # `Mode.mask` for a product's first operand; its negation is for the second
 
 
 class Mode(NamedTuple):
-    """How a product is summed, as its op said."""
+    """What a product must keep of the op that it came from."""
 
-    precision: str = ""  # empty if it was no `dot_general`, and so has the full precision of its type
+    precision: str = ""  # a `dot_general`'s `precision_config`; empty for other ops, which have full precision
     accumulator: str = ""  # the result's element type, if it is not the operands'
-    mask: int = 0  # the operand that was the condition of a select, if one was
+    mask: int = 0  # if the product stands for a `select`, which operand was the condition; otherwise 0
 
 
 PLAIN = Mode()
 
 
 class Spec(NamedTuple):
-    """An index that is not in `out` is summed, one only in `out` is broadcast, and one that repeats is a diagonal."""
+    """The group of each operand, that of the result, and the size of each index.
+
+    An index that is not in `out` is summed, one only in `out` is broadcast, and one that repeats is a diagonal.
+    """
 
     ins: tuple[Ints, ...]
     out: Ints
@@ -43,20 +47,22 @@ class Spec(NamedTuple):
 
     @property
     def is_view(self) -> bool:
+        """Whether the result is its one operand, with the elements in the same order."""
         return self.ins == (self.out,)
 
     @property
     def contracts(self) -> bool:
+        """Whether it sums over an index that both operands have."""
         return len(self.ins) == 2 and any(index in self.ins[0] and index in self.ins[1] for index in self.summed)
 
     @property
     def is_matmul(self) -> bool:
-        """It uses an element more than once, which a product of rows with rows does not."""
+        """Whether it contracts and uses some element more than once, unlike the row-wise product `ij,ij->i`."""
         return self.contracts and set(self.ins[0]) != set(self.ins[1])
 
     @property
     def is_tight(self) -> bool:
-        """No diagonal, and no index that only one tensor has."""
+        """Whether it has no diagonal, and each index is in at least two of its tensors."""
         every = list(chain(*self.groups))
         return all(map(is_distinct, self.ins)) and all(every.count(index) > 1 for index in every)
 
@@ -64,13 +70,14 @@ class Spec(NamedTuple):
         return tuple([self.sizes[index] for index in indices])
 
     def volume(self, indices: Iterable[int]) -> int:
+        """How many elements a tensor with these indices has."""
         return prod(self.shape(indices))
 
     def type(self, indices: Iterable[int], like: Tensor) -> Tensor:
         return Tensor(self.shape(indices), like.element)
 
     def of(self, ins: Sequence[Sequence[int]], out: Sequence[int], mode: Mode = PLAIN) -> "Spec":
-        """Another spec on these indices."""
+        """Another spec, in canonical form, whose indices have the sizes that they have in this one."""
         return spec(ins, out, self.sizes, mode)
 
     def resized(self, index: int, size: int) -> "Spec":
@@ -78,6 +85,7 @@ class Spec(NamedTuple):
 
 
 def distinct(*groups: Iterable[int]) -> Ints:
+    """The indices of the groups, each once, in order of first appearance."""
     return tuple(dict.fromkeys(chain(*groups)))
 
 
@@ -86,10 +94,12 @@ def is_distinct(group: Sequence[int]) -> bool:
 
 
 def inside(group: Iterable[int], others: Ints) -> Ints:
+    """The indices of `group` that are among `others`, in the order of `group`."""
     return tuple([index for index in group if index in others])
 
 
 def outside(group: Iterable[int], others: Ints) -> Ints:
+    """The indices of `group` that are not among `others`, in the order of `group`."""
     return tuple([index for index in group if index not in others])
 
 
@@ -102,16 +112,19 @@ def replaced(group: Ints, old: int, new: Ints) -> Ints:
 
 
 def require(condition: object) -> None:
-    """Otherwise the rule that called does not match."""
+    """Unless the condition holds, the rule that called this function does not match."""
     if not condition:
         raise NoMatch
 
 
 def spec(ins: Sequence[Sequence[int]], out: Sequence[int], sizes: Sequence[int], mode: Mode = PLAIN) -> Spec:
-    """The one spelling: no index of size 1, no two that are always neighbours, and numbered as they appear."""
+    """Builds a spec in canonical form, so that equal einsums are one node of the e-graph.
+
+    Indices of size 1 are dropped, two that always stand side by side become one, and all are numbered as they appear.
+    """
     require(min(sizes, default=1) > 0)
     groups = [[index for index in group if sizes[index] > 1] for group in (*ins, out)]
-    after: dict[int, int] = {}  # what always follows an index, or -1
+    after: dict[int, int] = {}  # for each index, the one that always follows it, or -1
     before: dict[int, int] = {}
     for group in groups:
         for first, second in pairwise((-1, *group, -1)):
@@ -131,27 +144,33 @@ def spec(ins: Sequence[Sequence[int]], out: Sequence[int], sizes: Sequence[int],
 
 
 def parts(*sizes: int) -> Spec:
-    """A tensor of these sizes, with each as an operand of its own: a way to ask `align` where they end up."""
+    """A spec whose result has axes of these sizes, and which has one operand for each axis.
+
+    It computes nothing. After `align` with another spec, its operands show which indices each axis is made of.
+    """
     require(min(sizes, default=1) > 0)
     ins = tuple((index,) if size > 1 else () for index, size in enumerate(sizes))
     return Spec(ins, distinct(*ins), sizes)
 
 
 def identify(groups: list[Ints], sizes: Ints, first: int, second: int) -> tuple[list[Ints], Ints]:
-    """Makes two groups the same, by splitting and renaming indices in all of them."""
+    """Splits and renames indices in all groups, until the groups at the positions `first` and `second` are equal."""
     while groups[first] != groups[second]:
         differing = [pair for pair in zip(groups[first], groups[second], strict=False) if pair[0] != pair[1]]
         require(differing)
         small, large = sorted(differing[0], key=sizes.__getitem__)
         rest, remainder = divmod(sizes[large], sizes[small])
-        require(not remainder)  # as with 6 x 4 and 4 x 6
+        require(not remainder)  # a 6 x 4 tensor reshaped to 4 x 6 has no common split
         groups = [replaced(group, large, (small, len(sizes)) if rest > 1 else (small,)) for group in groups]
         sizes += (rest,)
     return groups, sizes
 
 
 def align(s: Spec, t: Spec, *pairs: tuple[int, int]) -> tuple[Spec, Spec]:
-    """Both on common indices, so that each pair of their groups is the same. By default `t` is `s`'s first operand."""
+    """Rewrites two specs on common indices, so that groups which describe the same tensor are equal.
+
+    Each pair is the position of a group in `s` and of one in `t`. By default, `t`'s result is `s`'s first operand.
+    """
     count, shift = len(s.groups), len(s.sizes)
     groups, sizes = [*s.groups, *(tuple([index + shift for index in group]) for group in t.groups)], s.sizes + t.sizes
     for own, other in pairs or ((0, OUT),):
@@ -163,7 +182,7 @@ def align(s: Spec, t: Spec, *pairs: tuple[int, int]) -> tuple[Spec, Spec]:
 
 
 def fitted(s: Spec, result: Tensor) -> Spec:
-    """With its indices split as its result's dimensions are, if they can be, which spares a reshape."""
+    """Splits the indices of `s` to match the axes of `result` where it can, so that the result needs no reshape."""
     try:
         return align(s, parts(*result.shape), (OUT, OUT))[0]
     except NoMatch:
@@ -171,14 +190,17 @@ def fitted(s: Spec, result: Tensor) -> Spec:
 
 
 def product_order(s: Spec, a: Ints, b: Ints, kept: Ints) -> Ints:
-    """The one order for a product's indices, whichever operand comes first, so that no transpose of it is searched."""
+    """The order in which the product of the groups `a` and `b` gives the indices `kept`.
+
+    It is the same whichever operand comes first, so the search never holds both a product and its transpose.
+    """
 
     def candidate(left: Ints, right: Ints) -> tuple[tuple[object, ...], Ints]:
         every, summed = inside(distinct(left, right), kept), outside(inside(left, right), kept)
         batch = inside(inside(every, left), right)
         order = every if not summed and set(right) <= set(left) else batch + outside(every, batch)
         is_straight = bool(summed) and left[-1] in summed, bool(summed) and right[-1] not in summed
-        size = -s.volume(left) if summed and not is_straight[0] else s.volume(left)  # then it is the one transposed
+        size = -s.volume(left) if summed and not is_straight[0] else s.volume(left)  # transpose the smaller one
         return (is_straight, size, s.of((left, right), order)), order
 
     return max(candidate(a, b), candidate(b, a), key=lambda each: each[0])[1]

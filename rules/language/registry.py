@@ -1,4 +1,4 @@
-"""The Python functions that rules call. Libraries are imported on first need."""
+"""The Python functions that rules call. Each folder's `functions.py` is imported when a rule first needs one."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
@@ -18,7 +18,7 @@ def name_of(function: Function) -> str:
 
 
 def function(registered: Registered) -> Registered:
-    """Rules call it by its name, with dashes for underscores."""
+    """Registers a function. Rules call it by its name, with dashes for underscores."""
     assert name_of(registered) not in FUNCTIONS, f"two functions are named '{name_of(registered)}'"
     FUNCTIONS[name_of(registered)] = registered
     return registered
@@ -31,12 +31,12 @@ def import_libraries() -> None:
 
 
 def is_on_tensors(op: str) -> bool:
-    """Whether it is of a reference dialect of tensors."""
+    """Whether the op is of StableHLO or of its companion CHLO, the reference dialects for tensors."""
     return op.startswith(("stablehlo.", "chlo."))
 
 
 class Functions(Mapping[str, Function]):
-    """Ours, and a user's own under names that only a user's rules have."""
+    """The built-in functions and a user's own. The user's names get a suffix, so that the two cannot clash."""
 
     def __init__(self, own: Iterable[Function] = ()) -> None:
         self.own = {name_of(each) + OWN: each for each in own}

@@ -1,4 +1,4 @@
-"""Constant tensors, for rules to test and to make."""
+"""The functions with which rules test constant tensors, make them, and fold ops on them."""
 
 import math
 from typing import Any

@@ -34,9 +34,9 @@ def passes_through(source: Tensor, middle: Tensor, target: Tensor) -> bool:
 
 
 @function
-def keeps_order(type_: Tensor, places: Ints) -> bool:
-    """The axes that are longer than 1 have ascending places."""
-    long = [place for place, size in zip(places, type_.shape, strict=True) if size != 1]
+def keeps_order(type_: Tensor, targets: Ints) -> bool:
+    """Whether the axes that are longer than 1 stay in order when each goes to its target."""
+    long = [target for target, size in zip(targets, type_.shape, strict=True) if size != 1]
     return long == sorted(long)
 
 
@@ -47,20 +47,20 @@ def counterpart(axis: int, before: Tensor, after: Tensor) -> int | None:
     return next(found, None) if before.size else None
 
 
-def ascending_axes(x: Tensor, places: list[int | None], rank: int) -> Ints | None:
-    """An axis of size 1 can go to any place that is free."""
+def ascending_axes(x: Tensor, targets: list[int | None], rank: int) -> Ints | None:
+    """An axis of size 1 can go to any axis of the result that is free."""
     axes = [-1]
-    for size, place in zip(x.shape, places, strict=True):
-        if (place := axes[-1] + 1 if size == 1 else place) is None or not axes[-1] < place < rank:
+    for size, target in zip(x.shape, targets, strict=True):
+        if (target := axes[-1] + 1 if size == 1 else target) is None or not axes[-1] < target < rank:
             return None
-        axes.append(place)
+        axes.append(target)
     return tuple(axes[1:])
 
 
 @function
 def axes_before_reshape(x: Tensor, reshaped: Tensor, axes: Ints, result: Tensor) -> Ints | None:
-    places = (counterpart(axis, x, reshaped) for axis in range(x.rank))
-    return ascending_axes(x, [None if place is None else axes[place] for place in places], result.rank)
+    targets = (counterpart(axis, x, reshaped) for axis in range(x.rank))
+    return ascending_axes(x, [None if target is None else axes[target] for target in targets], result.rank)
 
 
 @function
@@ -95,8 +95,8 @@ def side_by_side(starts: tuple[Ints, ...], ends: tuple[Ints, ...], axis: int) ->
 
 
 @function
-def scattered(items: Ints, places: Ints, length: int) -> Ints | None:
-    """A list with these items in these places, and 0 in the others."""
-    if len(items) != len(places):
+def scattered(items: Ints, targets: Ints, length: int) -> Ints | None:
+    """A list with these items at these positions, and 0 in the others."""
+    if len(items) != len(targets):
         return None
-    return tuple(items[places.index(place)] if place in places else 0 for place in range(length))
+    return tuple(items[targets.index(target)] if target in targets else 0 for target in range(length))

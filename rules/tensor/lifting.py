@@ -1,7 +1,5 @@
 """From StableHLO's attributes to specs, and back."""
 
-import re
-
 from eggfold.rules.language.registry import function
 from eggfold.tensor.spec import (
     PLAIN,
@@ -45,8 +43,10 @@ def transpose_spec(x: Tensor, permutation: Ints) -> Spec:
 
 
 @function
-def broadcast_spec(result: Tensor, x: Tensor, places: Ints) -> Spec:
-    return spec([[place for place, size in zip(places, x.shape, strict=True) if size != 1]], axes(result), result.shape)
+def broadcast_spec(result: Tensor, x: Tensor, targets: Ints) -> Spec:
+    return spec(
+        [[target for target, size in zip(targets, x.shape, strict=True) if size != 1]], axes(result), result.shape
+    )
 
 
 @function
@@ -68,9 +68,9 @@ def scale_spec(result: Tensor) -> Spec:
 
 @function
 def dot_spec(result: Tensor, x: Tensor, y: Tensor, numbers: DotAxes, precision: str) -> Spec:
-    """Both operands must have one precision, as they will change places."""
+    """Both operands must have one precision, as rules may swap them."""
     x_batch, y_batch, x_summed, y_summed = numbers
-    require(numeric(x) and x.element == y.element and len(set(re.findall(r"precision (\w+)", precision))) <= 1)
+    require(numeric(x) and x.element == y.element and len(set(precision.strip("[]").split(", "))) <= 1)
     shared = dict(zip(y_batch + y_summed, x_batch + x_summed, strict=True))
     a, b = axes(x), tuple(shared.get(axis, x.rank + axis) for axis in axes(y))
     mode = Mode(precision if "HIGH" in precision else DEFAULT, "" if result.element == x.element else result.element)

@@ -31,42 +31,42 @@ def iota_spec(result: Tensor, axis: int) -> Spec:
 
 
 @function
-def count_composed(s: Spec, count: Spec) -> Spec:
-    s, count = align(s, count)
+def iota_composed(s: Spec, iota: Spec) -> Spec:
+    s, iota = align(s, iota)
     require(not s.summed and is_distinct(s.ins[0]))
-    found = s.of(count.ins, s.out)
+    found = s.of(iota.ins, s.out)
     require(len(found.ins[0]) == 1)
     return found
 
 
 @function
-def count_alone(count: Spec) -> Spec:
-    require(not count.is_view)
-    return count.of(count.ins, count.ins[0])
+def iota_alone(iota: Spec) -> Spec:
+    require(not iota.is_view)
+    return iota.of(iota.ins, iota.ins[0])
 
 
 @function
-def mask_specs(s: Spec, count: Spec) -> tuple[Spec, int]:
-    """Places arranged by `s` and compared with a count: how their one-hot matrix is arranged, and its width."""
-    s, count = align(s, count, (OUT, OUT))
-    require(not s.summed and not inside(s.ins[0], count.ins[0]))
-    return s.of([s.ins[0] + count.ins[0]], s.out), s.volume(count.ins[0])
+def mask_specs(s: Spec, iota: Spec) -> tuple[Spec, int]:
+    """For indices arranged by `s` and compared with an iota: how their one-hot matrix is arranged, and its width."""
+    s, iota = align(s, iota, (OUT, OUT))
+    require(not s.summed and not inside(s.ins[0], iota.ins[0]))
+    return s.of([s.ins[0] + iota.ins[0]], s.out), s.volume(iota.ins[0])
 
 
 @function
-def hot_type(places: Tensor, width: int) -> Tensor:
-    return Tensor((places.size * width,), "i1")
+def one_hot_type(indices: Tensor, width: int) -> Tensor:
+    return Tensor((indices.size * width,), "i1")
 
 
 @function
-def hot_specs(hot: Tensor, places: Tensor) -> tuple[Tensor, Spec]:
-    shape = places.size, hot.size // places.size
-    return Tensor(shape, places.element), spec([(0,)], (0, 1), shape)
+def one_hot_specs(one_hot: Tensor, indices: Tensor) -> tuple[Tensor, Spec]:
+    shape = indices.size, one_hot.size // indices.size
+    return Tensor(shape, indices.element), spec([(0,)], (0, 1), shape)
 
 
 @function
-def last_place(hot: Tensor, places: Tensor) -> int:
-    return hot.size // places.size - 1
+def last_column(one_hot: Tensor, indices: Tensor) -> int:
+    return one_hot.size // indices.size - 1
 
 
 @function
@@ -82,24 +82,24 @@ def selecting(s: Spec) -> Spec:
 
 
 @function
-def without_eye(s: Spec, eye: Tensor, count: Tensor) -> Spec:
+def without_eye(s: Spec, eye: Tensor, iota: Tensor) -> Spec:
     """An identity matrix makes its two indices one, unless the result has both."""
-    require(eye.size == count.size**2 and not s.mode.accumulator)
-    s, halves = align(s, parts(count.size, count.size))
+    require(eye.size == iota.size**2 and not s.mode.accumulator)
+    s, halves = align(s, parts(iota.size, iota.size))
     (both, _, x, out), sizes = identify([*halves.ins, s.ins[1], s.out], s.sizes, 0, 1)
     require(is_distinct(out) and not outside(both, x + out))
     return spec([x], out, sizes)
 
 
 @function
-def as_lookup(s: Spec, hot: Tensor, listed: Tensor) -> tuple[Spec, Spec, Spec]:
-    """A product with a one-hot matrix: what is left to do, the Take, and how the places spread over its result."""
+def as_lookup(s: Spec, one_hot: Tensor, listed: Tensor) -> tuple[Spec, Spec, Spec]:
+    """For a product with a one-hot matrix: the sum that is left, the Take, and how the indices broadcast over it."""
     require(not s.mode.accumulator and is_distinct(s.ins[0]))
-    s, halves = align(s, parts(listed.size, hot.size // listed.size))
-    places, taken = halves.ins
+    s, halves = align(s, parts(listed.size, one_hot.size // listed.size))
+    indices, taken = halves.ins
     require(not inside(taken, s.out))
-    take, order = taking(s, s.ins[1], taken, places)
-    return s.of([distinct(order)], s.out), take, s.of([places], order)
+    take, order = taking(s, s.ins[1], taken, indices)
+    return s.of([distinct(order)], s.out), take, s.of([indices], order)
 
 
 @function

@@ -1,4 +1,4 @@
-"""The specs that products and sums have after they change places."""
+"""The specs that products and sums have after they are regrouped."""
 
 from math import prod
 

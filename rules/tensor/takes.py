@@ -1,7 +1,8 @@
-"""Slices, dynamic slices and gathers as one term, which takes the places of one index that a tensor lists.
+"""What the rules in takes.egg compute. A `Take` stands for a slice, a dynamic slice or a gather along one axis.
 
-Its spec is that of a product with a one-hot matrix. The operands are the source and the places, and the one index that
-is not in the result is the one taken from. In the result, the places' own indices stand where that one stood.
+Its operands are a source and a tensor of indices, as in `numpy.take`. Its spec is that of the source's product with a
+one-hot matrix: the one einsum index that the result lacks, the *taken* one, is the axis that is looked up. In the
+result, the axes of the index tensor stand where that axis stood.
 """
 
 from math import prod
@@ -25,16 +26,20 @@ from eggfold.tensor.types import GatherAxes, Ints, Tensor
 MOST_KEPT = 0.8  # of a tensor, by a slice that moves back; those of a stencil would multiply at each step
 
 
-def taking(s: Spec, source: Ints, taken: Ints, places: Ints) -> tuple[Spec, Ints]:
-    """A Take's spec on the indices of `s`, and those of its result. `taken` is one index, though perhaps in pieces."""
-    require(taken and taken[0] in source and is_distinct(source) and is_distinct(places))
+def taking(s: Spec, source: Ints, taken: Ints, indices: Ints) -> tuple[Spec, Ints]:
+    """The spec of a Take with these two groups, and the group of its result. Sizes are those of `s`.
+
+    `taken` is the one axis that is looked up, which may have been split into neighbouring einsum indices.
+    """
+    require(taken and taken[0] in source and is_distinct(source) and is_distinct(indices))
     start = source.index(taken[0])
     require(source[start : start + len(taken)] == taken)
-    out = source[:start] + outside(places, source) + source[start + len(taken) :]
-    return s.of([source, places], out), out
+    out = source[:start] + outside(indices, source) + source[start + len(taken) :]
+    return s.of([source, indices], out), out
 
 
 def along(x: Tensor, axis: int, count: int) -> Spec:
+    """The spec that takes `count` entries along one axis of `x`."""
     require(x.shape[axis] > 1)
     return taking(parts(*x.shape, count), axes(x), (axis,), (x.rank,))[0]
 
@@ -68,7 +73,7 @@ def peeled_window(x: Tensor, sizes: Ints, axis: int) -> tuple[Spec, Tensor, int,
 
 
 def gather_indices(x: Tensor, starts: Tensor, numbers: GatherAxes, sizes: Ints) -> Spec:
-    """The source, the starts' batch and the result of a gather of single places and whole axes."""
+    """The groups of a gather's source, index tensor and result. Along each axis it must take one entry or all."""
     offsets, collapsed, batching, start_batching, start_map, vector = numbers
     require(all(sizes[axis] == (1 if axis in start_map + batching else x.shape[axis]) for axis in axes(x)))
     require(min(x.shape + starts.shape, default=1) > 0)
@@ -77,8 +82,8 @@ def gather_indices(x: Tensor, starts: Tensor, numbers: GatherAxes, sizes: Ints) 
     kept = [-1 if axis in start_map else axis for axis in outside(axes(x), collapsed + batching)]
     ins, every = (axes(x), tuple(batch)), x.shape + starts.shape
     out = [(kept if axis in offsets else batch).pop(0) for axis in range(len(batch) + len(kept))]
-    source, places, result = (tuple(i for i in group if i >= 0 and every[i] > 1) for group in (*ins, out))
-    return Spec((source, places), result, every)
+    source, indices, result = (tuple(i for i in group if i >= 0 and every[i] > 1) for group in (*ins, out))
+    return Spec((source, indices), result, every)
 
 
 @function
@@ -94,7 +99,7 @@ def gather_specs(x: Tensor, starts: Tensor, numbers: GatherAxes, sizes: Ints) ->
 def paired_gather_specs(
     x: Tensor, starts: Tensor, axis: int, numbers: GatherAxes, sizes: Ints, first: int
 ) -> tuple[Spec, Spec, Spec]:
-    """The same for `x[p, q]`, as a Take from the Take of the start at the position `first`."""
+    """The same for `x[p, q]`, as two Takes. `first` says whether the inner one is by `p` (0) or by `q` (1)."""
     require(len(numbers[4]) == 2 and axis == numbers[5])
     s = gather_indices(x, starts, numbers, sizes)
     inner, order = taking(s, s.ins[0], (numbers[4][first],), s.ins[1])
@@ -103,12 +108,12 @@ def paired_gather_specs(
 
 
 def around(s: Spec, x: Tensor) -> tuple[Tensor, int]:
-    """The source as what comes before the taken index, that index and what follows; and the number of places."""
-    source, places = s.ins
-    require(not inside(places, source))
+    """The source's type as three axes, of which the taken one is the middle; and the number of indices."""
+    source, indices = s.ins
+    require(not inside(indices, source))
     at = source.index(s.summed[0])
     sizes = s.volume(source[:at]), s.sizes[source[at]], s.volume(source[at + 1 :])
-    return Tensor(sizes, x.element), s.volume(places)
+    return Tensor(sizes, x.element), s.volume(indices)
 
 
 @function
@@ -129,19 +134,19 @@ def as_window(s: Spec, x: Tensor, last: int) -> tuple[Tensor, Ints]:
 
 @function
 def as_gather(s: Spec, x: Tensor, starts: Tensor) -> tuple[Tensor, Tensor, GatherAxes, Ints, Spec]:
-    source, places = s.ins
-    batch = inside(source, places)
-    order = s.out if inside(s.out, places) == places else places + outside(s.out, places)
-    offsets = positions(order, outside(order, places))
+    source, indices = s.ins
+    batch = inside(source, indices)
+    order = s.out if inside(s.out, indices) == indices else indices + outside(s.out, indices)
+    offsets = positions(order, outside(order, indices))
     taken = positions(source, s.summed)
-    numbers = offsets, taken, positions(source, batch), positions(places, batch), taken, len(places)
+    numbers = offsets, taken, positions(source, batch), positions(indices, batch), taken, len(indices)
     sizes = tuple(1 if index in batch + s.summed else s.sizes[index] for index in source)
-    return s.type(source, x), Tensor((*s.shape(places), 1), starts.element), numbers, sizes, s.of([order], s.out)
+    return s.type(source, x), Tensor((*s.shape(indices), 1), starts.element), numbers, sizes, s.of([order], s.out)
 
 
 @function
 def diagonal_as_slice(s: Spec, x: Tensor) -> tuple[Tensor, Ints, Ints]:
-    """Two neighbouring indices of size n are one of n * n, of which every (n + 1)th place is on the diagonal."""
+    """Two neighbouring axes of size n are one of size n * n, whose every (n + 1)th entry is on the diagonal."""
     (a,) = s.ins
     twice = [at for at in range(len(a) - 1) if a[at] == a[at + 1]]
     require(len(twice) == 1 and s.out == distinct(a) and len(s.out) == len(a) - 1)
@@ -151,10 +156,10 @@ def diagonal_as_slice(s: Spec, x: Tensor) -> tuple[Tensor, Ints, Ints]:
 
 
 @function
-def taken_in_order(s: Spec, count: Spec) -> Spec:
-    """A Take whose places count through the taken index only renames it."""
-    require(s.volume(s.summed) == count.volume(count.ins[0]))
-    s = align(s._replace(ins=(*s.ins, s.summed)), count, (1, OUT), (2, 0))[0]
+def taken_in_order(s: Spec, iota: Spec) -> Spec:
+    """A Take whose indices are an iota over the whole taken axis only rearranges its source."""
+    require(s.volume(s.summed) == iota.volume(iota.ins[0]))
+    s = align(s._replace(ins=(*s.ins, s.summed)), iota, (1, OUT), (2, 0))[0]
     return s.of(s.ins[:1], s.out)
 
 
@@ -172,9 +177,9 @@ def worth_moving_on(s: Spec) -> bool:
 def taken_from(s: Spec, t: Spec, count: int) -> tuple[Spec, ...]:
     """Take `s` of `t` as `t` of Takes from its first `count` operands, which must be those with the taken index."""
     s, t = align(s, t)
-    taken, places = s.summed, s.ins[1]
+    taken, indices = s.summed, s.ins[1]
     require(not any(inside(taken, group) for group in t.ins[count:]))
-    takes = [taking(s, group, taken, places) for group in t.ins[:count]]
+    takes = [taking(s, group, taken, indices) for group in t.ins[:count]]
     ins = [*(order for _, order in takes), *t.ins[count:]]
     return s.of(ins, s.out, t.mode), *(take for take, _ in takes)
 
@@ -191,12 +196,12 @@ def taken_from_reduce(s: Spec, x: Tensor, reduced: Ints) -> tuple[Spec, Tensor, 
 def taken_after(s: Spec, t: Spec) -> tuple[Spec, Spec, Spec]:
     """Product `s` of Take `t` as the order of a Take of a product."""
     s, t = align(s, t)
-    (source, places), b, taken = t.ins, s.ins[1], t.summed
-    own = outside(places, source)
-    require(s.is_tight and not outside(places, s.out) and not inside(own, b))
+    (source, indices), b, taken = t.ins, s.ins[1], t.summed
+    own = outside(indices, source)
+    require(s.is_tight and not outside(indices, s.out) and not inside(own, b))
     batch = inside(inside(source, b), s.out)
     whole = batch + outside(source, b) + outside(b, source)
-    take, order = taking(s, whole, taken, places)
+    take, order = taking(s, whole, taken, indices)
     return s.of([order], s.out), take, s.of([source, b], whole, s.mode)
 
 
@@ -213,7 +218,7 @@ def pieces(s: Spec, index: int, first: int) -> list[Spec]:
 
 @function
 def split_sum(s: Spec, whole: Tensor, first: Tensor, axis: int) -> tuple[object, ...]:
-    """A sum over a concatenation. For each piece: its product, and the Take and places of the other operand."""
+    """Splits a sum over a concatenation. For each piece: its product, and the Take from the other operand."""
     s, index = joined(s, whole, axis)
     require(s.is_tight and index in s.summed)
     size, other = first.shape[axis], s.type(s.ins[1], whole)

@@ -1,4 +1,8 @@
-"""Takes a rule through larger and larger bounds while its work lasts, then through random cases beyond them."""
+"""Checks a tensor rule on every case up to a bound on rank and size, and raises the bound while its budget lasts.
+
+A case is one choice of types and attributes that the rule matches. What is left of the budget goes on random cases
+beyond the last bound.
+"""
 
 import random
 from collections.abc import Sequence
@@ -65,6 +69,8 @@ def named_in(rules: Sequence[Rule]) -> tuple[list[Bound], list[str]]:
 
 
 class BoundedSearch:
+    """The state of that search for one rule: the bounds that were covered, and any counterexample."""
+
     def __init__(self, rules: Sequence[Rule], vocabulary: Vocabulary, work: float) -> None:
         self.sides = {reals: Sides(reals) for reals in (False, True)}
         self.left = work * len(rules) ** 0.5
@@ -84,7 +90,7 @@ class BoundedSearch:
 
     @property
     def holds_at_any_shape(self) -> bool:
-        """Each element is then computed alone, and in the same way."""
+        """Whether the proof extends to all shapes, because each element is computed alone and in the same way."""
         patterns = [each.pattern for each in self.instances]
         mixes_ranks = any(each.heads() & {"stablehlo.select", "stablehlo.clamp"} for each in patterns)
         return FIRST[mixes_ranks] in self.wide and all(each.ignores_shapes() for each in patterns)
@@ -107,7 +113,7 @@ class BoundedSearch:
         return not size_of(self.refuted[0])[0] if self.refuted else self.holds_at_any_shape
 
     def exhaust(self, bound: Bound, elements: tuple[str, ...]) -> bool:
-        """False if there are too many cases within the bound."""
+        """Checks every case within the bound. False if there are too many."""
         is_wide = not any(each.pinned for each in self.instances)
         is_proved_so_far = self.wide or self.deep
         allowed = max(
@@ -169,7 +175,7 @@ class BoundedSearch:
             self.refuted = case, instance, counterexample
 
     def sample(self, work: Work) -> None:
-        """It goes on after a counterexample, to find a smaller one."""
+        """Checks random cases. It goes on after a counterexample, to find a smaller one."""
         rng = random.Random(0)
         instances = [each for each in self.instances if each.first] or self.instances
         matchers = [
