@@ -15,6 +15,7 @@ from eggfold.cli.commands.compare import compare
 from eggfold.cli.commands.extract import extract
 from eggfold.cli.commands.inspect import encode, explain, rules
 from eggfold.cli.commands.opt import opt
+from eggfold.cli.commands.reduce import reduce
 from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.process import working
 
@@ -23,7 +24,7 @@ BAD_INPUT, OWN_FAULT, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
 
 
 @click.group(
-    commands=[opt, calibrate, check, check_rules, compare, encode, explain, extract, rules],
+    commands=[opt, calibrate, check, check_rules, compare, encode, explain, extract, reduce, rules],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="eggfold", message=f"eggfold %(version)s, with MLIR {MLIR_VERSION} (IREE 3.14)")
