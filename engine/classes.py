@@ -18,6 +18,7 @@ from eggfold.ir.tables import HELPER_PREFIX
 from eggfold.rules.language.literals import float_bits, float_of
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.rule_set import RuleSet
+from eggfold.rules.language.skeleton import as_written
 from eggfold.rules.language.vocabulary import Signature
 
 
@@ -26,6 +27,7 @@ class Node(NamedTuple):
     type: Type
     children: tuple[int, ...]
     attributes: tuple[int, ...]
+    epoch: tuple[int, ...] = ()  # the last operand of a read or an allocation, which is no child
 
 
 # A node whose operand may stand for its class, by a user's rule that holds one way. It is free, and never written.
@@ -40,6 +42,7 @@ class Classes:
     finals: dict[int, Op] = field(default_factory=dict)  # the global that a class is the last value of
     nodes: dict[int, list[Node]] = field(default_factory=lambda: defaultdict(list))
     own: dict[Op, Node] = field(default_factory=dict)  # what each named op was encoded as
+    matched: dict[Value, Node] = field(default_factory=dict)  # the same of each result of a skeleton op
     refined: set[tuple[Signature, int, int, int]] = field(default_factory=set)
     conclusions: dict[str, list[tuple[Op, Row]]] = field(default_factory=dict)
     fired: dict[int, list[Rule]] = field(default_factory=lambda: defaultdict(list))
@@ -98,6 +101,7 @@ class Reader:
     def __init__(self, egraph: EGraph, encoding: Encoding, rule_set: RuleSet) -> None:
         self.encoding, self.rule_set, self.rows = encoding, rule_set, egraph.freeze()
         self.integer: Callable[[Class], int] = egraph.egraph.value_to_i64
+        self.signatures = {each: as_written(each, encoding.program.tables) for each in rule_set.signatures}
         self.numbers: dict[Class, int] = {}
         self.classes = Classes(encoding, list(range(len(encoding.terms.keys))))
         integer, of_handle, first = self.integer, self.classes.of_handle, self.numbers.setdefault
@@ -121,6 +125,10 @@ class Reader:
     def number(self, eclass: Class) -> int:
         return self.numbers.setdefault(eclass, len(self.classes.of_handle) + len(self.numbers))
 
+    def node(self, stored: Signature, type_: Type, operands: tuple[int, ...], attributes: tuple[int, ...]) -> Node:
+        signature = self.signatures[stored]
+        return Node(signature, type_, operands[: signature.operands], attributes, operands[signature.operands :])
+
     def read_nodes(self) -> None:
         """Classes that rules made are numbered by their nodes, so that the order of the rules does not show."""
         integer, numbers = self.integer, self.numbers
@@ -142,7 +150,7 @@ class Reader:
                 else:
                     attributes = tuple(map(integer, fields[signature.operands :]))
                     key = (signature.constructor, children, attributes, self.types[type_].text)
-                    ready.append((key, Node(signature, self.types[type_], children, attributes), eclass))
+                    ready.append((key, self.node(signature, self.types[type_], children, attributes), eclass))
             for _, node, eclass in sorted(ready, key=lambda each: each[0]):
                 self.classes.nodes[self.number(eclass)].append(node)
             rows = waiting if ready else []
@@ -153,12 +161,17 @@ class Reader:
                 self.classes.nodes[number].append(Node(REFINEMENT, type_, (better,), ()))
 
     def read_own_nodes(self) -> None:
-        encoding, own, class_of = self.encoding, self.classes.own, self.classes.of_handle.__getitem__
-        for op, signature in encoding.named.items():
-            key = encoding.terms.keys[encoding.pure[op]]
+        encoding, classes, class_of = self.encoding, self.classes, self.classes.of_handle.__getitem__
+
+        def node(value: Value, signature: Signature, handle: int) -> Node:
+            key = encoding.terms.keys[handle]
             assert key
             fields, end = key[1], 1 + signature.operands
-            own[op] = Node(signature, op.results[0].type, tuple(map(class_of, fields[1:end])), fields[end:])
+            return self.node(signature, value.type, tuple(map(class_of, fields[1:end])), fields[end:])
+
+        for op, signature in encoding.named.items():
+            classes.own[op] = node(op.results[0], signature, encoding.pure[op])
+        classes.matched = {value: node(value, *term) for value, term in encoding.matched.items()}
 
     def read_constants(self) -> None:
         classes, constants = self.classes, self.encoding.constants
@@ -203,7 +216,7 @@ class Reader:
         for row in self.rows("Refined"):
             op, *places = row.inputs
             number, first, last = map(self.number, places)
-            classes.refined.add((self.rule_set.signatures[self.integer(op)], number, first, last))
+            classes.refined.add((self.signatures[self.rule_set.signatures[self.integer(op)]], number, first, last))
         for table in self.rule_set.conclusions:
             rows = sorted(tuple(map(self.integer, row.inputs)) for row in self.rows(table))
             classes.conclusions[table] = [(ops[row[0]], row[1:]) for row in rows if ops[row[0]] not in frozen]

@@ -8,12 +8,14 @@ from eggfold.engine.classes import Classes, Node
 from eggfold.extract.cost import CostModel
 from eggfold.extract.fixed import Fixity, fixity_of_constant, fixity_of_op
 from eggfold.extract.frequency import Frequencies, Frequency, frequencies
+from eggfold.extract.skeleton import terminator_of
 from eggfold.extract.solvers import graph
 from eggfold.extract.solvers.graph import Solution
 from eggfold.extract.solvers.problem import Option, bottom_up, problem_of
 from eggfold.extract.structure import NUDGE, Alternative, Key, Structure
 from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.work import bytes_of
+from eggfold.rules.language.skeleton import RESULT, as_term, is_choice
 
 PENALTY = 1e6  # times the cost of a node that a rule refined: it stays only if nothing else can be built
 
@@ -61,6 +63,10 @@ def undecided(classes: Classes, cost: CostModel, frequencies: Frequencies) -> se
                 found.add(op.block)
     helpers = (op for op in encoding.pure if op.traits.helper and op not in classes.own)
     found.update(op.block for op in helpers if classes.nodes.get(classes.of_handle[encoding.pure[op]]))
+    written = set(classes.matched.values())
+    for value in classes.matched:
+        if not written.issuperset(classes.nodes.get(classes.of_handle[encoding.handles[value]], ())):
+            found.add(value.block)
     return {frequencies[block].function for block in found if block}
 
 
@@ -92,6 +98,9 @@ class Gatherer:
                 self.first.setdefault((frequency.function, number), value)
                 self.types[number] = value.type
         self.result = Candidates(graph.Graph([], [], 0), {}, [], [], types=self.types)
+        self.written = set(classes.matched.values())  # such a node is not copied to another place
+        ops = (op for block in self.blocks for op in block.ops) if self.written else ()
+        self.used = {value for op in ops for value in op.uses()}
         self.numbers: dict[Key, int] = {}
         self.prices: dict[Hashable, float] = {}
         self.frequencies: list[Frequency] = []  # by the graph's class
@@ -110,6 +119,8 @@ class Gatherer:
             whole = frequency.function in self.functions
             for op in block.ops:
                 floats = op in pure and not op.traits.role and (whole or classes.is_fixed(classes.of(op.results[0])))
+                if whole and self.written:  # a matched choice needs what its arms give only if it stays
+                    floats |= self.is_matched(block.parent if op is block.ops[-1] and not op.results else op)
                 for value in () if floats or op in back_edges else self.structure.needed_by(op):
                     key: Key = (frequency.function, classes.of(value))
                     if key[1] is not None and (whole or key in self.at_stake):
@@ -147,32 +158,48 @@ class Gatherer:
         elif function not in self.functions or (value and not self.floats(op)):
             self.add(index, Alternative(op.name if op else "argument", 0))
         else:
-            self.expand_nodes(index, number, op)
+            self.expand_nodes(index, number, value)
 
     def floats(self, op: Op | None) -> bool:
-        return op is not None and op in self.encoding.pure and (not op.traits.role or op in self.classes.own)
+        if op is None or op not in self.encoding.pure:
+            return False
+        return not op.traits.role or op in self.classes.own or self.is_matched(op)
 
-    def expand_nodes(self, index: int, number: int, op: Op | None) -> None:
-        classes, cost = self.classes, self.cost
+    def is_matched(self, op: Op) -> bool:
+        return op in self.encoding.pure and op.results[0] in self.classes.matched
+
+    def expand_nodes(self, index: int, number: int, value: Value | None) -> None:
+        classes, cost, op = self.classes, self.cost, value.op if value else None
         function, depth = self.result.keys[index][0], self.frequencies[index].depth
 
         def keys(children: Sequence[int | None]) -> list[Key]:
             return [(function, child) for child in children if child is not None]
 
         own = classes.own.get(op) if op else None
-        if op and not own:  # an operand list as written is nudged, so that an op embeds where that costs the same
+        if op and value and self.is_matched(op):
+            ends = [region[0].ops[-1] for region in op.regions]
+            price = sum(cost.of_op(each, depth) for each in (op, *ends))
+            used = sum(result in self.used for result in op.results) or 1
+            price = price / used + NUDGE * (used < len(op.results))  # an op of just the results in use wins a tie
+            self.add(index, Alternative(op.name, price, keys([*map(classes.of, as_term(value).operands)])))
+        elif op and not own:  # an operand list as written is nudged, so that an op embeds where that costs the same
             price = NUDGE if op.traits.helper and len(op.operands) > 1 else cost.of_op(op, depth) / len(op.results)
             self.add(index, Alternative(op.name, price, keys([*map(classes.of, op.operands)])))
         others = [
             node for node in classes.nodes.get(number, ()) if node != own and not classes.is_refined(number, node)
         ]
-        others = [node for node in others if self.structure.builder.can_build(node) and self.fits(node)]
+        others = [node for node in others if self.can_build(node) and self.fits(node)]
         for node in (*filter(None, [own]), *others):
             if all(map(self.types.__contains__, node.children)):
                 price = self.price(node, depth)
                 price = (price + 1) * PENALTY if classes.is_refined(number, node) else price
                 price *= 1 if node == own else 1 + cost.file.min_gain
                 self.add(index, Alternative(node.signature.op, price, keys(node.children)), node)
+
+    def can_build(self, node: Node) -> bool:
+        if node in self.written or (node.signature.op == RESULT and node.attributes[-1]):
+            return False
+        return self.structure.builder.can_build(node)
 
     def fits(self, node: Node) -> bool:
         return not node.type.element or self.cap == math.inf or bytes_of(node.type) <= self.cap
@@ -181,6 +208,8 @@ class Gatherer:
         operands = [self.types[each] for each in node.children]
         if (key := (node.signature, node.type, node.attributes, depth, *operands)) not in self.prices:
             self.prices[key] = self.cost.of_node(node, operands, depth, self.classes)
+            if is_choice(self.encoding.program.tables[node.signature.op]):
+                self.prices[key] += 2 * self.cost.of(terminator_of(node, self.encoding), [node.type], [], depth)
         return self.prices[key]
 
     def weigh(self) -> None:

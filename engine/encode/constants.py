@@ -87,6 +87,10 @@ class Constants:
         fact("rank", handle, len(type_.shape))
         for position, size in enumerate(type_.shape):
             fact("dim", handle, position, size)
+        if isinstance(memref := type_.handle, ir.MemRefType):
+            fact("Ranked", handle)
+            for count, position in enumerate(filter(memref.is_dynamic_dim, range(memref.rank))):
+                fact("dynamic-dim", handle, count, position)
         if scalar is type_:
             fact("scalar", handle)
         if static(type_value(type_)):

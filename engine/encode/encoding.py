@@ -22,6 +22,9 @@ class Encoding:
     ops: list[Op] = field(default_factory=list)  # by the number that facts know them by
     pure: dict[Op, int] = field(default_factory=dict)  # the op as a whole, if an equal one can stand for it
     named: dict[Op, Signature] = field(default_factory=dict)
+    matched: dict[Value, tuple[Signature, int]] = field(default_factory=dict)  # the terms of skeleton ops' results
+    epochs: dict[Op, int] = field(default_factory=dict)  # the state of memory at each op, if a rule names a read
+    guarded: set[Op] = field(default_factory=set)  # in the arms of a matched choice, and not safe to run outside them
     globals: dict[Op, int] = field(default_factory=dict)
     points: dict[Op, int] = field(default_factory=dict)  # globals of one point may fuse
     kept: set[Op] = field(default_factory=set)  # the globals that are never inlined

@@ -11,6 +11,7 @@ from eggfold.engine.encode.globals import Globals
 from eggfold.engine.encode.memory import EVERYTHING, Memory
 from eggfold.engine.encode.phis import Gate, Phis, Supply
 from eggfold.engine.encode.pure import PureOps
+from eggfold.engine.encode.skeleton import SkeletonTerms
 from eggfold.engine.encode.terms import Terms
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import MEMORY, Analysis, combine
@@ -52,6 +53,7 @@ class Encoder:
         self.has_affine = any(op.traits.affine for op in encoding.program.examples.values())
         self.phis = Phis(self.terms, rule_set)
         self.pure = PureOps(encoding, rule_set)
+        self.skeleton_terms = SkeletonTerms(encoding, self.pure)
         self.conditions = Conditions(encoding, self.pure)
         self.globals = Globals(encoding, self.phis)
         self.calls = Calls(encoding, self.phis, self.globals, general)
@@ -73,10 +75,12 @@ class Encoder:
                     first_store = first_store or op
             elif op.effect is Effect.PURE and op.results and not op.regions and not op.edges:
                 self.pure.add(op, frame.scope)
+                self.skeleton_terms.add(op, memory)
                 if frame.known:
                     self.conditions.add(op, frame.known, frame.scope)
             elif function or op.results or op.regions or op not in analysis.place:
                 self.skeleton(op, memory, frame)
+                self.skeleton_terms.add(op, memory)
                 effects = analysis.of(op)
                 if (effects.writes or op.regions) and not isinstance(op.traits.role, Function):
                     memory = self.after(memory, effects.writes)

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.terms import UNION
 from eggfold.ir.analysis.hashing import StructuralHash, attributes_of
-from eggfold.ir.model import Op
+from eggfold.ir.model import Op, Value
 from eggfold.ir.schema import Constant
 from eggfold.rules.language.rule_set import RuleSet
 from eggfold.rules.language.vocabulary import Vocabulary
@@ -32,15 +32,18 @@ class PureOps:
             self.define(
                 op, self.terms.node(constructor, self.constants.type(op.results[0].type), *operands, *attributes)
             )
-            for value, handle in zip(op.operands, operands, strict=True):
-                if handle not in self.typed and value.op not in self.encoding.named:
-                    self.typed.add(handle)
-                    self.terms.fact("type-of", handle, self.constants.type(value.type))
+            self.tell_types(op.operands)
         elif op.regions:
             self.define(op, self.with_regions(op, scope))
         else:
             # With no operand, an op can only be asking about where it is: a lane, a loop index.
             self.define(op, self.terms.generic((self.form(op), None if operands else scope), operands))
+
+    def tell_types(self, operands: list[Value]) -> None:
+        for value in operands:
+            if (handle := self.encoding.handles[value]) not in self.typed and value.op not in self.encoding.named:
+                self.typed.add(handle)
+                self.terms.fact("type-of", handle, self.constants.type(value.type))
 
     def form(self, op: Op) -> Hashable:
         return op.name, attributes_of(op, op.traits.flags), *[result.type for result in op.results]

@@ -7,11 +7,14 @@ from eggfold.engine.classes import REFINEMENT, Classes, Node
 from eggfold.extract.build import Builder
 from eggfold.extract.emit.promises import Promises, above
 from eggfold.extract.plan import Plan
+from eggfold.extract.skeleton import complete, terminator_of
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.speculation import is_total
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Block, Op, Value, inputs_of, substitute
 from eggfold.ir.schema import Constant
+from eggfold.ir.tables import Effect
+from eggfold.rules.language.skeleton import RESULT, is_choice
 
 MAX_BUILD_DEPTH = 100
 
@@ -51,6 +54,7 @@ class Placer:
         self.built: list[Op] = []
         self.local: set[Value] = set()  # replaced by what equals them only below a branch
         self.less_defined: set[Value] = set()  # may be poison where others of their classes are not
+        self.guarded = {classes.of(value) for op in self.encoding.guarded for value in op.results}
         self.merged: dict[Op, list[Op]] = defaultdict(list)
 
     def run(self) -> None:
@@ -114,12 +118,17 @@ class Placer:
         block.set_ops(ops)
 
     def settle(self, value: Value, block: Block, ops: list[Op], scope: Scope) -> None:
-        """A value that the skeleton gives. It yields only to one that is already there, or to a constant."""
+        """A value that the skeleton gives. If it is no term, it yields only to a constant or to one that is there."""
         if (number := self.classes.of(value)) is None:
             return
         other = scope.find(number)
         if not other and self.classes.is_fixed(number) and (scope.function, number) not in self.kept:
             other = self.build(number, value.op, block, ops, scope)
+        if not other and (node := self.classes.matched.get(value)):
+            if (scope.function, number) in self.choices:
+                other = self.build(number, value.op, block, ops, scope)
+            if self.classes.is_refined(number, node):
+                self.less_defined.add(value)
         if other:
             self.replace(value, other)
         elif value not in self.less_defined:
@@ -142,7 +151,12 @@ class Placer:
             return
         ops.append(op)
         is_poison = op.traits.shifts and not is_total(op) and integer(op.operands[-1]) is not None
-        if is_poison or (own and self.classes.is_refined(number, own)) or not self.less_defined.isdisjoint(op.operands):
+        node = own or self.classes.matched.get(result)
+        if (
+            is_poison
+            or (node and self.classes.is_refined(number, node))
+            or not self.less_defined.isdisjoint(op.operands)
+        ):
             self.less_defined.add(result)
         else:
             scope.values[number] = result
@@ -179,19 +193,29 @@ class Placer:
         elif symbol := self.classes.finals.get(number):
             made = self.builder.load(symbol, replaced or block.parent) if scope.function else []
         elif replaced and depth < MAX_BUILD_DEPTH and (node := self.choices.get((scope.function, number))):
-            operands = []
-            for child in node.children:
+            if number in self.guarded and replaced not in self.encoding.guarded:
+                return None
+            operands, has_arms = [], is_choice(self.encoding.program.tables[node.signature.op])
+            for child in node.children[:1] if has_arms else node.children:
                 if not (value := self.build(child, replaced, block, ops, scope, depth + 1)):
                     return None
                 operands.append(value)
             if node.signature == REFINEMENT:
                 scope.values[number] = operands[0]
                 return operands[0]
+            if node.signature.op == RESULT:
+                assert operands[0].op
+                scope.values[number] = value = operands[0].op.results[node.attributes[0]]
+                return value
             if self.classes.is_refined(number, node) or not self.builder.can_build(node):
                 return None
             made = [self.builder.node(node, operands)]
-            if not is_total(made[0]) and all(map(is_total, [replaced, *filter(None, (v.op for v in above(replaced)))])):
-                return None  # it may trap, and nothing here did
+            if has_arms and not self.build_arms(made[0], node, replaced, scope, depth):
+                return None
+            if not (has_arms or complete(made[0], node, replaced, self.encoding)):
+                return None
+            if may_trap(made[0]) and not any(map(may_trap, [replaced, *(value.op for value in above(replaced))])):
+                return None
             self.built += made
         else:
             return None
@@ -202,6 +226,22 @@ class Placer:
         ops += made
         scope.values[number], self.placed[made[-1]] = made[-1].results[0], number
         return made[-1].results[0]
+
+    def build_arms(self, choice: Op, node: Node, replaced: Op, scope: Scope, depth: int) -> bool:
+        """Each value that is not there yet is computed in the arm that gives it."""
+        choice.regions = ([Block(choice)], [Block(choice)])
+        for (arm,), child in zip(choice.regions, node.children[1:], strict=True):
+            mark, ops = scope.mark(), list[Op]()
+            value = self.build(child, replaced, arm, ops, scope, depth + 1)
+            scope.rewind(mark)
+            if not value:
+                return False
+            arm.set_ops([*ops, self.encoding.program.make(terminator_of(node, self.encoding), [value], {})])
+        return True
+
+
+def may_trap(op: Op | None) -> bool:
+    return op is not None and (not is_total(op) or op.effect is Effect.READS or is_choice(op.traits))
 
 
 def admits(block: Block, op: Op) -> bool:

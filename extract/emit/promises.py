@@ -12,6 +12,7 @@ from eggfold.ir.attributes import drop_at, promises, promises_at
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Value, inputs_of
 from eggfold.ir.tables import Effect
+from eggfold.rules.language.skeleton import arm_values, has_terms
 
 PATTERN_DEPTH = 3
 LONG_WALK = 64  # values; past this many, nothing is trusted, so that no later walk need repeat it
@@ -50,6 +51,7 @@ class Promises:
     def __init__(self, classes: Classes) -> None:
         self.classes, self.sources = classes, Sources(classes.encoding.analysis)
         self.pending: list[tuple[Value, Value]] = []
+        self.names_choices = any(value.op and value.op.regions for value in classes.matched)
         self.cleared: set[Value] = set()
 
     def inherit(self, new: Value, old: Value) -> None:
@@ -111,6 +113,8 @@ class Promises:
         """The values on which its class rests. None if it is opaque to the rules: what it replaces came from it too."""
         if value.op and is_computed(value.op):
             return value.op.operands or None
+        if self.names_choices and value.op and value.op.regions and has_terms(value.op):
+            return inputs_of(value.op) + arm_values(value)
         if value.op and value.op in self.classes.encoding.pure:  # a call, a read or a choice, equal by congruence
             return inputs_of(value.op) + self.equal_sources(value)
         return self.equal_sources(value) or None

@@ -6,6 +6,7 @@ from dataclasses import replace
 from eggfold.ir.errors import InputError, suggestion
 from eggfold.rules.language.own_names import with_own_names
 from eggfold.rules.language.rule import MAX_RULE_LENGTH, ROOT, Rule, RuleFile
+from eggfold.rules.language.skeleton import with_results
 from eggfold.rules.language.syntax import REPEAT, Expr, Form, Text, form, parse, show, subforms, substitute
 
 RULES = ("rewrite", "birewrite", "rule")
@@ -84,6 +85,7 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
     assert isinstance(conditions, Form)
 
     def finished(plain: Rule) -> Rule:
+        plain = with_results(plain)
         return regrouping(plain) if ":regroups" in options else plain
 
     if isinstance(left, Form) and isinstance(right, Form) and command.head == "rule":

@@ -8,8 +8,9 @@ from eggfold.ir.fields import Syntax
 from eggfold.rules.language.attributes import misfit, read_spelt
 from eggfold.rules.language.compute import PRIMITIVES
 from eggfold.rules.language.literals import type_spelt, value_of_literal
-from eggfold.rules.language.never import Contradictions
+from eggfold.rules.language.never import Contradictions, no_term
 from eggfold.rules.language.rule import Rule
+from eggfold.rules.language.skeleton import RESULT, mistakes
 from eggfold.rules.language.sorts import ACTIONS, Grammar, Slot, Sort, Sorts, spoken
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show, subforms, variables
 from eggfold.rules.language.vocabulary import result_count
@@ -19,6 +20,9 @@ UNARY = ("not-i64", "log2", "abs")
 
 def check(rule: Rule, grammar: Grammar) -> None:
     forms, checker = list(subforms(*rule.query, *rule.actions)), Checker(rule, grammar)
+    for op in filter(is_op, forms):
+        if cause := no_term(op.head, grammar.vocabulary):
+            raise rule.error(cause, op)
     for causes in (checker.of_form, checker.of_fields):
         for each in forms:
             try:
@@ -27,6 +31,8 @@ def check(rule: Rule, grammar: Grammar) -> None:
                 cause = str(error)
             if cause:
                 raise rule.error(cause, each)
+    for cause, op in mistakes(rule, grammar.vocabulary.tables):
+        raise rule.error(cause, op)
     bound = variables(*rule.query)
     for each in subforms(*rule.actions):
         if "_" in each:
@@ -48,6 +54,7 @@ class Checker:
             grammar.vocabulary,
             grammar.vocabulary.tables,
         )
+        self.wholes = {each[2] for each in subforms(*rule.query, *rule.actions) if each.head == RESULT}
         entries = [each for op in subforms(*rule.query, *rule.actions) if (each := self.tables.fields.get(op.head))]
         syntaxes = [kind for each in entries for kind in each.kinds.values() if isinstance(kind, Syntax)]
         self.words = {word for each in entries for words in (each.combiners, *each.names.values()) for word in words}
@@ -72,8 +79,12 @@ class Checker:
                 yield f"{spoken(head)} takes ({' '.join(names)}), but has {count} argument{'s' * (count != 1)} here"
         elif head in PRIMITIVES and head != "=" and count != (wanted := 1 if head in UNARY else 2):
             yield f"'{head}' takes {wanted} argument{'s' * (wanted != 1)}, but has {count} here"
-        elif is_op(each) and (results := result_count(head)) > 1:
-            yield f"'{head}' has {results} results, and a term stands for an op with one"
+        elif is_op(each) and (results := result_count(head)) > 1 and each not in self.wholes:
+            yield f"'{head}' has {results} results; say which one, as in (result 0 {show(each)})"
+        elif head == RESULT and isinstance(op := each[2], Form) and (results := result_count(op.head)):
+            if results == 1 or each[3] not in range(results):
+                instead = "leave 'result' out" if results == 1 else "they count from 0"
+                yield f"'{op.head}' has {results} result{'s' * (results != 1)}; {instead}"
         elif each == form("tensor"):
             yield "'tensor' takes an element type, then sizes"
         elif len(self.grammar.slots(each)) != count:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from eggfold.ir.schema import Constant, Control
+from eggfold.ir.schema import Branch, Call, Constant, Control, Load
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.compute import PRIMITIVES, Computer
 from eggfold.rules.language.functions import infer, inverse
 from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
 from eggfold.rules.language.registry import is_on_tensors
 from eggfold.rules.language.rule import Rule
+from eggfold.rules.language.skeleton import is_choice
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show
 from eggfold.rules.language.vocabulary import Vocabulary, definitions
 from eggfold.tensor.operations import operation
@@ -16,6 +17,28 @@ from eggfold.tensor.types import Tensor
 
 OF_CONSTANTS = {"Int": "integers", "integer": "integers", "Float": "floats", "float": "floats"}
 SAMPLES = {"integers": Tensor((), "i32"), "floats": Tensor((), "f32")}
+
+
+def no_term(name: str, vocabulary: Vocabulary) -> str | None:
+    """Why no term can stand for this op, and what a rule can do instead."""
+    traits = vocabulary.tables[name]
+    if isinstance(traits.role, Call):
+        return f"'{name}' is a call, which no pattern matches; with --inline, rules see the ops of its callee"
+    if isinstance(traits.role, Load) and traits.role.address is None:
+        return f"'{name}' reads a global, which no pattern matches; put a variable in its place"
+    if traits.effect in (Effect.WRITES, Effect.UNKNOWN):
+        return (
+            f"'{name}' has an effect, and no rule can add, move or remove one; match the ops that compute its operands"
+        )
+    if isinstance(traits.role, Branch):
+        return f"'{name}' is a branch, which gives no value; match the ops that compute its operands"
+    definition = None if traits.fields else definitions(name.partition(".")[0]).get(name)
+    has_regions = (
+        isinstance(traits.role, Control) or traits.self_contained or getattr(definition, "_ODS_REGIONS", (0,))[0]
+    )
+    if has_regions and not (traits.implied_body or is_choice(traits) or (traits.fields and traits.fields.combiners)):
+        return f"'{name}' has a region that no term spells; match the ops inside it, or those that use its results"
+    return None
 
 
 class Contradictions:
@@ -43,15 +66,8 @@ class Contradictions:
 
     def of_op(self, op: Form) -> Iterator[str]:
         traits, signature = self.tables[op.head], self.vocabulary.signature(op.head, len(op) - 1)
-        definition = None if traits.fields else definitions(op.head.partition(".")[0]).get(op.head)
-        regions = getattr(definition, "_ODS_REGIONS", (0,))[0]
         if isinstance(traits.role, Constant):
             yield f"a constant is (Int type n), (Float type x) or (splat type n), not '{op.head}'"
-        if traits.effect not in (None, Effect.PURE):
-            yield f"'{op.head}' has an effect"
-        has_regions = isinstance(traits.role, Control) or traits.self_contained or regions
-        if has_regions and not (traits.implied_body or (traits.fields and traits.fields.combiners)):
-            yield f"'{op.head}' has a region"
         if (
             is_on_tensors(op.head)
             and isinstance(op[1], Text)

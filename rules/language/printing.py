@@ -13,6 +13,7 @@ from eggfold.ir.schema import Constant
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.attributes import field_of
 from eggfold.rules.language.literals import float_in, float_of
+from eggfold.rules.language.skeleton import as_term, has_terms
 from eggfold.rules.language.syntax import Expr, Text, form, literal, show
 from eggfold.rules.language.vocabulary import Vocabulary
 
@@ -27,24 +28,37 @@ class Printer:
     def lines(self, symbols: Symbols) -> Iterator[str]:
         for function in symbols.functions:
             yield f"; {show(Text(f'@{name_of(function)}'))[1:-1] if is_symbol(function) else function.name}"
-            ops = [op for op in walk(function)[1:] if not (op.parent and self.hides_region(op.parent))]
-            uses = Counter(value for op in ops for value in op.uses())
-            for op in ops:
-                yield from self.op(op, uses)
+            uses = Counter(value for op in walk(function) for value in op.uses())
+            yield from self.regions(function, uses)
             yield ""
 
-    def hides_region(self, op: Op) -> bool:
-        return op.traits.implied_body or self.term(op) is not None
+    def regions(self, parent: Op, uses: Counter[Value], *, with_ends: bool = True) -> Iterator[str]:
+        for block in (block for region in parent.regions for block in region):
+            for op in block.ops if with_ends else block.ops[:-1]:
+                yield from self.op(op, uses)
 
     def op(self, op: Op, uses: Counter[Value]) -> Iterator[str]:
-        if (term := self.term(op)) is None:
+        is_term = has_terms(op) and all(each.effect is Effect.PURE for each in walk(op)[1:])
+        if is_term:
+            yield from self.regions(op, uses, with_ends=False)
+        terms = [self.skeleton_term(each) for each in op.results] if is_term else [self.term(op)]
+        if not terms or None in terms:
             results = " ".join(map(self.variable, op.results))
             yield f"; {results}{' = ' * bool(results)}{op.name}{' of' * bool(op.uses())}"
             yield from (show(self.terms.get(value, self.variable(value))) for value in op.uses())
-        elif len(show(term)) > (LONGEST_SHARED if uses[op.results[0]] > 1 else LONGEST_TERM):
-            yield show(form("=", self.variable(op.results[0]), term))
-        else:
-            self.terms[op.results[0]] = term
+            yield from () if op.traits.implied_body or is_term else self.regions(op, uses)
+            return
+        for result, term in zip(op.results, filter(None, terms), strict=True):
+            # A read or an allocation gets a name, as it has its place among the effects.
+            if op.effect is not Effect.PURE or len(show(term)) > (LONGEST_SHARED if uses[result] > 1 else LONGEST_TERM):
+                yield show(form("=", self.variable(result), term))
+            else:
+                self.terms[result] = term
+
+    def skeleton_term(self, result: Value) -> Expr | None:
+        op, term = result.op, self.spelt(as_term(result))
+        assert op
+        return form("result", op.results.index(result), term) if term and op.results[1:] and not op.regions else term
 
     def variable(self, value: Value) -> str:
         name = re.sub(r"\W", "_", self.names.setdefault(value, f"%_{len(self.names)}")[1:])
@@ -60,7 +74,10 @@ class Printer:
                 return form("Int", type_, number)
             bits = float_in(op.attributes.get(role.value), result.type)
             return None if bits is None else form("Float", type_, float_of(bits))
-        signature = self.vocabulary.signature_of(op)
+        return self.spelt(op)
+
+    def spelt(self, op: Op) -> Expr | None:
+        signature, type_ = self.vocabulary.signature_of(op), Text(op.results[0].type.text)
         if (values := self.vocabulary.values(op, signature)) is None:
             return None
         operands = (self.terms.get(value, self.variable(value)) for value in op.operands)

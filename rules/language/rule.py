@@ -6,10 +6,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from eggfold.ir.errors import InputError
+from eggfold.ir.flags import Flag
 from eggfold.rules.language.syntax import Expr, Form, rebuilt, show, subforms, substitute
 
 ROOT = "root#"  # the variable for what a rewrite matched
 MAX_RULE_LENGTH = 10_000
+Place = tuple[int, ...]  # of an op in a term: which operand to go to, at each step from the top
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,6 +30,12 @@ class Rule:
     is_definition: bool = False  # it goes from a defined op to what that equals, or back
     any_type: bool = False  # if built in, it is argued for the types that its proof leaves out
     sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ops, as its file declares them
+    matched_flags: Mapping[Place, Flag] = field(default_factory=dict)  # those that its left side must have
+    built_flags: Mapping[Place, Flag] = field(default_factory=dict)  # those that its right side gets
+
+    @property
+    def has_flags(self) -> bool:
+        return bool(self.matched_flags or self.built_flags)
 
     @property
     def topic(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count, islice, product
 from typing import NamedTuple
 
-from eggfold.ir.tables import Tables
+from eggfold.ir.tables import Effect, Tables
 from eggfold.rules.language.catalogue import helper_term
 from eggfold.rules.language.compute import BOOLEANS, PRIMITIVES
 from eggfold.rules.language.expand import with_numbers
@@ -13,6 +13,7 @@ from eggfold.rules.language.literals import Literals, shape_term, type_spelt, va
 from eggfold.rules.language.questions import PROPERTIES, Question, Splitter, row_for
 from eggfold.rules.language.reversible import harmful_constants, is_reversible
 from eggfold.rules.language.rule import Rule
+from eggfold.rules.language.skeleton import as_stored, has_epoch, is_choice
 from eggfold.rules.language.sorts import Grammar, Sort
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, subforms, substitute, variables
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
@@ -42,7 +43,10 @@ def loses_poison(before: Expr, after: Expr, tables: Tables, operands: Mapping[Fo
         conversions = sum(tables[op.head].meaning.count(".fpto") for op in ops)
         return values if ops else {side}, unbounded + conversions
 
-    if all(tables[each.head].poison_free for each in subforms(before, after) if is_op(each)):
+    traits = [tables[each.head] for each in subforms(before, after) if is_op(each)]
+    if any(map(is_choice, traits)):  # it runs only one arm, and traps on a condition that is poison
+        return True
+    if all(each.poison_free for each in traits):
         return False
     (read, partial), (still_read, still_partial) = hazards(before), hazards(after)
     return (
@@ -89,7 +93,7 @@ class Translator:
                     self.lower(item, building=False)
             if each.head == "Float" and isinstance(each[2], int | float):
                 self.literals.spelt_float(each[2])
-        heads = (self.signature(each).constructor if is_op(each) else each.head for each in subforms(*rule.query))
+        heads = (self.stored(each).constructor if is_op(each) else each.head for each in subforms(*rule.query))
         return frozenset(head for head in heads if "." in head or head in self.declared) - PROPERTIES
 
     def translate(self, rule: Rule, number: int, serial: int, traced: bool) -> list[Translation]:
@@ -159,8 +163,11 @@ class Translator:
             signature = self.known[op.head, len(op)] = self.vocabulary.signature(op.head, len(op) - 1)
         except ValueError as error:
             raise self.rule.error(str(error), op) from None
-        self.signatures.setdefault(signature, len(self.signatures))
+        self.signatures.setdefault(as_stored(signature, self.tables), len(self.signatures))
         return signature
+
+    def stored(self, op: Form) -> Signature:
+        return as_stored(self.signature(op), self.tables)
 
     def operands(self, op: Form) -> tuple[Expr, ...]:
         return op[2 : 2 + self.signature(op).operands]
@@ -203,7 +210,7 @@ class Translator:
 
         def as_in_refined(op: Form, value: Expr) -> list[Expr]:
             children = [self.lower(each, building=True) for each in self.operands(op)] or [value]
-            return [self.signatures[self.signature(op)], value, children[0], children[-1]]
+            return [self.signatures[self.stored(op)], value, children[0], children[-1]]
 
         for op in (each for each in subforms(body) if is_op(each) and not self.tables[each.head].poison_free):
             yield form("Expands", *as_in_refined(defined, root), *as_in_refined(op, self.lower(op, building=True)))
@@ -228,7 +235,7 @@ class Translator:
         signature = self.signature(before)
         fields = [self.name(field) for field in self.lower_op(before, building=False)[1:]]
         children = fields[1 : 1 + signature.operands] or [root]
-        subsumed = subsuming(signature.constructor, fields)
+        subsumed = subsuming(self.stored(before).constructor, fields)
         if after == EVALUATE:
             if signature.operands not in (1, 2, 3) or len(signature.attributes) > 1:
                 raise self.rule.error(f"eggfold cannot evaluate '{before.head}'", before)
@@ -238,7 +245,7 @@ class Translator:
             type_, attribute = self.name(form("TypeNumber", fields[0])), fields[-1] if signature.attributes else 0
             columns = (column for each in (numbers * 3)[:3] for column in each)
             return [form("Ask", self.signatures[signature], type_, attribute, *columns), *subsumed]
-        marks = [form("Refined", self.signatures[signature], root, children[0], children[-1])] if is_refinement else []
+        marks = [form("Refined", self.signatures[self.stored(before)], root, children[0], children[-1])] * is_refinement
         return [*marks, *subsumed]
 
     def name(self, expr: Expr) -> Expr:
@@ -288,4 +295,6 @@ class Translator:
             else self.lower(field, building=building)
             for position, field in enumerate(op[1:])
         ]
-        return form(signature.constructor, *fields)
+        if has_epoch(traits := self.tables[op.head]):  # all the reads of a rule see one state of memory
+            fields.insert(1 + signature.operands, "epoch#" if traits.effect is Effect.READS else next(self.fresh))
+        return form(self.stored(op).constructor, *fields)

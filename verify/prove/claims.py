@@ -2,14 +2,16 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import z3
 
+from eggfold.ir.flags import NO_FLAGS, Flag
 from eggfold.rules.language.literals import PRECISION, exponents, float_bits, rounding_bound
 from eggfold.rules.language.scalar_types import FLOATS, width_of
+from eggfold.rules.language.skeleton import RESULT
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms
 from eggfold.rules.model import Term, constant, resize
 from eggfold.tensor.types import FLOAT_FORMATS
@@ -66,6 +68,7 @@ class Application:
     op: str
     operands: tuple["Leaf | Application", ...]
     attributes: dict[str, int]
+    flags: Flag = NO_FLAGS
 
 
 def sort_of(type_: str) -> Term:
@@ -80,6 +83,7 @@ class Claim:
     def __init__(self, typer: Typer, typing: Typing, attributes: dict[str, int], constants: set[Expr]) -> None:
         self.typer, self.types, self.attributes, self.constants = typer, typing.types, attributes, constants
         self.invalid, self.mentions_rank = typing.invalid, any(each.head == "rank" for each in subforms(*typer.exprs))
+        self.is_local = False  # it is of one op or of memory, so where its left side is poison nothing need agree
         self.conditions: list[Term] = []
         self.ignored: list[Expr] = []  # conditions with no model: a proof without them still stands
         self.unknowns: dict[str, Leaf] = {}  # what a counterexample gives a value for
@@ -97,12 +101,14 @@ class Claim:
         type_ = self.types[expr]
         if not is_op(expr):
             return Leaf(type_, self.literal(expr[2], type_, matched))
+        if expr.head == RESULT and isinstance(whole := self.term(expr[2], matched=matched), Application):
+            return replace(whole, op=f"{whole.op}#{expr[3]}")
         vocabulary = self.typer.vocabulary
         signature = vocabulary.signature(expr.head, len(expr) - 1)
         operands = tuple(self.term(each, matched=matched) for each in self.typer.operands(expr))
         fields = zip(signature.attributes, expr[2 + signature.operands :], strict=True)
         attributes = {name: self.attribute(expr, name, field) for name, field in fields}
-        return Application(type_, vocabulary.tables[expr.head].meaning, operands, attributes)
+        return Application(type_, self.typer.meaning(expr), operands, attributes)
 
     def unknown(self, name: str, type_: str, poison: Term = False) -> Leaf:
         return self.unknowns.setdefault(name, Leaf(type_, z3.Const(name, sort_of(type_)), poison))

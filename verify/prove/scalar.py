@@ -1,17 +1,25 @@
 """The verdict on one equation between scalars, over each choice of types."""
 
-from collections.abc import Collection, Iterator
+import operator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import reduce
 from itertools import product
 
-from eggfold.rules.language.rule import Rule
+from eggfold.ir.flags import NO_FLAGS, Flag, flags_taken, spelt
+from eggfold.rules.language.rule import Place, Rule
 from eggfold.rules.language.scalar_types import width_of
 from eggfold.rules.language.syntax import Expr, Form, is_op, show, subforms, substitute, variables
 from eggfold.rules.language.translate import EVALUATE
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import MODELLED
 from eggfold.verify.prove import search
-from eggfold.verify.prove.claims import Claim
+from eggfold.verify.prove.claims import Application, Claim
+from eggfold.verify.prove.flags import REWRITING
+from eggfold.verify.prove.reads import without_reads
+from eggfold.verify.prove.reals import on_tensors
 from eggfold.verify.prove.search import Tree
+from eggfold.verify.prove.tensor.verdicts import judge_tensor_rule
 from eggfold.verify.prove.types import Typer
 from eggfold.verify.prove.verdict import WORST_FIRST, Finding, Kind, RuleVerdict, Unmodelled
 
@@ -19,6 +27,44 @@ MAX_LISTED = 24  # choices of types, in a verdict
 
 
 def judge_equation(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
+    if not rule.has_flags:
+        return judge_exactly(rule, before, after, vocabulary)
+    granted, asked = Flag.fast, reduce(operator.or_, rule.matched_flags.values(), NO_FLAGS)
+    for place, op in placed_ops(rule.expand(before)):
+        if flags_taken(vocabulary.tables[op.head]) & Flag.fast:
+            granted &= rule.matched_flags.get(place, NO_FLAGS)
+    for flags in rule.built_flags.values():
+        if extra := flags & (REWRITING | Flag.nsz) & ~(granted & asked):
+            return RuleVerdict("refuted", f"it sets :{spelt(extra)[0]}, which not every op of its left side has")
+    moved = on_tensors(replace(rule, fast_math=True), vocabulary) if asked & REWRITING else None
+    if moved and granted == Flag.fast:
+        return judge_tensor_rule([moved], vocabulary)
+    verdict = judge_exactly(rule, before, after, vocabulary)
+    has_inner_zeros = any(place and Flag.nsz in flags for place, flags in rule.matched_flags.items())
+    if verdict.kind != "refuted" or not (asked & REWRITING or has_inner_zeros):
+        return verdict
+    if moved and (real := judge_tensor_rule([moved], vocabulary)).kind == "refuted":
+        return real
+    raise Unmodelled("it is not exact, and what its flags allow has a model only if each op on its left has :fast")
+
+
+def placed_ops(term: Expr, place: Place = ()) -> Iterator[tuple[Place, Form]]:
+    if isinstance(term, Form) and is_op(term):
+        yield place, term
+        for position, field in enumerate(term[2:]):
+            yield from placed_ops(field, (*place, position))
+
+
+def with_flags(tree: Tree, flags: Mapping[Place, Flag], place: Place = ()) -> Tree:
+    if not flags or not isinstance(tree, Application):
+        return tree
+    is_result = "#" in tree.op  # its operands are those of the op inside it
+    places = [(*place, *[0] * is_result, position) for position in range(len(tree.operands))]
+    operands = tuple(with_flags(each, flags, inner) for each, inner in zip(tree.operands, places, strict=True))
+    return replace(tree, operands=operands, flags=flags.get(place, NO_FLAGS))
+
+
+def judge_exactly(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
     if not isinstance(before, Form) or not (is_op(before) or before.head in ("Int", "Float")):
         raise Unmodelled("it is about the structure of programs, which has no model")
     if after == EVALUATE and vocabulary.tables[before.head].meaning in MODELLED:
@@ -74,15 +120,17 @@ def claims(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Ite
             for name, value in (fact[1:], fact[:0:-1]):
                 if isinstance(name, str) and name not in variables(before, value) and isinstance(value, Form):
                     after, *facts = (substitute(each, {name: value}) for each in (after, *facts))
+    written, (before, after, *facts) = before, without_reads(before, after, facts, vocabulary)
     typer = Typer([before, *facts], after, vocabulary)
     constants = {fact[1] for fact in facts if isinstance(fact, Form) and fact.head == "constant"}
     cases = attribute_cases(before, vocabulary)
     for typing, numbers in product(typer.typings(), product(*cases.values())):
         claim = Claim(typer, typing, dict(zip(cases, numbers, strict=True)), constants)
-        old = claim.term(before, matched=True)
+        claim.is_local = rule.has_flags or before != written
+        old = with_flags(claim.term(before, matched=True), rule.matched_flags)
         for fact in facts:
             claim.require(fact)
-        new = claim.term(after, matched=False)
+        new = with_flags(claim.term(after, matched=False), rule.built_flags)
         if claim.can_hold():
             yield typing.label, claim, old, new
 

@@ -1,6 +1,7 @@
 """Looks for values that break one claim: with Z3, or with Hypothesis on the interpreter."""
 
 import math
+import operator
 import random
 from contextlib import suppress
 from dataclasses import replace
@@ -8,12 +9,16 @@ from dataclasses import replace
 import z3
 from hypothesis import strategies as st
 
+from eggfold.ir.flags import Flag, attributes_for
 from eggfold.rules.language.literals import float_bits, float_of
 from eggfold.rules.language.scalar_types import FLOATS, width_of
 from eggfold.rules.model import MODELLED, Outcome, Term, apply, constant, number_of
 from eggfold.verify.interpret import scalars
 from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupported, signed
+from eggfold.verify.prove import whole_numbers
 from eggfold.verify.prove.claims import EFFORT, Application, Claim, Leaf, sort_of
+from eggfold.verify.prove.flags import is_broken
+from eggfold.verify.prove.types import CHOICE
 from eggfold.verify.prove.verdict import Finding, Unmodelled
 from eggfold.verify.searching import smallest
 
@@ -41,6 +46,13 @@ def by_bits(tree: Tree) -> Tree:
 def outcome_of(tree: Tree) -> Outcome:
     if isinstance(tree, Leaf):
         return Outcome(tree.value, tree.poison)
+    if tree.op == CHOICE:
+        condition, first, second = map(outcome_of, tree.operands)
+        taken = Outcome(*(z3.If(condition.value == 1, *pair) for pair in zip(first, second, strict=True)))
+        undefined = z3.Or(condition.undefined, condition.poison, taken.undefined)
+        return taken._replace(undefined=undefined, unspecified=z3.Or(condition.unspecified, taken.unspecified))
+    if "#" in tree.op:
+        return result_of(tree)
     if tree.op not in MODELLED:
         raise Unmodelled(f"there is no model of '{tree.op}'")
     operands = [outcome_of(operand) for operand in tree.operands]
@@ -54,6 +66,8 @@ def outcome_of(tree: Tree) -> Outcome:
     if undefined is not False:  # a division; a poison dividend may be the least integer
         signed_by_minus_one = z3.And(tree.op.endswith("si"), operands[1].value == -1, operands[0].poison)
         undefined = z3.Or(undefined, operands[1].poison, signed_by_minus_one)
+    if tree.flags:
+        poison = z3.Or(poison, is_broken(tree.op, tree.flags, own.value, [each.value for each in operands]))
     return Outcome(
         own.value,
         z3.Or(poison, own.poison),
@@ -62,12 +76,26 @@ def outcome_of(tree: Tree) -> Outcome:
     )
 
 
+def result_of(tree: Application) -> Outcome:
+    """Of one result of an extended sum or product."""
+    (name, position), operands = tree.op.split("#"), list(map(outcome_of, tree.operands))
+    width = operands[0].value.size()
+    combine = operator.add if name == "arith.addui_extended" else operator.mul
+    extend = z3.SignExt if name == "arith.mulsi_extended" else z3.ZeroExt
+    if position == "0":
+        value = combine(*(each.value for each in operands))
+    else:
+        whole = combine(*(extend(width, each.value) for each in operands))
+        value = z3.Extract(width + width_of(tree.type) - 1, width, whole)
+    return Outcome(value, *(z3.Or(doubts) for doubts in zip(*(each[1:] for each in operands), strict=True)))
+
+
 def nan_of(tree: Tree) -> Term:
     """Z3 has one NaN. This numbers the bits that a NaN has here: 0 if they are open, and negated with the sign."""
     if isinstance(tree, Leaf):
         bits = z3.Int(f"the bits of {tree.value}")
         return z3.IntVal(0) if z3.is_fp_value(tree.value) else z3.If(bits == 0, 1, bits)
-    if tree.op == "arith.select":
+    if tree.op in ("arith.select", CHOICE):
         return z3.If(outcome_of(tree.operands[0]).value == 1, nan_of(tree.operands[1]), nan_of(tree.operands[2]))
     return -nan_of(tree.operands[0]) if tree.op == "arith.negf" else z3.IntVal(0)
 
@@ -99,14 +127,18 @@ def are_one_op(*trees: Tree) -> bool:
 
 def prove(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> Finding:
     """With `everywhere`, the two must also agree in the model's values where `before` is poison or undefined."""
+    if whole_numbers.holds(claim, before, after):
+        return Finding(True)
     before, after = by_bits(before), by_bits(after)
     old, new = outcome_of(before), outcome_of(after)
     differ = z3.Not(old.value == new.value) if old.value.sort() == new.value.sort() else z3.BoolVal(True)
     if before.type == after.type and before.type in FLOATS and not z3.is_int_value(bits := z3.simplify(nan_of(before))):
         differ = z3.Or(differ, z3.And(z3.fpIsNaN(old.value), bits != 0, bits != nan_of(after)))
+    if isinstance(before, Application) and Flag.nsz in before.flags and before.type == after.type in FLOATS:
+        differ = z3.And(differ, z3.Not(z3.And(z3.fpIsZero(old.value), z3.fpIsZero(new.value))))
     opens = z3.And(new.unspecified, z3.Not(z3.And(old.unspecified, are_one_op(before, after))))
     worse = z3.Or(new.undefined, z3.And(z3.Not(old.poison), z3.Or(new.poison, opens, differ)))
-    broken = z3.Or(z3.And(z3.Not(old.undefined), worse), z3.And(everywhere, differ))
+    broken = z3.Or(z3.And(z3.Not(old.undefined), worse), z3.And(everywhere and not claim.is_local, differ))
     broken = z3.And(*claim.conditions, broken)
     for case in divisors(claim, before, after):
         solver = z3.Solver()
@@ -180,12 +212,22 @@ def test(claim: Claim, before: Tree, after: Tree) -> Finding:
                 return datum(z3.substitute(tree.value, *pairs), tree.type)
             attributes = {name: f"{number} : i64" for name, number in tree.attributes.items()}
             types = [operand.type for operand in tree.operands]
-            return scalars.evaluate(tree.op, attributes, types, [tree.type], [run(each) for each in tree.operands])
+            if tree.op == CHOICE:
+                if (condition := run(tree.operands[0])) is POISON:
+                    raise Undefined("a branch on poison")
+                return run(tree.operands[1 if condition else 2])
+            (name, _, position), operands = tree.op.partition("#"), list(map(run, tree.operands))
+            if position:
+                return scalars.evaluate(name, attributes, types, [types[0], tree.type], operands)[int(position)]
+            attributes |= attributes_for(tree.flags, "arith")
+            return scalars.evaluate(name, attributes, types, [tree.type], operands)
 
         results = [UNDEFINED, UNDEFINED]
         with suppress(Undefined):
             results[0] = spelt(run(before), before.type)
             results[1] = spelt(run(after), after.type)
+        if isinstance(before, Application) and Flag.nsz in before.flags:
+            results = [each.replace("-0.0 :", "0.0 :") for each in results]
         compared += results[0] not in (UNDEFINED, "poison")
         if results[0] in (UNDEFINED, results[1]) or (results[0] == "poison" and results[1] != UNDEFINED):
             return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from eggfold.rules.language.compute import PRIMITIVES, Computer
 from eggfold.rules.language.scalar_types import CASTS, FLOATS, is_number, is_valid, width_of
+from eggfold.rules.language.skeleton import EXTENDED, RESULT, is_choice
 from eggfold.rules.language.syntax import Expr, Form, Text, is_op, rebuilt, subforms
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.verify.prove.verdict import Unmodelled
@@ -13,6 +14,7 @@ INTEGERS = ("i8", "i1", "i5", "i16", "i32", "i64", "i128", "index")
 FEWER_INTEGERS = ("i8", "i1", "i32", "i64", "index")  # where three or more types vary
 NARROW_INTEGERS = ("i2", "i3", "i4", "i16")  # so that several widths can add up to another
 MAX_TYPINGS = 2000
+CHOICE = "choice.select"  # the meaning of each choice: a select that runs only the arm that it takes
 
 
 def is_on_floats(name: str) -> bool:
@@ -85,11 +87,21 @@ class Typer:
     def operands(self, op: Form) -> tuple[Expr, ...]:
         return op[2 : 2 + self.vocabulary.signature(op.head, len(op) - 1).operands]
 
+    def meaning(self, op: Form) -> str:
+        traits = self.vocabulary.tables[op.head]
+        return CHOICE if is_choice(traits) else traits.meaning
+
     def alike(self, op: Form) -> list[tuple[Expr, ...]]:
         """The groups that the op needs to be of one type."""
-        name, operands = self.vocabulary.tables[op.head].meaning.partition(".")[2], self.operands(op)
+        name, operands = self.meaning(op).partition(".")[2], self.operands(op)
         if not operands or any(each.head == "tensor" for each in subforms(op)):
             raise Unmodelled(f"there is no model of '{op.head}'")
+        if op.head == RESULT and isinstance(whole := op[2], Form):
+            if whole.head not in EXTENDED:
+                raise Unmodelled(f"there is no model of '{whole.head}'")
+            return [(op, whole, Text("i1") if whole.head == "arith.addui_extended" and op[3] else whole[2])]
+        if op.head in EXTENDED:
+            return [operands]
         if name == "select":
             return [(Text("i1"), operands[0]), (op, *operands[1:])]
         if name in ("cmpi", "cmpf"):
@@ -136,4 +148,5 @@ class Typer:
 
     def takes(self, op: Form, types: dict[Expr, str]) -> bool:
         agree = all(len({types[each] for each in group}) == 1 for group in self.alike(op))
-        return agree and is_valid(self.vocabulary.tables[op.head].meaning, types[op], types[self.operands(op)[-1]])
+        meaning = self.meaning(op)
+        return agree and (meaning == CHOICE or is_valid(meaning, types[op], types[self.operands(op)[-1]]))
