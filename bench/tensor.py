@@ -1,8 +1,8 @@
 """Tensor programs timed on one core, beside their inputs: python bench/tensor.py [SECTION]... [-k NAME]...
 
-`xla` and `iree` run the programs of ../shared/tensor, and `more` those of tensor_programs.py and
-unseen_programs.py. `scale` times eggfold itself, and `order` holds the estimate to measured times.
- All need JAX. `xla` has a column for Enzyme-JAX if `--enzyme` names a Python that has `enzyme-ad`.
+`xla` and `iree` run the programs of ../shared/tensor, `linalg` ten of them lowered to that dialect, and `more` those of
+tensor_programs.py and unseen_programs.py. `scale` times eggfold itself, and `order` holds the estimate to measured
+times. All need JAX. `xla` has a column for Enzyme-JAX if `--enzyme` names a Python that has `enzyme-ad`.
 """
 
 import itertools
@@ -29,6 +29,10 @@ from eggfold.verify.measure.programs import measure
 FOLDER = SHARED / "tensor"
 TOLERANCE = 1e-4
 SECONDS = 1.5  # of timing, for each program
+IN_LINALG = (
+    *("chain", "gcn", "sum_product", "linear_attention", "lora_merged"),
+    *("lora_grad", "reshaped_chain", "ridge", "last_logits", "one_hot"),
+)
 ENZYME = """
 import sys
 from enzyme_ad.jax import enzyme_call, primitives
@@ -101,6 +105,26 @@ def iree(names, _):
     table(((path.stem, [text := path.read_text(), optimized(text)]) for path in shared(names)), "iree", "eggfold")
 
 
+def linalg(names, _):
+    """Each program as IREE lowers it to linalg, beside the same as StableHLO. A gain is against that form's input."""
+    from iree.compiler.tools import compile_str
+
+    def gain(text):
+        first, second = measure([text, optimized(text)], "iree", SECONDS, time.process_time)
+        return first.seconds / second.seconds if second.error < TOLERANCE else math.nan
+
+    print(describe("iree"))
+    heading("program", "as StableHLO", "as linalg", "share")
+    found = []
+    for path in shared(names or IN_LINALG):
+        lowered = compile_str(text := path.read_text(), extra_args=["--compile-to=input"], output_format="mlir-text")
+        assert "stablehlo" not in optimized(lowered.decode())
+        found.append(gains := (gain(text), gain(lowered.decode())))
+        row(path.stem, *map(show, gains), f"{gains[1] / gains[0]:.0%}")
+    means = [statistics.geometric_mean(column) for column in zip(*found, strict=True)]
+    row("geometric mean", *map(show, means), f"{means[1] / means[0]:.0%}")
+
+
 def more(names, _):
     import unseen_programs  # noqa: F401
     from tensor_programs import PROGRAMS, text_of
@@ -135,7 +159,7 @@ def order(names, _):
     print(f"the estimate orders {right} of {total} pairs rightly")
 
 
-SECTIONS = {section.__name__: section for section in (xla, iree, more, scale, order)}
+SECTIONS = {section.__name__: section for section in (xla, iree, linalg, more, scale, order)}
 
 
 @click.command(help=__doc__)

@@ -11,7 +11,7 @@ from eggfold.ir.editing.edits import copy_access, copy_of
 from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.schema import Constant
 from eggfold.rules.language.functions import static
-from eggfold.rules.language.making import OpMaker
+from eggfold.rules.language.making import OpMaker, region_hook
 from eggfold.rules.language.registry import is_on_tensors
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 from eggfold.tensor.types import type_value
@@ -72,9 +72,11 @@ class Builder:
         return copy_access(self.loads[symbol], self.symbols, place)
 
     def can_build(self, node: Node) -> bool:
-        """A region is copied from a like op."""
-        traits = self.program.tables[node.signature.op]
-        return not traits.implied_body or (node.signature, node.type.scalar) in self.likes
+        """A region is built by its dialect's hook, or else copied from a like op."""
+        traits = self.program.tables[name := node.signature.op]
+        if (hook := region_hook(name, traits)) and hook.can_build(name, node.type, self.values(node)):
+            return True
+        return (node.signature, node.type.scalar) in self.likes if traits.implied_body else not hook
 
     def node(self, node: Node, operands: list[Value]) -> Op:
         like = self.likes.get((node.signature, node.type.scalar)) or self.likes.get((node.signature, None))

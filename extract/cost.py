@@ -196,20 +196,20 @@ class CostModel:
         return float(min(cost, MAX_COST))
 
     def goes_by_definition(self, name: str, parts: Sequence[Op]) -> bool:
-        """A file that does not price a defined op prices it by its parts, unless it only counts ops."""
+        """A file that does not price a defined op prices it by its parts if it names any, and else by its work."""
 
         def is_priced(op: str) -> bool:
             return op in self.file.ops or op.partition(".")[0] in self.file.dialects
 
-        prices_parts = self.file.machine or any(is_priced(part.name) for part in parts)
-        return self.function == self.from_file and not is_priced(name) and bool(prices_parts)
+        return self.function == self.from_file and not is_priced(name) and any(is_priced(part.name) for part in parts)
 
     def of_node(self, node: Node, operands: Sequence[Type], depth: int, classes: Classes) -> float:
         if self.is_flat:
             return self.of(node.signature.op, (), (), depth)
         builder, tables = Builder(classes), classes.encoding.program.tables
         parts = parts_of(expansion(tables, node.signature, node.type, list(map(Value, operands)), builder.values(node)))
-        return self.of(node.signature.op, operands, [node.type], depth, builder.attributes(node), parts=parts)
+        works = not tables[node.signature.op].only_gives_shape
+        return self.of(node.signature.op, operands, [node.type], depth, builder.attributes(node), works, parts)
 
     def counts_runs(self, op: Op) -> bool:
         """Whether the op is priced by how often it runs, and not just by being there."""
@@ -220,10 +220,26 @@ class CostModel:
             return self.of(op.name, (), (), depth)
         operands, results = types_of(op)
         hands_on = isinstance(op.traits.role, Function | Call | Return) or op.name == MODULE  # and copies no tensor
+        works = not (hands_on or is_in_kernel(op) or op.traits.only_gives_shape)
         return self.remembered(
-            (op.name, depth, len(operands), *operands, *results, *op.attributes.items(), op if op.regions else None),
-            lambda: self.of(op.name, operands, results, depth, op.attributes, not hands_on, parts_of(expansion_of(op))),
+            (
+                op.name,
+                depth,
+                works,
+                len(operands),
+                *operands,
+                *results,
+                *op.attributes.items(),
+                op if op.regions else None,
+            ),
+            lambda: self.of(op.name, operands, results, depth, op.attributes, works, parts_of(expansion_of(op))),
         )
+
+
+def is_in_kernel(op: Op) -> bool:
+    """Whether it is in the scalar body of an op on tensors, whose work includes its own."""
+    traits = op.parent.traits if op.parent else None
+    return bool(traits and (traits.implied_body or (traits.fields and traits.fields.is_derived)))
 
 
 def built_in_names() -> list[str]:

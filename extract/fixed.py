@@ -8,7 +8,8 @@ from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.model import Op, Program, Type, inputs_of, walk
 from eggfold.ir.schema import Constant, For, While
-from eggfold.ir.work import elements_of, types_of
+from eggfold.ir.work import elements_of
+from eggfold.rules.language.expansion import read_by
 
 
 class Fixity(IntEnum):
@@ -25,13 +26,13 @@ def fixity_of_constant(type_: Type, is_splat: bool) -> Fixity:
 
 def fixity_of_op(op: Op, given: Collection[Fixity]) -> Fixity:
     """Of an op whose operands have the `given` fixities, none of which varies."""
-    work, (operands, results) = work_of_op(op), types_of(op)
+    work = work_of_op(op)
     if not work.folds:
         return Fixity.VARYING
     is_on_broadcasts = set(given) == {Fixity.BROADCAST}
     if work.flops or not work.fuses:
         return Fixity.VARYING if is_on_broadcasts else Fixity.STORED
-    spreads = sum(map(elements_of, results)) > sum(map(elements_of, operands))
+    spreads = sum(elements_of(each.type) for each in op.results) > sum(elements_of(each.type) for each in read_by(op))
     return Fixity.BROADCAST if spreads or is_on_broadcasts else Fixity.STORED
 
 

@@ -13,10 +13,11 @@ from itertools import accumulate
 from eggfold.extract.work import work_of_op
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
-from eggfold.ir.model import Block, Op, Program, Value, inputs_of, walk
+from eggfold.ir.model import Block, Op, Program, Value, walk
 from eggfold.ir.schema import Constant, While
 from eggfold.ir.tables import Effect
 from eggfold.ir.work import Work, bytes_of, elements_of, types_of
+from eggfold.rules.language.expansion import read_by
 
 MAX_INLINED = 200_000  # ops, as a tree of calls can be exponentially larger than its text
 COMPUTED_BYTES = 4  # a CPU widens narrower floats to this size before it computes with them
@@ -75,12 +76,14 @@ class Estimate:
             return [known.get(value, (None, value)) for value in values]
 
         for op in block.ops[:-1]:
-            operands, form = sources(inputs_of(op)), (op.name, *op.attributes.items(), *types_of(op)[1])
+            operands, form = sources(read_by(op)), (op.name, *op.attributes.items(), *types_of(op)[1])
             if body := self.body_of(op):
                 arguments = dict(zip(body.args, operands, strict=False))
                 known.update(zip(op.results, self.trace(body, arguments, buffers), strict=False))
             elif isinstance(op.traits.role, Constant):
                 known[op.results[0]] = None, form
+            elif len(op.results) == 1 and not operands and (op.traits.only_gives_shape or not work_of_op(op).launches):
+                known[op.results[0]] = None, op  # an empty tensor or a splat, in whose place its user writes
             else:
                 key = (form if op.effect is Effect.PURE and not op.regions else (op, len(buffers)), *operands)
                 if key not in buffers:

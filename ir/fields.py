@@ -15,7 +15,7 @@ class Syntax(Entry):
     parts: dict[str, int | list[int]] = {}  # each with what it is when the text leaves it out
 
 
-Kind = Literal["integer", "list", "array", "matrix"] | Syntax
+Kind = Literal["integer", "list", "array", "matrix", "derived"] | Syntax
 
 
 IntegerType = Annotated[str, Checked(pattern=r"^([su]?i[1-9]\d{0,3}|index)$")]
@@ -43,6 +43,11 @@ class Fields(Entry):
     def data(self) -> tuple[str, ...]:
         """The fields after the operands."""
         return (*self.attributes, COMBINER) if self.combiners else tuple(self.attributes)
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether the dialect's `regions` hook computes its fields, from its attributes and its region."""
+        return "derived" in self.kinds.values()
 
     @property
     def untyped(self) -> list[str]:

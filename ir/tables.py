@@ -81,6 +81,11 @@ class Traits:
     obstacle: str | None = None  # an attribute of this op that no table explains
     fixed_by: str | None = None  # one that fixes its signature
 
+    @property
+    def only_gives_shape(self) -> bool:
+        """Whether it is a pure op that has no fields at all, and so can compute nothing but its type."""
+        return self.effect is Effect.PURE and bool(self.fields and self.fields.operands == 0 and not self.fields.data)
+
     def left_alone(self, obstacle: str) -> "Traits":
         """Whatever the attribute means, the code of a function is still code."""
         function = isinstance(self.role, Function)
@@ -154,9 +159,10 @@ class Tables:
         is_open = function or listed("hoist_from")
         has_code = isinstance(role, schema.Control | schema.Captures) or name in self.definitions or is_open
         conditions = [entry for table in self.tables for entry in table.inlined_when.items() if matches(name, entry[0])]
+        impurities = (entry for table in reversed(self.tables) for entry in table.impure.items())
         return Traits(
             effect=EFFECT_OF_ROLE.get(type(role)) if effect is None else effect,
-            impure=next((table.impure[name] for table in reversed(self.tables) if name in table.impure), None),
+            impure=next((entry for pattern, entry in impurities if matches(name, pattern)), None),
             role=role,
             meaning=meaning,
             slot=role.callee if isinstance(role, Call) else role.symbol if isinstance(role, Access) else None,

@@ -85,6 +85,8 @@ def misfit(value: Any, fields: Fields | None, name: str) -> str | None:
     kind = fields.kinds.get(name) if fields else None
     if fields and (words := fields.combiners if name == COMBINER else isinstance(kind, Syntax) and kind.words):
         return None if value in words else f"one of {', '.join(words)}"
+    if kind == "derived":
+        return None
     if fields and value == ABSENT == fields.defaults.get(name):
         return None
     if isinstance(kind, Syntax):

@@ -11,6 +11,7 @@ from eggfold.rules.language.rule import Rule, RuleFile
 from eggfold.rules.language.syntax import Form
 
 FOLDER = Path(__file__).parents[1]
+ALGEBRA = "tensor"
 
 
 @cache
@@ -33,7 +34,19 @@ def default_files() -> list[RuleFile]:
 
 
 def optional_files() -> list[RuleFile]:
-    return files_in("optional", "tensor")
+    return files_in("optional", ALGEBRA, *dialect_folders())
+
+
+@cache
+def dialect_folders() -> list[str]:
+    """Each has the rules that lead from the tensor algebra to the ops of the dialect that it is named after."""
+    folders = {path.parent.name for path in FOLDER.glob("*/*.egg")}
+    return sorted(folders - {"optional", "stablehlo", ALGEBRA})
+
+
+def dialect_of(rule: Rule) -> str | None:
+    """The dialect that a program must have for this rule of ours to run."""
+    return folder if (folder := rule.file.partition("/")[0]) in dialect_folders() else None
 
 
 def named_files(name: str | Path) -> list[RuleFile]:
@@ -45,7 +58,8 @@ def named_files(name: str | Path) -> list[RuleFile]:
 def our_files(name: str) -> list[RuleFile]:
     """The optional file of this name, or those of this folder."""
     files = (*files_in("stablehlo"), *optional_files())
-    return [each for each in files if name in (each.name, each.name.removesuffix(".egg"), each.folder)]
+    folders = (name, *(dialect_folders() if name == ALGEBRA else ()))
+    return [each for each in files if name in (each.name, each.name.removesuffix(".egg")) or each.folder in folders]
 
 
 @cache

@@ -1,8 +1,8 @@
 """Reads the definitions that tables name."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 
@@ -12,27 +12,40 @@ from eggfold.ir.files import read_text
 from eggfold.ir.tables import Tables
 from eggfold.rules.language import expand
 from eggfold.rules.language.definition_mistakes import check_alone, check_together
-from eggfold.rules.language.definitions import Definition, Definitions, is_reference
+from eggfold.rules.language.definitions import ByOp, Definition, Definitions, is_reference
 from eggfold.rules.language.loader import comment_above, read_rule
 from eggfold.rules.language.rule import MAX_RULE_LENGTH, ROOT, Rule
 from eggfold.rules.language.syntax import REPEAT, Expr, Form, Text, form, is_op, parse, show
-from eggfold.rules.language.vocabulary import Signature, Vocabulary
+from eggfold.rules.language.vocabulary import FEW, Signature, Vocabulary
+
+MAX_OPERANDS = 7  # of an op that takes any number, for a definition of ours
 
 
 @lru_cache(maxsize=16)
 def definitions_of(tables: Tables) -> Definitions:
     """Raises InputError at a mistake in a user's. Ours are held to the same checks by a test."""
-    vocabulary = Vocabulary(tables, {})
-    found = [Definition(*each, "model") for rule in from_models(tables) for each in spelt_out(rule, vocabulary)]
-    for path, is_ours in tables.semantics.items():
-        plain = (each for rule in in_file(path) for each in spelt_out(rule, vocabulary))
-        found += [Definition(*each, "ours" if is_ours else "user") for each in plain]
-    written = [each for each in found if each.source == "user"]
-    definitions = Definitions(tables, found)
+    vocabulary, by_op = Vocabulary(tables, {}), ByOp(dict(unread(tables)))
+    by_op.add(Definition(*each, "model") for rule in from_models(tables) for each in spelt_out(rule, vocabulary))
+    rules = (rule for path, is_ours in tables.semantics.items() if not is_ours for rule in in_file(path))
+    by_op.add(written := [Definition(*each, "user") for rule in rules for each in spelt_out(rule, vocabulary)])
+    definitions = Definitions(tables, by_op)
     for each in written:
         check_alone(each, definitions)
     check_together(written, definitions)
     return definitions
+
+
+def unread(tables: Tables) -> Iterator[tuple[str, Callable[[], list[Definition]]]]:
+    """A table of ours defines each op whose fields it has. It gives way to a user's that has fields for any."""
+
+    def read(path: Path, ops: Collection[str]) -> list[Definition]:
+        seen = [Signature(op, count, ()) for op in ops for count in range(FEW, MAX_OPERANDS + 1)]
+        vocabulary, rules = Vocabulary(tables, {}, seen=seen), (replace(rule, built_in=True) for rule in in_file(path))
+        return [Definition(*each, "ours") for rule in rules for each in spelt_out(rule, vocabulary)]
+
+    for path, table in tables.ours.items():
+        if table.semantics and all(entry is tables.fields[op] for op, entry in table.fields.items()):
+            yield from dict.fromkeys(table.fields, partial(read, path.parent / table.semantics, table.fields)).items()
 
 
 def in_file(path: Path) -> Iterator[Rule]:

@@ -26,6 +26,8 @@ def check_alone(definition: Definition, definitions: Definitions) -> None:
     if is_reference(head.head, tables) or (model := getattr(tables[head.head].fields, "model", None)):
         cause = "it is a reference op" if is_reference(head.head, tables) else f'its table has model = "{model}"'
         raise rule.error(f"'{head.head}' would have two meanings: {cause}")
+    if definitions.is_ours(head.head):
+        raise rule.error(f"'{head.head}' would have two meanings: it has a built-in definition")
     operands = definition.operands
     if not all(isinstance(each, str) for each in operands) or len({*operands}) < len(operands):
         raise rule.error(f"each operand of '{head.head}' must be a variable of its own", head)
@@ -54,8 +56,8 @@ def check_alone(definition: Definition, definitions: Definitions) -> None:
 
 def check_together(written: Sequence[Definition], definitions: Definitions) -> None:
     for group in components((each.head.head for each in written), definitions.used_by):
-        if len(group) > 1 or group[0] in definitions.used_by(group[0]):
-            first = next(each for each in written if each.head.head in group)
+        first = next((each for each in written if each.head.head in group), None)
+        if first and (len(group) > 1 or group[0] in definitions.used_by(group[0])):
             raise first.rule.error(f"the definition is circular: {' uses '.join(map(repr, [*group, group[0]]))}")
     for definition in written:
         try_samples(definition, definitions)

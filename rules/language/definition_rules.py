@@ -8,7 +8,7 @@ from eggfold.ir.graphs import reachable
 from eggfold.ir.model import Program
 from eggfold.ir.schema import Constant
 from eggfold.rules.language.compute import binds, in_order
-from eggfold.rules.language.definitions import CONSTANTS, Definition, Definitions
+from eggfold.rules.language.definitions import CONSTANTS, Definition, Definitions, is_reference
 from eggfold.rules.language.rule import ROOT, Rule
 from eggfold.rules.language.syntax import Expr, Form, form, is_op, subforms, variables
 from eggfold.rules.language.vocabulary import Signature
@@ -36,19 +36,32 @@ class Writable(NamedTuple):
 
 def rules_for(definitions: Definitions, dialects: Collection[str], *, with_ours: bool) -> list[Rule]:
     """Of the ops of these dialects, and of the ops that their definitions use."""
-    wanted = (each.head.head for each in definitions.all if with_ours or each.source != "ours")
-    ops = reachable((op for op in wanted if op.partition(".")[0] in dialects), definitions.used_by)
-    numbered = [(number, each) for number, each in enumerate(definitions.all) if each.head.head in ops]
-    return [rule for number, each in numbered for rule in both_ways(each, number)]
+    by_op = definitions.by_op
+    wanted = (op for op in by_op if op.partition(".")[0] in dialects and (with_ours or not definitions.is_ours(op)))
+    used = [each for op in reachable(wanted, definitions.used_by) for each in by_op.get(op, ())]
+    return [
+        rule for number in sorted(map(by_op.numbers.__getitem__, used)) for rule in both_ways(by_op.all[number], number)
+    ]
+
+
+def brought_in(definitions: Definitions, defining: Iterable[Rule]) -> set[str]:
+    """The dialects that a result may hold only if the input does. Ours are written in those that their table spans."""
+    ops = ((rule, op.head) for rule in defining for op in subforms(*rule.actions) if is_op(op))
+    return {
+        op.partition(".")[0]
+        for rule, op in ops
+        if is_reference(op, definitions.tables) or not definitions.is_ours(rule.name)
+    }
 
 
 def both_ways(definition: Definition, number: int) -> Iterator[Rule]:
+    """The ways back to our ops are rules of their own, since not every form that equals a term is good to write."""
     head, body = definition.head, definition.body
     conditions = (*definition.conditions, meaning_test(APPLIES, number, head, definition.signature))
     rule = replace(definition.rule, built_in=True, any_type=True, is_definition=True)
     yield replace(rule, query=(form("=", ROOT, head), *conditions))
-    if isinstance(body, Form) and is_op(body) and tells_fields(definition):
-        query = (form("=", ROOT, body), form("=", head[1], body[1]), *conditions)
+    if definition.source != "ours" and is_op(body) and tells_fields(definition):
+        query = (form("=", ROOT, body), form("=", head[1], type_of(body)), *conditions)
         yield replace(rule, name=f"{rule.name}-back", query=query, actions=(form("union", ROOT, head),))
 
 
@@ -74,9 +87,12 @@ def type_of(term: Expr) -> Expr:
 
 def guarded(rule: Rule, definitions: Definitions) -> Rule:
     """A user's rule neither matches nor builds an op that their own definitions give no meaning there."""
+    for op in subforms(*rule.actions):
+        if (fields := definitions.tables.fields.get(op.head)) and fields.is_derived:
+            raise rule.error(f"a rule cannot build '{op.head}', whose fields stand for its region", op)
     tests = []
     for op in subforms(*rule.query, *rule.actions):
         written = (each for each in definitions.by_op.get(op.head, ()) if each.source == "user")
         if definition := next((each for each in written if len(each.head) == len(op)), None):
-            tests.append(meaning_test(HAS_MEANING, definitions.all.index(definition), op, definition.signature))
+            tests.append(meaning_test(HAS_MEANING, definitions.by_op.numbers[definition], op, definition.signature))
     return replace(rule, query=(*rule.query, *dict.fromkeys(tests)))

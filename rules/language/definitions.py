@@ -1,19 +1,19 @@
 """Definitions: what an op equals, in terms of the reference ops of `arith`, `math` and StableHLO."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 from eggfold.ir.graphs import reachable
 from eggfold.ir.tables import Tables
 from eggfold.rules.language.compute import Bindings, CallError, Computer
 from eggfold.rules.language.functions import infer_as
-from eggfold.rules.language.literals import is_ieee, type_spelt
+from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
 from eggfold.rules.language.registry import Functions, is_on_tensors
 from eggfold.rules.language.rule import ROOT, Rule
 from eggfold.rules.language.scalar_types import is_well_typed
-from eggfold.rules.language.syntax import Expr, Form, is_op, subforms
+from eggfold.rules.language.syntax import Expr, Form, is_literal, is_op, subforms
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 from eggfold.tensor.operations import operation
 from eggfold.tensor.types import Dense, NoMatch, Tensor
@@ -60,18 +60,58 @@ class Definition:
     def operands(self) -> tuple[Expr, ...]:
         return self.head[2 : 2 + self.signature.operands]
 
+    @cached_property
+    def takes_constants(self) -> bool:
+        """Whether an operand is `(Int type n)` or `(Float type x)`, as only ours may be."""
+        return any(isinstance(each, Form) for each in self.operands)
+
+    @cached_property
+    def literals(self) -> list[tuple[int, Any]]:
+        """The attributes that must have one value, by their places. They rule out most definitions at little cost."""
+        return [(place, value_of_literal(each)) for place, each in enumerate(self.attributes) if is_literal(each)]
+
     @property
     def attributes(self) -> tuple[Expr, ...]:
         return self.head[2 + self.signature.operands :]
 
 
-class Definitions:
-    def __init__(self, tables: Tables, definitions: Sequence[Definition]) -> None:
-        self.tables, self.all = tables, definitions
-        self.vocabulary, self.computer = Vocabulary(tables, {}), Computer(Functions())
-        self.by_op: dict[str, list[Definition]] = {}
+class ByOp(Mapping[str, list[Definition]]):
+    """A file of ours is read once one of its ops is looked up, as most programs have none."""
+
+    def __init__(self, unread: dict[str, Callable[[], list[Definition]]]) -> None:
+        self.unread, self.read = unread, dict[str, list[Definition]]()
+        self.numbers: dict[Definition, int] = {}
+        self.all: list[Definition] = []  # of those that are read, by number
+
+    def add(self, definitions: Iterable[Definition]) -> None:
         for each in definitions:
-            self.by_op.setdefault(each.head.head, []).append(each)
+            self.numbers[each] = len(self.all)
+            self.all.append(each)
+            self.read.setdefault(each.head.head, []).append(each)
+
+    def __getitem__(self, op: str) -> list[Definition]:
+        if op not in self.read:
+            self.add(self.unread[op]())
+        return self.read[op]
+
+    def __contains__(self, op: object) -> bool:
+        return op in self.read or op in self.unread
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.read | self.unread)
+
+    def __len__(self) -> int:
+        return len(self.read | self.unread)
+
+
+class Definitions:
+    def __init__(self, tables: Tables, by_op: ByOp) -> None:
+        self.tables, self.by_op, self.all = tables, by_op, by_op.all
+        self.vocabulary, self.computer = Vocabulary(tables, {}), Computer(Functions())
+        self.remembered = lru_cache(maxsize=4096)(self.meaning)  # for ops on their own operands, which recur
+
+    def is_ours(self, op: str) -> bool:
+        return op in self.by_op.unread
 
     def of(self, op: str, operands: int) -> list[Definition]:
         return [each for each in self.by_op.get(op, ()) if each.signature.operands == operands]
@@ -81,7 +121,7 @@ class Definitions:
 
     def takes_tensors(self, definition: Definition) -> bool:
         ops = (each.head for each in subforms(definition.body) if is_op(each))
-        return any(map(is_on_tensors, reachable(ops, self.used_by)))
+        return definition.source == "ours" or any(map(is_on_tensors, reachable(ops, self.used_by)))
 
     def meaning(self, term: Term) -> Term | None:
         """What a defined op equals, in reference ops alone. None where no definition applies."""
@@ -96,6 +136,8 @@ class Definitions:
 
     def meanings(self, term: Term) -> Iterator[tuple[Definition, Term]]:
         for definition in self.of(term.head, len(term.operands)):
+            if any(term.fields[place] != value for place, value in definition.literals):
+                continue
             try:
                 yield definition, self.applied(definition, term)
             except NoMatch:
@@ -103,8 +145,15 @@ class Definitions:
 
     def applied(self, definition: Definition, term: Term) -> Term:
         """Raises NoMatch if a condition fails, and IllTyped if the body is no valid term of the op's type."""
-        bindings: Bindings = dict(zip(map(str, definition.operands), term.operands, strict=True))
-        pairs = zip((definition.head[1], *definition.attributes), (term.type, *term.fields), strict=True)
+        bindings: Bindings = {}
+        pairs = list(zip((definition.head[1], *definition.attributes), (term.type, *term.fields), strict=True))
+        for pattern, operand in zip(definition.operands, term.operands, strict=True):
+            if not isinstance(pattern, Form):
+                bindings[str(pattern)] = operand
+            elif pattern.head == operand.head:
+                pairs += zip(pattern[1:], (operand.type, *operand.fields), strict=True)
+            else:
+                raise NoMatch
         try:
             matches = all(self.computer.match(pattern, value, bindings) for pattern, value in pairs)
             if not (matches and self.computer.solve(definition.conditions, bindings)):
@@ -128,6 +177,8 @@ class Definitions:
         end = 2 + self.vocabulary.signature(expr.head, len(expr) - 1).operands
         operands = tuple(self.term(each, bindings) for each in expr[2:end])
         term = Term(expr.head, value(expr[1], bindings), operands, tuple(value(each, bindings) for each in expr[end:]))
+        if not (operands or expr.head in self.by_op or is_reference(expr.head, self.tables)):
+            return term  # ours hand such an op to an operand that is ignored
         if valid := self.meaning(term) if expr.head in self.by_op else term if self.is_valid(term) else None:
             return valid
         raise IllTyped(f"'{expr.head}' has no meaning {spelt_types(term)}")
@@ -142,7 +193,12 @@ class Definitions:
     def applies(self, number: int, type_: TypeValue, *fields: Any) -> bool:
         """For rules: whether this definition gives a meaning to an op with these operand types and attributes."""
         definition = self.all[number]
-        return any(each is definition for each, _ in self.meanings(call_of(definition.signature, type_, fields)))
+        call = call_of(definition.signature, type_, fields)
+        operands = (
+            Term(pattern.head, each.type, (), (0,)) if isinstance(pattern, Form) else each  # any number will do
+            for pattern, each in zip(definition.operands, call.operands, strict=True)
+        )
+        return any(each is definition for each, _ in self.meanings(call._replace(operands=tuple(operands))))
 
     def has_meaning(self, number: int, type_: TypeValue, *fields: Any) -> bool:
         """The same, by any definition of that one's op."""

@@ -80,7 +80,8 @@ def instances(rule: Rule, vocabulary: Vocabulary) -> Iterator[Rule]:
     rule = with_named_wildcards(rule)
     heads = dict.fromkeys(each.head for each in subforms(*rule.query, *rule.actions))
     sets = {head: ops for head in heads if (ops := members(head, rule, vocabulary))}
-    for name in sets.keys() - {each.head for each in subforms(*rule.query)}:
+    left = {item for each in subforms(*rule.query) for item in (each if rule.built_in else each[:1])}
+    for name in sets.keys() - left:
         raise rule.error(f"the set '{name}' must be on the left too, which says the op that it stands for")
     made = tried = 0
     for tried, choice in enumerate(product(*sets.values())):
@@ -95,10 +96,20 @@ def instances(rule: Rule, vocabulary: Vocabulary) -> Iterator[Rule]:
 
 
 def with_members(rule: Rule, ops: dict[str, str], vocabulary: Vocabulary) -> Rule | None:
-    """A set's term has a type and operands. The member's attributes go along, the same in each."""
+    """A set's term has a type and operands. The member's attributes go along, the same in each.
+
+    As a field, the set's name is a list of the member's name and those attributes.
+    """
     misfits = []
 
+    def named(item: Expr) -> Expr:
+        if not (rule.built_in and isinstance(item, str) and item in ops):
+            return item
+        _, attributes = vocabulary.declared(ops[item]) or (None, ())
+        return form("list", Text(ops[item]), *(f"{item}#{name}" for name in attributes))
+
     def member(each: Form) -> Form:
+        each = Form((each[0], *map(named, each[1:])), each.line) if each else each
         if (op := ops.get(each.head)) is None:
             return each
         if "." not in op:

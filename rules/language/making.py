@@ -7,9 +7,17 @@ from iree.compiler import ir
 
 from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.fields import COMBINER, Fields
+from eggfold.ir.hooks import hooks
 from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Type, Value
+from eggfold.ir.tables import Traits
 from eggfold.rules.language.attributes import ABSENT, default_of, write
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
+
+
+def region_hook(name: str, traits: Traits) -> Any:
+    """The hook that may build this op's region."""
+    has_region = traits.implied_body or (traits.fields and traits.fields.is_derived)
+    return hooks("regions").get(name.partition(".")[0]) if has_region else None
 
 
 class OpMaker:
@@ -29,7 +37,10 @@ class OpMaker:
     ) -> Op:
         segments = {key: like.attributes[key] for key in SEGMENT_SPELLINGS if key in like.attributes} if like else {}
         op = self.new_op(signature.op, operands, self.vocabulary.defaults(signature.op) | segments | attributes, type_)
-        if (fields := op.traits.fields) and fields.combiners:
+        fields, hook = op.traits.fields, region_hook(op.name, op.traits)
+        if hook and (whole := hook.build(op, values, self.new_op)):
+            op = whole
+        elif fields and fields.combiners:
             op.regions = ([self.combining(op, values[-1], fields)],)
         elif like and like.regions:
             op.regions = copy_of(like, []).regions
@@ -51,7 +62,7 @@ class OpMaker:
         """One that has its default is left out, unless `like` spells it."""
         fields, found = self.vocabulary.tables[signature.op].fields or Fields(), {}
         example = like or self.vocabulary.examples.get(signature.op)
-        for name, value in zip(signature.attributes, values, strict=True):
+        for name, value in () if fields.is_derived else zip(signature.attributes, values, strict=True):
             if isinstance(value, ir.Attribute):
                 found[name] = value
                 continue

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from eggfold.ir.errors import InputError
 from eggfold.ir.tables import HELPER_DIALECT, Tables
 from eggfold.rules.language import expand
-from eggfold.rules.language.catalogue import core, declared_in, default_files, files_in, is_helper
+from eggfold.rules.language.catalogue import core, declared_in, default_files, dialect_of, files_in, is_helper
 from eggfold.rules.language.definition_files import definitions_of
-from eggfold.rules.language.definition_rules import APPLIES, HAS_MEANING, Writable, guarded, rules_for
+from eggfold.rules.language.definition_rules import APPLIES, HAS_MEANING, Writable, brought_in, guarded, rules_for
 from eggfold.rules.language.literals import Literals
 from eggfold.rules.language.mistakes import check
 from eggfold.rules.language.preparing import prepared
@@ -139,11 +139,13 @@ def compile_rules(
     compiler.commands += [Command(show(each), place) for each, place in theirs.values()]
     named = {op.head for rule in rules if not rule.built_in for op in subforms(*rule.actions) if is_op(op)}
     dialects = {*dialects, HELPER_DIALECT, *(name.partition(".")[0] for name in named)}
+    defined = {op.partition(".")[0] for op in compiler.definitions.by_op.unread} & dialects
+    rules = [rule for rule in rules if not rule.built_in or dialect_of(rule) in (None, *defined)]
     # Ours are of tensor ops, and gain nothing without the algebra.
     defining = rules_for(compiler.definitions, dialects, with_ours=any(rule.ruleset == NORMALIZE for rule in rules))
     heads = {op.head for rule in defining for op in subforms(*rule.actions) if is_op(op)}
-    referenced = {head.partition(".")[0] for head in heads}
-    rules, dialects = (*core().rules, *rules, *defining), dialects | referenced
+    referenced = brought_in(compiler.definitions, defining)
+    rules, dialects = (*core().rules, *rules, *defining), dialects | {head.partition(".")[0] for head in heads}
     for number, rule in enumerate(rules):
         (compiler.add_ours if rule.built_in else compiler.add_users)(rule, number, dialects)
     compiler.declare(ours)

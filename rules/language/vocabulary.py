@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, get_origin
 from iree.compiler import ir
 
 from eggfold.ir.errors import suggestion
+from eggfold.ir.hooks import hooks
 from eggfold.ir.model import SEGMENT_SPELLINGS, Op
 from eggfold.ir.registered import has_dialect, is_registered
 from eggfold.ir.tables import Tables
@@ -96,6 +97,9 @@ class Vocabulary:
     def values(self, op: Op, signature: Signature) -> tuple[Any, ...] | None:
         """Of its fields after the operands. None if it has anything that its term would lose, flags aside."""
         fields = op.traits.fields
+        if fields and fields.is_derived:
+            hook = hooks("regions").get(op.dialect)
+            return hook and hook.read(op)
         if len(op.results) != 1 or (op.regions and not (op.traits.implied_body or (fields and fields.combiners))):
             return None
         if not (op.attributes or signature.attributes):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from eggfold.ir.model import Op, Program, Type
 from eggfold.ir.schema import Function
 from eggfold.ir.tables import load_tables
 from eggfold.verify.measure.backends import Backend, Call, CannotRun, compile_for
-from eggfold.verify.measure.timing import error, fastest_times
+from eggfold.verify.measure.timing import Clock, error, fastest_times
 
 DTYPES = {
     **{f"i{width}": f"int{width}" for width in (8, 16, 32, 64)},
@@ -32,7 +33,9 @@ class Measurement:
     error: float  # against the first module
 
 
-def measure(texts: Sequence[str], backend: Backend, seconds: float = math.inf) -> list[Measurement]:
+def measure(
+    texts: Sequence[str], backend: Backend, seconds: float = math.inf, clock: Clock = perf_counter
+) -> list[Measurement]:
     """Calls `@main`, or the only public function. Equal texts are run once. Raises `CannotRun`."""
     program = parse_program(texts[0], "<input>", allow_unregistered=True, foreign=False, tables=load_tables())
     name, types = signature(program)
@@ -43,7 +46,7 @@ def measure(texts: Sequence[str], backend: Backend, seconds: float = math.inf) -
     calls: list[Call] = [bind([each.copy() for each in inputs]) for bind in compiled.values()]
     expected = calls[0]()
     errors = [error(expected, call() if index else expected) for index, call in enumerate(calls)]
-    measured = dict(zip(compiled, map(Measurement, fastest_times(calls, seconds), errors), strict=True))
+    measured = dict(zip(compiled, map(Measurement, fastest_times(calls, seconds, clock), errors), strict=True))
     return [measured[text] for text in texts]
 
 

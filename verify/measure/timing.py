@@ -7,27 +7,30 @@ from typing import Any
 
 import numpy as np
 
+Clock = Callable[[], float]
 ROUNDS = 15
 FEWEST_ROUNDS = 3
 TURN = 0.005  # seconds; a call that is quicker is repeated
 
 
-def fastest_times(calls: Sequence[Callable[[], object]], seconds: float = math.inf) -> list[float]:
+def fastest_times(
+    calls: Sequence[Callable[[], object]], seconds: float = math.inf, clock: Clock = perf_counter
+) -> list[float]:
     """Each call's best time in seconds, as noise only adds. Past `seconds` in all, there are fewer rounds."""
     deadline, best = perf_counter() + seconds, [math.inf] * len(calls)
     for round_ in range(ROUNDS):
         if round_ >= FEWEST_ROUNDS and perf_counter() > deadline:
             break
-        best = [min(time, turn(call)) for time, call in zip(best, calls, strict=True)]
+        best = [min(time, turn(call, clock)) for time, call in zip(best, calls, strict=True)]
     return best
 
 
-def turn(call: Callable[[], object]) -> float:
+def turn(call: Callable[[], object], clock: Clock = perf_counter) -> float:
     times: list[float] = []
-    end = perf_counter() + TURN
-    while (start := perf_counter()) < end or not times:
+    end = clock() + TURN
+    while (start := clock()) < end or not times:
         call()
-        times.append(perf_counter() - start)
+        times.append(clock() - start)
     return sorted(times)[len(times) // 2]
 
 

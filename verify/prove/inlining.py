@@ -1,16 +1,19 @@
 """A rule on defined ops as rules on reference ops: one for each way in which their definitions can apply."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
 from eggfold.rules.language.definition_rules import type_of
-from eggfold.rules.language.definitions import Definition, Definitions
+from eggfold.rules.language.definitions import CONSTANTS, Definition, Definitions
 from eggfold.rules.language.expand import changed, with_numbers
+from eggfold.rules.language.literals import value_of_literal
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, form, is_literal, is_op, rebuilt, subforms, substitute, variables
 from eggfold.verify.prove.verdict import Unmodelled
 
 MAX_CASES = 2000
+TAKEN_APART = ("list", *CONSTANTS)
 # What inlining tells the scalar prover: that a variable is any integer attribute, that a constant wraps to its type as
 # a built one does, and that a term is taken to be valid, since the rule does not fire otherwise.
 ANY_INTEGER, WRAPPED, WELL_TYPED = "any-integer#", "wrapped#", "well-typed#"
@@ -38,20 +41,25 @@ def with_body(rule: Rule, op: Form, definition: Definition, serial: int, definit
     own: dict[str, Expr] = {name: f"{name}#{serial}" for name in variables(*definition.rule.query)}
     decided: dict[str, Expr] = {}  # the rule's variables, where the definition is for one value
     seen, facts = set[str](), list[Expr]()
-    for pattern, field in zip(definition.head[1:], op[1:], strict=True):
+    named = {name: term for name, term in rule.patterns().items() if name in op[2:]}
+    for pattern, field in paired(definition.head, op, named):
         if isinstance(pattern, str) and pattern not in seen:
             own[pattern] = field
-        elif is_literal(pattern) and is_literal(field):
-            if pattern != field:
-                return None
+        elif differ(pattern, field):
+            return None
         elif is_literal(pattern) and isinstance(field, str) and decided.setdefault(field, pattern) == pattern:
             continue
-        else:
+        elif not (is_literal(pattern) and is_literal(field)):
             facts.append(form("=", field, substitute(pattern, own)))
         seen.update(variables(pattern))
     body, is_scalar = definition.body, not definitions.takes_tensors(definition)
     body = substitute(rebuilt(body, wrapping) if is_scalar else body, own)
     facts += [substitute(each, own) for each in definition.conditions]
+    if any(
+        each[0] == "!=" and is_literal(each[1]) and not differ(*each[1:]) and is_literal(each[2])
+        for each in subforms(*facts)
+    ):
+        return None
     if is_scalar and op in subforms(*rule.query):
         attributes = op[2 + definition.signature.operands :]
         facts += [form(ANY_INTEGER, each) for each in attributes if isinstance(each, str) and each not in decided]
@@ -63,7 +71,38 @@ def with_body(rule: Rule, op: Form, definition: Definition, serial: int, definit
 
     rule = changed(replace(rule, query=(*rule.query, *facts)), replaced)
     query, actions = (tuple(substitute(each, decided) for each in part) for part in (rule.query, rule.actions))
-    return replace(rule, query=query, actions=actions)
+    return without_idle_constants(replace(rule, query=query, actions=actions))
+
+
+def paired(pattern: Form, term: Form, named: dict[str, Expr]) -> Iterator[tuple[Expr, Expr]]:
+    """Field by field, and inside the lists and constants that both have. `named` has the terms of some variables."""
+    for one, other in zip(pattern[1:], term[1:], strict=True):
+        inner = named.get(other, other) if isinstance(other, str) else other
+        if isinstance(one, Form) and isinstance(inner, Form) and one.head in TAKEN_APART and not differ(one, inner):
+            yield from paired(one, inner, {}) if one.head == inner.head else [(one, other)]
+        else:
+            yield one, inner if differ(one, inner) else other
+
+
+def differ(one: Expr, other: Expr) -> bool:
+    """Whether the two cannot be equal, whatever their variables are."""
+    if is_literal(one) and is_literal(other):
+        return bool(value_of_literal(one) != value_of_literal(other))
+    if not all(is_literal(each) or (isinstance(each, Form) and each.head in TAKEN_APART) for each in (one, other)):
+        return False
+    return not (isinstance(one, Form) and isinstance(other, Form) and (one.head, len(one)) == (other.head, len(other)))
+
+
+def without_idle_constants(rule: Rule) -> Rule:
+    """A definition that takes a constant apart may leave nothing that uses its name."""
+
+    def is_idle(fact: Expr) -> bool:
+        match fact:
+            case ("=", str(name), (head, *_)) if head in CONSTANTS:
+                return name not in variables(*(each for each in rule.query if each is not fact), *rule.actions)
+        return False
+
+    return replace(rule, query=tuple(fact for fact in rule.query if not is_idle(fact)))
 
 
 def wrapping(each: Form) -> Form:

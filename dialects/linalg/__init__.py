@@ -1,0 +1,1 @@
+"""MLIR's own tensor ops: `linalg`, and the reshapes and slices of `tensor`."""
