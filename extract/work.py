@@ -52,12 +52,13 @@ def parts_of(expansion: Expansion | None) -> list[Op] | None:
 
 
 def together(works: Sequence[Work]) -> Work:
+    """Of the parts of one op. Those that fuse need no kernel of their own."""
     multiplies = [each.multiplies for each in works if each.multiplies is not None]
     return Work(
         flops=sum(each.flops for each in works),
         bytes=sum(each.bytes for each in works),
         strided_bytes=sum(each.strided_bytes for each in works),
-        launches=sum(each.launches for each in works),
+        launches=sum(each.launches for each in works if not each.fuses) or min(len(works), 1),
         fuses=all(each.fuses for each in works),
         multiplies=sum(multiplies) if multiplies else None,
         reduces=any(each.reduces for each in works),

@@ -7,13 +7,13 @@ from support import SCALE
 
 from eggfold.cli.main import run
 from eggfold.ir.tables import built_in
-from eggfold.rules.language.catalogue import files_in
+from eggfold.rules.language.catalogue import dialect_folders, files_in
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.testing import check_rules
 from eggfold.verify.prove.tensor import verdicts
 from eggfold.verify.prove.verdicts import judge_rule
 
-RULES = [rule for file in files_in("stablehlo", "tensor") for rule in file.rules]
+RULES = [rule for file in files_in("stablehlo", "tensor", *dialect_folders()) for rule in file.rules]
 TRANSPOSES = "(transpose t (transpose u x p) q)"
 SUM = '(reduce {} {} (identity "add" t) {} "add")'
 ASSOCIATES = "(dot t (dot u a b) c) (dot t a (dot _ b c)) :when ((= (type-of a) (type-of b)) (= u t) (= u (type-of a)))"

@@ -60,6 +60,10 @@ class NormalForms:
                 return others[0]
         if term.op in (*IDEMPOTENT, "xor") or (term.op in ("add", "multiply") and term.data):
             return self.flattened(term, operands)
+        if term.op == "add" and (zero := self.intern(("constant", term.element, "0.0"))) in operands:
+            other = operands[operands[0] == zero]
+            if zero in self.members.get(("add", other), ()):  # a sum that holds 0.0 is never -0.0
+                return other
         commutes = term.op in ("add", "multiply")
         data = () if commutes else str(term.data)
         return self.intern((term.op, term.element, data, *(sorted(operands) if commutes else operands)))
