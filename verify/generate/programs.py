@@ -7,13 +7,13 @@ from typing import Literal, get_args
 from hypothesis import strategies as st
 
 from eggfold.verify.choices import Choices, Seeded, strategy
-from eggfold.verify.generate import calls, control, linkage, promises, scalar, state
+from eggfold.verify.generate import affine, calls, control, linalg, linkage, promises, scalar, state
 from eggfold.verify.generate.builder import Builder, Shape
 from eggfold.verify.generate.syntax import FuncSyntax, LlvmSyntax, UtilSyntax
 from eggfold.verify.generate.tensor import programs as tensor_programs
 from eggfold.verify.generate.writer import Vars
 
-Dialects = Literal["func", "util", "llvm", "arith", "stablehlo"]
+Dialects = Literal["func", "util", "llvm", "arith", "stablehlo", "affine", "linalg"]
 SYNTAXES = {"func": FuncSyntax(), "util": UtilSyntax(), "llvm": LlvmSyntax(), "arith": FuncSyntax()}
 # Shape -> weight. A program shrinks towards the first.
 SHAPES: dict[Shape, int] = {
@@ -42,7 +42,9 @@ def programs(dialects: Dialects = "func") -> st.SearchStrategy[str]:
     - "util": IREE's `util`, with `arith`, `cf` and `scf`;
     - "llvm": the scalar part of `llvm`;
     - "arith": one function of straight-line `arith`;
-    - "stablehlo": tensors, with sizes of 0 and 1, dynamic sizes and mixed types.
+    - "stablehlo": tensors, with sizes of 0 and 1, dynamic sizes and mixed types;
+    - "affine": loop nests of `affine` and `scf` on buffers;
+    - "linalg": structured ops on tensors or on buffers, with `tensor`, `vector` and the views of `memref`.
     """
     if dialects not in get_args(Dialects):
         raise ValueError(f"dialects must be one of {', '.join(map(repr, get_args(Dialects)))}, not {dialects!r}")
@@ -52,6 +54,8 @@ def programs(dialects: Dialects = "func") -> st.SearchStrategy[str]:
 def build(choices: Choices, dialects: Dialects, types: Sequence[str], without: Collection[str]) -> str:
     if dialects == "stablehlo":
         return tensor_programs.build(choices, without)
+    if dialects in ("affine", "linalg"):
+        return (affine.build if dialects == "affine" else linalg.build)(choices)
     syntax, straight = SYNTAXES[dialects], dialects == "arith"
     offered = {shape: SHAPES[shape] for shape in scalar.SHAPES} if straight else SHAPES
     shapes = {shape: weight for shape, weight in offered.items() if shape.__name__ not in {*without, *syntax.lacks}}

@@ -6,6 +6,7 @@ from eggfold.ir.functions import returns_of
 from eggfold.ir.model import Op
 from eggfold.ir.tables import Effect
 from eggfold.verify.interpret import opaque
+from eggfold.verify.interpret.callbacks import Callbacks, promises
 from eggfold.verify.interpret.control import bind
 from eggfold.verify.interpret.machine import Callee, Code, Frame, Machine, Region, Step, defined, types_of
 from eggfold.verify.interpret.pointers import copy_of
@@ -46,7 +47,7 @@ def convention(op: Op) -> str:
     )
 
 
-def call(op: Op, direct: Code | None, symbols: dict[str, Op]) -> Step:
+def call(op: Op, direct: Code | None, symbols: dict[str, Op], callbacks: Callbacks) -> Step:
     """With no function given, the first operand is one."""
     operands = op.operands if direct else op.operands[1:]
     types = types_of(operands), types_of(op.results)
@@ -58,10 +59,15 @@ def call(op: Op, direct: Code | None, symbols: dict[str, Op]) -> Step:
         behaviour = opaque.behaviour(label, effect, types[1])
         entries = attributes_of(declaration, "arg_attrs") if declaration else []
         returned = [at for at, each in enumerate(entries) if "llvm.returned" in each]
+        calls_back = effect is Effect.UNKNOWN and not (
+            promises(op, "nocallback") or promises(declaration, "nocallback")
+        )
 
         def run(machine: Machine, arguments: Sequence[Datum]) -> Sequence[Datum]:
             note(machine, op, [f"a call of {label} with {handing_over or 'no attributes'}"])
             results = behaviour(machine, arguments)
+            if calls_back:
+                callbacks.run(machine)
             return [arguments[returned[0]]] if returned and results else results
 
         return contract(declaration, *types)(run) if declaration else run

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 from eggfold.ir import schema
 from eggfold.ir.model import Block, Op, Program, walk
+from eggfold.ir.tables import Effect
 from eggfold.verify.interpret import calls, control, elementwise, memory, opaque, ops, pointers, symbols
 from eggfold.verify.interpret.arithmetic import ROUNDED, Arithmetic
+from eggfold.verify.interpret.callbacks import Callbacks, may_be_reentered
 from eggfold.verify.interpret.constants import constant_value
 from eggfold.verify.interpret.control import bind
 from eggfold.verify.interpret.layout import filled, to_bytes
@@ -49,6 +51,7 @@ class Interpreter:
         self.constants: list[Datum] = []
         self.has_tensors = False  # whether it works on any, or on vectors, views or affine loops
         self.undeclared: dict[str, Buffer] = {}  # the outside's globals that this module does not name
+        self.callbacks = Callbacks()
         with program.inside():
             with modelling(program.root, program.name):
                 if OTHER_LAYOUT.search(str(program.root.attributes.get("dlti.dl_spec"))):
@@ -61,6 +64,9 @@ class Interpreter:
             for op in symbols.top_level(program):
                 with modelling(op, self.program.name):
                     self.define(op)
+            self.callbacks.functions = {
+                name: code for name, code in self.functions.items() if may_be_reentered(self.symbols[name], code)
+            }
             self.public_globals = [
                 name for name in self.globals if name in self.external or not symbols.is_private(self.symbols[name])
             ]
@@ -79,6 +85,8 @@ class Interpreter:
     def share_outside(self, other: Interpreter) -> None:
         """An external global exists whether or not a module declares it, so a lost store to it shows."""
         self.undeclared = {name: other.globals[name] for name in sorted(other.external - {*self.public_globals})}
+        for name in self.callbacks.functions.keys() - other.callbacks.functions.keys():  # both get the same calls
+            del self.callbacks.functions[name]
 
     def initialize(self, machine: Machine, arguments: Sequence[Datum]) -> Sequence[Datum]:
         for initializer in self.initializers:
@@ -151,7 +159,8 @@ class Interpreter:
                 self.has_tensors = True
                 return noting(op, remarks_on(op, ops.MODELLED), step)
             registered = self.program.module.context.is_registered_operation(op.name)
-            return opaque.unknown_op(op, self.symbols, self.globals, registered=registered)
+            step = opaque.unknown_op(op, self.symbols, self.globals, registered=registered)
+            return self.callbacks.after(step) if op.effect is Effect.UNKNOWN and op.traits.calls_back else step
 
     def by_role(self, op: Op) -> Step | None:
         match role := op.traits.role:
@@ -159,7 +168,12 @@ class Interpreter:
                 return self.constant(op, role)
             case schema.Call():
                 named = role.callee in op.attributes
-                return calls.call(op, self.functions[op.attributes[role.callee].value] if named else None, self.symbols)
+                return calls.call(
+                    op,
+                    self.functions[op.attributes[role.callee].value] if named else None,
+                    self.symbols,
+                    self.callbacks,
+                )
             case schema.Access(address=int(address)):
                 return pointers.access(op, address, role.value if isinstance(role, schema.Store) else None)
             case schema.Load():
@@ -187,7 +201,7 @@ class Interpreter:
             case "index.sizeof":
                 return step_of(op, lambda machine: 64)
             case "func.call_indirect":
-                return calls.call(op, None, self.symbols)
+                return calls.call(op, None, self.symbols, self.callbacks)
             case "util.optimization_barrier":
                 return lambda machine, frame: bind(frame, op.results, [frame[operand] for operand in op.operands])
             case "cf.assert" | "llvm.intr.trap":
