@@ -121,7 +121,7 @@ class Nests(Function):
         self.out.emit(f"affine.store {value}, {place}")
 
     def statements(self, counters: Counters) -> None:
-        kinds: list[Callable[[Counters], object]] = [self.store] * 4 + [self.branch] * (self.out.indent < 4)
+        kinds = [self.store] * 4 + [self.branch] * (self.out.indent < 4)
         kinds += [self.loop] * (5, 5, 1, 0)[len(counters)]
         self.choices.repeat(lambda: self.choices.pick(kinds)(counters), 25, 3, 1)
 
