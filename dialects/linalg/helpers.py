@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from iree.compiler import ir
 
-from eggfold.ir.model import Block, Inlined, Op, Program, Value, walk
+from eggfold.ir.model import Block, Inlined, Op, Program, Value, substitute, walk
 from eggfold.ir.schema import Constant
 
 
@@ -17,8 +17,8 @@ def opened(program: Program) -> Iterator[None]:
     yield
     if any(name.startswith("linalg.") for name in program.examples):
         sources = (value.op for op in walk(program.root) if op.dialect == "linalg" for value in op.operands)
-        for constant in dict.fromkeys(filter(is_made_splat, filter(None, sources))):
-            as_fill(constant, program)
+        splats = dict.fromkeys(filter(is_made_splat, filter(None, sources)))
+        substitute(program.root, {constant.results[0]: as_fill(constant, program) for constant in splats})
 
 
 def is_made_splat(op: Op) -> bool:
@@ -30,8 +30,8 @@ def is_made_splat(op: Op) -> bool:
     return bool(is_splat and origin is not None and origin.name.startswith(("linalg.", "tensor.")))
 
 
-def as_fill(constant: Op, program: Program) -> None:
-    """The fill takes over the constant's result."""
+def as_fill(constant: Op, program: Program) -> Value:
+    """Puts a fill in the constant's place."""
     (result,), block = constant.results, constant.block
     assert block
     number = program.make(
@@ -39,11 +39,12 @@ def as_fill(constant: Op, program: Program) -> None:
     )
     empty = program.make("tensor.empty", [], {}, result.type)
     segments = {"operandSegmentSizes": ir.DenseI32ArrayAttr.get([1, 1])}
-    fill = program.make("linalg.fill", [*number.results, *empty.results], segments)
-    fill.results, result.op, body = [result], fill, Block(fill)
+    fill = program.make("linalg.fill", [*number.results, *empty.results], segments, result.type)
+    body = Block(fill)
     body.args = [Value(result.type.scalar, None, body) for _ in range(2)]
     body.set_ops([program.make("linalg.yield", body.args[:1], {})])
     fill.regions = ([body],)
     for op in (number, empty, fill):
         op.origins = constant.origins
     block.set_ops([each for op in block.ops for each in ((number, empty, fill) if op is constant else (op,))])
+    return fill.results[0]

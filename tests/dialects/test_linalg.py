@@ -236,6 +236,15 @@ def test_floats_keep_their_order_without_fast_math():
     assert "-> tensor<256x256xf32>" in eggfold.optimize(text, cost="tensor").text.partition("linalg.matmul")[2]
 
 
+def test_each_of_the_best_results_is_in_linalg():
+    f = Function()
+    text = chain(f, f.matmul(f.matmul(f.argument(256, 256), f.argument(256, 256)), f.argument(256, 256)))
+    result = eggfold.optimize(text, cost="tensor", fast_math=True, best=3)
+    assert result.alternatives
+    for each in (result, *result.alternatives):
+        assert {op.dialect for op in walk(read(each.text).root)} == {"builtin", "func", "arith", "tensor", "linalg"}
+
+
 def test_a_product_is_priced_by_its_flops_and_an_empty_tensor_takes_no_memory():
     f = Function()
     program = read(chain(f, f.matmul(f.argument(256, 256), f.argument(256, 256))))
