@@ -186,10 +186,10 @@ USE = '"my.poke"(%a, %b) : (!my.file, !my.file) -> ()\n' + binary("mix")
     ("before", "after", "expected"),
     [
         (binary("mix", attributes='fast, note = "a"'), binary("mix", "%y, %x"), "same"),
-        (binary("pair"), binary("pair", "%y, %x"), "different"),
-        (binary("mix", attributes="mode = 1"), binary("mix", attributes="mode = 2"), "different"),
+        (binary("pair"), binary("pair", "%y, %x"), "unknown"),
+        (binary("mix", attributes="mode = 1"), binary("mix", attributes="mode = 2"), "unknown"),
         (POKE + binary("pair"), binary("pair") + POKE, "same"),
-        (POKE + binary("peek"), binary("peek") + POKE, "different"),
+        (POKE + binary("peek"), binary("peek") + POKE, "unknown"),
         (POKE + binary("mix"), binary("mix"), "different"),
         (OPEN_A + OPEN_B + USE, OPEN_A + USE.replace("%b", "%a"), "different"),
         (OPEN_B + OPEN_A + USE.replace("%b", "%a"), OPEN_A + USE.replace("%b", "%a"), "same"),

@@ -40,10 +40,39 @@ def test_a_function_that_no_call_reaches_is_not_the_same():
     assert verdict.message.startswith("cannot tell: @odd takes")
 
 
-def test_only_a_failure_of_after_is_a_difference():
+def test_a_module_that_iree_cannot_run_is_no_witness():
     broken = "util.func private @missing()" + ACCUMULATOR.replace("  %old =", "util.call @missing() : () -> ()\n%old =")
-    assert check(read(ACCUMULATOR), read(broken)).outcome == "different"
+    assert check(read(ACCUMULATOR), read(broken)).outcome == "unknown"
     assert check(read(broken), read(ACCUMULATOR)).outcome == "unknown"
+
+
+def through_flow(taken, body, given):
+    """The body computes %r from %x."""
+    header = f"util.func public @f(%y: {taken}) -> {given} {{"
+    rank = taken.count("?")
+    sizes = [f"%c{at} = arith.constant {at} : index\n%d{at} = tensor.dim %y, %c{at} : {taken}" for at in range(rank)]
+    clone = f"%x = flow.tensor.clone %y : {taken}" + (f"{{{', '.join(f'%d{at}' for at in range(rank))}}}" * bool(rank))
+    return "\n".join([header, *sizes, clone, body, f"util.return %r : {given}", "}"])
+
+
+INTS, FLOATS = "tensor<16xi32>", "tensor<2xf32>"
+DIVIDED = f"%c = arith.constant dense<70000> : {INTS}\n%r = arith.divsi %x, %c : {INTS}"
+MASKED = f"%m = arith.constant dense<[1.0, 0.0]> : {FLOATS}\n%n = arith.constant dense<[0.0, -1.0e9]> : {FLOATS}\n%p = arith.mulf %x, %m : {FLOATS}\n%r = arith.addf %p, %n : {FLOATS}"
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "expected"),
+    [
+        (through_flow(INTS, DIVIDED, INTS), "70000", "70001000", "different"),
+        (through_flow("tensor<?x?xf32>", "%r = tensor.dim %x, %c0 : tensor<?x?xf32>", "index"), "%x, %c0", "%x, %c1", "different"),
+        (through_flow(FLOATS, MASKED, FLOATS), "[1.0,", "[1.01,", "different"),
+        (through_flow(FLOATS, MASKED, FLOATS), "%p, %n", "%p, %n fastmath<reassoc>", "unknown"),
+    ],
+    ids=["large integers", "dynamic sizes", "beside a mask", "a gained flag"],
+)  # fmt: skip
+def test_the_runtime_is_not_blind(text, old, new, expected):
+    verdict = runtime.check(read(text), read(text.replace(old, new)), examples=150, seed=0, fast_math=True)
+    assert verdict.outcome == expected, verdict.message
 
 
 def test_missing_runtime_says_how_to_install_it(monkeypatch):

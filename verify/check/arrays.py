@@ -1,6 +1,7 @@
-"""The contents of tensor arguments. All of one call have one style."""
+"""The contents of tensor, vector and buffer arguments. All of one call have one style."""
 
 import math
+from collections.abc import Sequence
 from enum import Enum, auto
 
 import ml_dtypes
@@ -17,9 +18,13 @@ class Style(Enum):
     SHRINKING = auto()
     GROWING = auto()
     EDGES = auto()
+    SPREAD = auto()  # integers from their whole range, and halves, which tie when they are rounded
+    PICKED = auto()  # from the values that scalar arguments get, and so from the program's constants
 
 
-def draw_array(style: Style, shape: tuple[int, ...], element: Element, seed: int, *, finite: bool) -> Array:
+def draw_array(
+    style: Style, shape: tuple[int, ...], element: Element, seed: int, *, finite: bool, picks: Sequence[float] = ()
+) -> Array:
     generator = np.random.default_rng(seed)
     if element.kind == "c":
         part = Element("f64", "f", 64, np.float64)
@@ -27,7 +32,15 @@ def draw_array(style: Style, shape: tuple[int, ...], element: Element, seed: int
     array: Array
     if element.kind == "b":
         return element.fit(generator.integers(2, size=shape))
-    if element.kind != "f":
+    if style is Style.PICKED and picks:
+        array = generator.choice(np.array(picks, np.float64 if element.kind == "f" else np.uint64), shape)
+    elif style in (Style.SPREAD, Style.PICKED) and element.kind == "f":
+        array = generator.integers(-20, 21, shape) / 2
+    elif style in (Style.SPREAD, Style.PICKED):
+        bits = element.fit(generator.integers(1 << 64, size=shape, dtype=np.uint64))
+        shifts = generator.integers(element.width, size=shape) * generator.integers(2, size=shape)
+        array = bits >> np.asarray(shifts).astype(bits.dtype)  # so that every magnitude comes up
+    elif element.kind != "f":
         low, high = (0, 100) if style is Style.GROWING else (-2 * (style in (Style.WHOLE, Style.EDGES)), 6)
         array = generator.integers(low, high, shape)
     elif style is Style.WHOLE:

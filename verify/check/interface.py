@@ -1,12 +1,21 @@
 """What can be compared without running anything: the public symbols, and all that is said about the module."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
 from eggfold.ir import schema
 from eggfold.ir.model import Op, Program, walk
 from eggfold.verify.interpret.constants import spelt
 from eggfold.verify.interpret.promises import MODELLED, attributes_of
 from eggfold.verify.interpret.remarks import PROMISES, remarks_on
+from eggfold.verify.interpret.scalars import flags_of
+from eggfold.verify.interpret.stablehlo.accuracy import leeway_of
 from eggfold.verify.interpret.symbols import DESCRIPTIONS, is_external, is_global, is_private, symbols_of, top_level
+from eggfold.verify.interpret.tensors import element_of
 
+FLAGS = re.compile("overflowFlags|fastmath|isExact|nonNeg|isDisjoint|indices_are_sorted|unique_indices")
 Remarks = dict[tuple[str, str], str]  # by what they are on, and their name
 
 
@@ -88,3 +97,42 @@ def unexplained_change(before: Program, after: Program) -> str | None:
             change = "loses" if becomes is None else "gains" if was is None else "changes"
             return f"no model of '{name}' on {place}, which AFTER {change}"
     return None
+
+
+@lru_cache(maxsize=1)
+def narrower_float(before: Program, after: Program, *, is_new: bool = False) -> str | None:
+    """A float type, narrower than BEFORE's widest, to which AFTER converts or in which it computes more often.
+
+    With `is_new`, BEFORE never does.
+    """
+    old, new = (Counter(use for op in walk(each.root) for use in float_uses(op)) for each in (before, after))
+    widest = max((type_.width for type_ in before.types.known.values() if type_.is_float), default=0)
+    gained = new.keys() - old.keys() if is_new else new - old
+    return next((text for width, text, _ in sorted(gained) if width < widest), None)
+
+
+def float_uses(op: Op) -> set[tuple[int, str, bool]]:
+    """The width and the name of each float type that it gives, and whether it takes that type too."""
+    taken, given = ({value.type.scalar for value in values} for values in (op.operands, op.results))
+    return {(type_.width, type_.text, type_ in taken) for type_ in given if type_.is_float and taken}
+
+
+def gained_flag(before: Program, after: Program) -> str | None:
+    """For where no run shows it: a flag, or a lower precision, that more ops of one name have in AFTER."""
+    old, new = (Counter(flagged(each)) for each in (before, after))
+    for name, flag in sorted(new - old):
+        if flag and not 0 < old[name, flag] == old[name, ""]:  # copies of ops that all had it are no gain
+            return f"AFTER has more of '{name}' with {flag}, and IREE's runtime does not show what that allows"
+    return None
+
+
+def flagged(program: Program) -> Iterator[tuple[str, str]]:
+    """Each op's name with each of its flags, and once with none."""
+    with program.inside():
+        for op in walk(program.root):
+            texts = {key: str(value) for key, value in op.attributes.items() if FLAGS.search(key)}
+            flags = {f"the flag {flag}" for flag in flags_of(texts) - {"none"}}
+            flags |= {key for key in ("indices_are_sorted", "unique_indices") if texts.get(key) == "true"}
+            if op.dialect == "stablehlo" and op.results and (element := element_of(op.results[0].type.scalar.text)):
+                flags |= leeway_of(op, op.name.partition(".")[2], element) or set()
+            yield from ((op.name, flag) for flag in ("", *flags))

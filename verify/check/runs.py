@@ -9,15 +9,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from eggfold.verify.check.arrays import Style
 from eggfold.verify.check.inputs import Call, Entry, Inputs, Scenario
-from eggfold.verify.check.tolerance import Unstable, snapped
+from eggfold.verify.check.interface import narrower_float
+from eggfold.verify.check.sizes import Groups, Sizes, dynamic_dimensions, tied
+from eggfold.verify.check.tolerance import TOLERANCE, Snapping, Unstable, errors, floats_in, numbers_in
 from eggfold.verify.choices import Seeded
-from eggfold.verify.interpret.arithmetic import REAL, ROUNDED, Arithmetic, Shaken
+from eggfold.verify.interpret.arithmetic import REAL, ROUNDED, Arithmetic, Reordered, Shaken
 from eggfold.verify.interpret.interpreter import Interpreter
 from eggfold.verify.interpret.machine import Callee, Code, Machine, digest
 from eggfold.verify.interpret.symbols import is_weak, linkage
 from eggfold.verify.interpret.tensors import Tensor
 from eggfold.verify.interpret.values import (
+    POISON,
     Aborted,
     Address,
     Datum,
@@ -33,7 +37,9 @@ STEPS = 100_000  # for one call
 DEPTH = 100
 HEADROOM = 10  # AFTER gets at least this many times the steps that BEFORE took, so that running out means something
 CALLBACKS = 2  # calls of each function that a sequence hands out
-SHAKES = 3  # runs of each module with rounding errors
+SHAKES = (3, 10)  # runs of each module with rounding errors: at first, and before a difference is believed
+LESS_PRECISE = 30  # times the rounding errors of BEFORE
+PROBING_STEPS = 100_000  # in all, to learn which sizes of one function's arguments must agree
 PYTHON_FRAMES = 100_000
 SHOWN = 400  # characters of one value
 
@@ -68,10 +74,14 @@ class Instance:
             self.machine.overwrite(seed)
         return invoke(self.machine, callee, arguments, steps, depth)
 
-    def shaken(self, seed: int) -> Outcome:
-        """The outcome of the last call, had there been other rounding errors all along."""
-        again = Instance(self.interpreter, self.interpreter.start(self.machine.world, Shaken(seed)))
-        return [again.call(*each) for each in self.history][-1]
+    def again(self, arithmetic: Arithmetic, *, guesses: bool = True) -> Outcome:
+        """The outcome of the last call, or of the first that stops, had all been made with other meanings of ops."""
+        other = Instance(self.interpreter, self.interpreter.start(self.machine.world, arithmetic))
+        other.machine.guesses = guesses
+        for each in self.history:
+            if (outcome := other.call(*each)).stop:
+                break
+        return outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +95,32 @@ class Judgement:
 
 def entries_of(interpreter: Interpreter) -> list[Entry]:
     return [
-        Entry(name, code.parameters)
+        Entry(name, code.parameters, groups_of(interpreter, Entry(name, code.parameters)))
         for name, code in interpreter.functions.items()
         if code.call and not code.is_private
     ]
+
+
+def groups_of(interpreter: Interpreter, entry: Entry) -> Groups:
+    """Found by trying sizes, with scalar arguments that let the call finish."""
+    dimensions, steps = dynamic_dimensions(entry.parameters), PROBING_STEPS
+    if len(dimensions) < 2:
+        return (tuple(dimensions),) if dimensions else ()
+
+    def is_defined(sizes: Sizes, seed: int) -> bool:
+        nonlocal steps
+        if steps <= 0:
+            return False
+        call = Inputs([entry], ()).call(Seeded(random.Random(seed)), entry, Style.NORMAL, sizes)
+        outcomes = list(run(interpreter, Scenario([call]), steps))
+        steps -= sum(each.steps for each in outcomes)
+        return not outcomes[-1].stop
+
+    reached = set(interpreter.reached)
+    seed = next((seed for seed in range(10) if is_defined(dict.fromkeys(dimensions, 2), seed)), None)
+    groups = (tuple(dimensions),) if seed is None else tied(dimensions, lambda sizes: is_defined(sizes, seed))
+    interpreter.reached &= reached  # these calls were not compared
+    return groups
 
 
 def run(interpreter: Interpreter, scenario: Scenario, steps: int = STEPS) -> Iterator[Outcome]:
@@ -129,17 +161,81 @@ def invoke(machine: Machine, callee: Callee, arguments: Sequence[Datum], steps: 
     return outcome
 
 
-def tolerated(old: Outcome, new: Outcome, instances: Sequence[Instance]) -> Outcome:
-    """`new`, without the differences that fast math allows. Raises `Unstable`."""
+def tolerated(old: Outcome, new: Outcome, instances: Sequence[Instance], *, fast_math: bool) -> Outcome:
+    """`new`, without the differences that fast math allows, or else another order of sums. Raises `Unstable`."""
+    shaken: list[tuple[Datum, Datum]] = []
+    for count in (0, *SHAKES):
+        for seed in range(len(shaken) // (1 + fast_math), count):
+            shaken.append((old.seen, instances[0].again(Shaken(seed) if fast_math else Reordered(seed)).seen))
+            if fast_math:
+                shaken.append((new.seen, instances[1].again(Shaken(seed).lenient()).seen))
+        snapping = Snapping(TOLERANCE * fast_math)
+        results, trace, memory = snapping.snapped(old.seen, new.seen, shaken)
+        if not contrast_of(old, near := replace(new, results=results, trace=trace, memory=memory)):
+            if snapping.is_unstable:
+                raise Unstable
+            break
+    return near
 
-    def within(shaken: list[tuple[Datum, Datum]]) -> Outcome:
-        results, trace, memory = snapped(old.seen, new.seen, shaken)
-        return replace(new, results=results, trace=trace, memory=memory)
 
-    if not contrast_of(old, near := within([])):
-        return near
-    sides = zip((old, new), instances, strict=True)
-    return within([(plain.seen, instance.shaken(seed).seen) for plain, instance in sides for seed in range(SHAKES)])
+def is_less_precise(outcomes: Sequence[Outcome], instances: Sequence[Instance]) -> bool:
+    """Whether rounding errors move a result of AFTER far more than they move BEFORE's."""
+    old, new = (
+        errors(outcome.seen, [instance.again(Shaken(seed).lenient()).seen for seed in range(SHAKES[0])])
+        for outcome, instance in zip(outcomes, instances, strict=True)
+    )
+    sizes = [float(np.nansum(np.abs(numbers_in(each)))) for each in floats_in(outcomes[0].seen)]
+    return len(old) == len(new) and any(
+        LESS_PRECISE * max(ours, np.finfo(float).eps * size) < theirs < np.inf
+        for ours, theirs, size in zip(old, new, sizes, strict=True)
+    )
+
+
+def differ_whatever_is_guessed(instances: Sequence[Instance]) -> bool:
+    """Whether a difference remains in what does not depend on any op without a known meaning."""
+    old, new = (each.again(each.machine.arithmetic, guesses=False) for each in instances)
+    if any(each.stop and not isinstance(each.stop, Aborted) for each in (old, new)):
+        return False
+    results, trace, memory = without_poison(old.seen, new.seen)
+    return bool(contrast_of(old, replace(new, results=results, trace=trace, memory=memory)))
+
+
+def without_poison(old: Datum, new: Datum) -> Datum:
+    """`new`, with what `old` has wherever it has poison."""
+    if new is POISON or (isinstance(new, Tensor) and new.poison is not None):
+        return old
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: without_poison(old.get(key, value), value) for key, value in new.items()}
+    if isinstance(new, list | tuple) and type(old) is type(new) and len(old) == len(new):
+        return type(new)(map(without_poison, old, new))
+    return new
+
+
+def excuse(instances: Sequence[Instance]) -> str | None:
+    """Why two outcomes that differ may both be right."""
+    old, new = instances
+    # Where only BEFORE chose among right results, AFTER may have been built on another choice.
+    if op := next((op for key, op in old.machine.choices.items() if key not in new.machine.choices), None):
+        return f"{mention(op, old.interpreter.program.name)} has several right results"
+    for each in instances:
+        if each.machine.guessed:
+            where = mention(each.machine.guessed, each.interpreter.program.name)
+            return None if differ_whatever_is_guessed(instances) else f"there is no model of {where}"
+    return None
+
+
+def reservation(outcomes: Sequence[Outcome], instances: Sequence[Instance]) -> str | None:
+    """Why AFTER may be wrong, though the outcomes agree."""
+    old, new = (each.machine for each in instances)
+    before, after = (each.interpreter.program for each in instances)
+    if remark := next((key for key in new.remarks if key not in old.remarks), None):
+        return f"no model of {brief(remark[0])}, which only AFTER has, in {mention(new.remarks[remark], after.name)}"
+    if gained := new.leeway.beyond(old.leeway):
+        return f"{mention(gained[1], after.name)} has several right results by {gained[0]}, which only AFTER has there"
+    # Under fast math the runs round little or not at all, so a narrower type shows only in what it could do.
+    if old.arithmetic is REAL and (narrower := narrower_float(before, after)) and is_less_precise(outcomes, instances):
+        return f"AFTER is less precise than BEFORE, as it computes in {narrower}"
+    return None
 
 
 def judge(
@@ -150,7 +246,11 @@ def judge(
     steps: int = STEPS,
     arithmetic: Arithmetic = ROUNDED,
 ) -> Judgement:
-    machines = before.start(scenario.world, arithmetic), after.start(scenario.world, arithmetic)
+    fast_math = arithmetic is REAL
+    machines = (
+        before.start(scenario.world, arithmetic),
+        after.start(scenario.world, REAL.lenient() if fast_math else arithmetic),
+    )
     instances = Instance(before, machines[0]), Instance(after, machines[1])
     pending: deque[tuple[Call | None, Callee, Callee]] = deque([(None, before.initialize, after.initialize)])
     pending += [(call, callee_of(before, call), callee_of(after, call)) for call in scenario.calls]
@@ -171,9 +271,11 @@ def judge(
             if isinstance(stop, Unsupported):
                 stop.file = interpreter.program.name
                 return Judgement(compared, doubt=str(stop))
-        if arithmetic is REAL:
+        # The same sums in another order give the same result here. Others may have been folded or split.
+        plain, has_lost_sums = new, arithmetic is ROUNDED and machines[0].sums - machines[1].sums
+        if fast_math or has_lost_sums:
             try:
-                new = tolerated(old, new, instances)
+                new = tolerated(old, new, instances, fast_math=fast_math)
             except Unstable:
                 return Judgement(compared, stop=Undefined("a result that rounding errors decide"))
         if contrast := contrast_of(old, new):
@@ -181,14 +283,11 @@ def judge(
             if note := outside_note(before, machines[0]):
                 listed = [*listed, note]
             report = "\n".join(("calls:", *listed, f"BEFORE {contrast[0]}", f"AFTER  {contrast[1]}"))
-            # Where only BEFORE chose among right results, AFTER may have been built on another choice.
-            if op := next((op for key, op in machines[0].choices.items() if key not in machines[1].choices), None):
-                where = mention(op, before.program.name)
-                return Judgement(compared, doubt=f"{where} has several right results, which may explain:\n{report}")
+            if reason := excuse(instances):
+                return Judgement(compared, doubt=f"{reason}, which may explain:\n{report}")
             return Judgement(compared, difference=report)
-        if remark := next((key for key in machines[1].remarks if key not in machines[0].remarks), None):
-            where = mention(machines[1].remarks[remark], after.program.name)
-            return Judgement(compared, doubt=f"no model of {brief(remark[0])}, which only AFTER has, in {where}")
+        if doubt := reservation((old, plain), instances):
+            return Judgement(compared, doubt=doubt)
         # The outside can call each function whose address it has seen.
         for one, other in functions_in(old.seen, new.seen):
             if one.call and (one, other) not in handed_out and (one.is_private or one.name != other.name):

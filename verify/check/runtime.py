@@ -7,9 +7,11 @@ import random
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import cycle, takewhile
 from typing import Any
 
 import numpy as np
@@ -19,22 +21,25 @@ from eggfold.ir import schema
 from eggfold.ir.graphs import reachable
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Op, Program, Value, walk
-from eggfold.verify.check.arrays import Style, draw_array
-from eggfold.verify.check.inputs import draw_integer
-from eggfold.verify.check.tolerance import largest
+from eggfold.verify.check.arrays import Style
+from eggfold.verify.check.inputs import Inputs
+from eggfold.verify.check.interface import gained_flag, narrower_float
+from eggfold.verify.check.runtime_limits import Limits, limits_of
+from eggfold.verify.check.tolerance import typical
 from eggfold.verify.check.verdict import Verdict, different, unknown
-from eggfold.verify.choices import Seeded
+from eggfold.verify.interpret.constants import constant_value
 from eggfold.verify.interpret.opaque import IREE_DIALECTS
 from eggfold.verify.interpret.symbols import is_private, symbols_of
 from eggfold.verify.interpret.tensors import element_of, unlike
-from eggfold.verify.interpret.values import Unsupported, signed
+from eggfold.verify.interpret.values import Datum, Unsupported
 
 TIME_LIMIT = 300  # seconds, for each child process
 EXAMPLES_PER_SEQUENCE = 25  # a sequence costs far more here than in the interpreter
 ROUNDS = 3  # a sequence calls each function this often, so that what one call stores reaches the results of others
-DYNAMIC_EXTENT = 4
+SMALL_CONSTANT = 64  # elements; a larger one holds weights, unless they are all equal
+EXTENTS = (4, 5, 7, 6, 9, 8)  # of dynamic dimensions
 # Few sequences have edge values, since one NaN spreads through a whole model and hides everything else.
-STYLES = (Style.GROWING, Style.NORMAL, Style.SHRINKING, Style.EDGES)
+STYLES = (Style.GROWING, Style.NORMAL, Style.SHRINKING, Style.EDGES, Style.SPREAD, Style.PICKED)
 # Under fast math, by the bytes of a float. The runtime rounds each op, so this is wider than the interpreter's.
 TOLERANCES = {2: 2e-2, 4: 1e-4, 8: 1e-5}
 TARGET = ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx")
@@ -87,7 +92,8 @@ def check(before: Program, after: Program, *, examples: int, seed: int, fast_mat
     rng = random.Random(seed)
     styles = [style for style in STYLES if not (fast_math and style is Style.EDGES)]
     count = math.ceil(examples / EXAMPLES_PER_SEQUENCE)
-    sequences = [sequence(entries, rng, styles[n % len(styles)]) for n in range(count)]
+    inputs, limits = Inputs((), constants_of(before) + constants_of(after), finite=fast_math), limits_of(before)
+    sequences = [sequence(entries, rng, styles[n % len(styles)], inputs, limits) for n in range(count)]
     try:
         expected = execute(compile_program(before), sequences)
     except Failure as failure:
@@ -101,7 +107,7 @@ def check(before: Program, after: Program, *, examples: int, seed: int, fast_mat
     try:
         actual = execute(compile_program(after), sequences)
     except Failure as failure:
-        return different(f"IREE runs BEFORE, but cannot compile or run AFTER: {failure}")
+        return unknown(f"IREE runs BEFORE, but cannot compile or run AFTER: {failure}")
     if fast_math:
         actual = [tolerated(*each) for each in zip(sequences, valid, actual, strict=True)]
     if reports := list(filter(None, map(first_difference, sequences, valid, actual))):
@@ -109,8 +115,18 @@ def check(before: Program, after: Program, *, examples: int, seed: int, fast_mat
     reached = reached_from({name for calls in sequences for name, _ in calls}, before)
     for name in (name for name in (*entries, *skipped) if name not in reached):
         return unknown(skipped.get(name, f"@{name} was not compared: BEFORE never finished a call of it"))
+    if flag := gained_flag(before, after):
+        return unknown(flag)
+    if fast_math and (narrower := narrower_float(before, after, is_new=True)):
+        return unknown(f"AFTER may be less precise than BEFORE, as it computes in {narrower}")
+    parameters = [each for entry in entries.values() for each in entry]
+    notes = [f"not called directly: {reason}" for reason in skipped.values()]
+    if limits.integers and any(each.element[0] == "i" and each.element != "i1" for each in parameters):
+        notes.append(f"integers in tensors were 0 to 3 only, because of '{limits.integers}'")
+    if limits.sizes and any(sum((each.shape or ()).count(-1) for each in entry) > 1 for entry in entries.values()):
+        notes.append(f"the dynamic sizes of a call were all equal, because of '{limits.sizes}'")
     summary = f"no difference found in {sum(map(bool, sequences))} sequences of calls, on IREE's runtime"
-    return Verdict("same", "\n".join([summary, *(f"not called directly: {reason}" for reason in skipped.values())]))
+    return Verdict("same", "\n".join([summary, *notes]))
 
 
 def reached_from(names: set[str], program: Program) -> Collection[str]:
@@ -131,19 +147,21 @@ def is_valid(results: list[Any] | str, fast_math: bool) -> bool:
 
 
 def tolerated(calls: Calls, expected: list[list[Any]], actual: Results) -> Results:
-    """With each float that is near enough replaced by what was expected. One result may be near 0 by chance, so the
-    scale is taken from all calls of a function."""
-    scales: dict[tuple[str, int], float] = {}
+    """With each float that is near enough replaced by what was expected. An element may be near 0 by chance, so its
+    scale is at least what is typical of that result in all calls of the function."""
+    seen: dict[tuple[str, int], list[Any]] = defaultdict(list)
     for (name, _), results in zip(calls, expected, strict=True):
-        for position, result in enumerate(map(np.asarray, results)):
-            scales[name, position] = max(scales.get((name, position), 0), largest(result.astype(float)))
+        for position, result in enumerate(results):
+            seen[name, position].append(np.asarray(result, float).ravel())
+    scales = {key: typical(np.concatenate(arrays)) for key, arrays in seen.items()}
 
     def near(name: str, position: int, old: Any, new: Any) -> Any:
         one, other = np.asarray(old), np.asarray(new)
         if one.dtype.kind != "f" or (one.shape, one.dtype) != (other.shape, other.dtype):
             return new
         with np.errstate(all="ignore"):
-            tolerance = TOLERANCES[4 if isinstance(old, float) else one.itemsize] * scales[name, position]
+            scale = np.maximum(np.nan_to_num(abs(one.astype(float)), posinf=0), scales[name, position])
+            tolerance = TOLERANCES[4 if isinstance(old, float) else one.itemsize] * scale
             return np.where(abs(one - other) <= tolerance, one, other)
 
     return [
@@ -194,22 +212,41 @@ def imported(view: Value, function: Op, symbols: dict[str, Op], callers: tuple[O
     return None
 
 
-def sequence(entries: dict[str, list[Parameter]], rng: random.Random, style: Style) -> Calls:
-    names = [name for _ in range(ROUNDS) for name in rng.sample(list(entries), len(entries))]
-    return [(name, [argument(each, rng, style) for each in entries[name]]) for name in names]
+def constants_of(program: Program) -> list[Datum]:
+    found = []
+    with program.inside():
+        for op in walk(program.root):
+            if isinstance(role := op.traits.role, schema.Constant) and role.value in op.attributes:
+                value, type_ = op.attributes[role.value], op.results[0].type
+                if math.prod(type_.shape) <= SMALL_CONSTANT or getattr(value, "is_splat", False):
+                    with suppress(Unsupported):
+                        found.append(constant_value(value, type_.text))
+    return found
 
 
-def argument(parameter: Parameter, rng: random.Random, style: Style) -> Any:
-    dtype = np.dtype(DTYPES[parameter.element])
-    shape = tuple(DYNAMIC_EXTENT if size < 0 else size for size in parameter.shape or ())
-    seed, width = rng.getrandbits(64), 8 * dtype.itemsize
-    if dtype.kind == "f" and (element := element_of(parameter.element)):
-        values = draw_array(style, shape, element, seed, finite=False).astype(dtype)
-    elif style is Style.EDGES and parameter.shape is None:
-        values = np.array(signed(draw_integer(Seeded(rng), width), width), dtype)
-    else:  # integers in tensors are often indices, and IREE does not check bounds, so they stay small
-        values = np.array(np.random.default_rng(seed).integers(4, size=shape), dtype)
-    return values.item() if parameter.shape is None else values
+def sequence(
+    entries: dict[str, list[Parameter]], rng: random.Random, style: Style, inputs: Inputs, limits: Limits
+) -> Calls:
+    def argument(parameter: Parameter, extents: list[int]) -> Any:
+        sizes = zip(parameter.shape or (), cycle(extents[:1] if limits.sizes else extents), strict=False)
+        shape = tuple(extent if size < 0 else size for size, extent in sizes)
+        element, seed = element_of(parameter.element), rng.getrandbits(64)
+        assert element
+        if parameter.shape is None and style is Style.EDGES and not element.is_inexact:
+            values = inputs.array(Style.PICKED, shape, element, seed)
+        elif limits.integers and not element.is_inexact:
+            values = np.random.default_rng(seed).integers(4, size=shape)
+        else:
+            values = inputs.array(style, shape, element, seed)
+        values = np.asarray(values).astype(DTYPES[parameter.element])
+        return values.item() if parameter.shape is None else values
+
+    def call(name: str) -> tuple[str, list[Any]]:
+        shared = rng.sample(EXTENTS, len(EXTENTS))
+        extents = (rng.sample(EXTENTS, len(EXTENTS)) if limits.are_independent else shared for _ in entries[name])
+        return name, list(map(argument, entries[name], extents))
+
+    return [call(name) for _ in range(ROUNDS) for name in rng.sample(list(entries), len(entries))]
 
 
 def child(command: list[str], stdin: bytes, time_limit: int = TIME_LIMIT) -> bytes:

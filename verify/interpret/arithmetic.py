@@ -1,9 +1,11 @@
 """What the floats of a run are: the program's own formats, real numbers as doubles, or exact fractions."""
 
+import copy
 import math
 import sys
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from typing import Self
 
 import ml_dtypes
 import numpy as np
@@ -58,16 +60,31 @@ class Arithmetic:
         return value
 
 
+class Reordered(Arithmetic):
+    """Each sum moves at random by about what another order of its terms could change. All else rounds as usual."""
+
+    def __init__(self, seed: int) -> None:
+        self.generator = np.random.default_rng(seed)
+
+
 class Real(Arithmetic):
     """Tensors are computed in doubles. An op that makes an infinity or a NaN of finite numbers is undefined."""
 
     is_real = True
+    is_strict = True
+
+    def lenient(self) -> Self:
+        """The same, but infinities and NaNs are passed on. One that no result depends on then does no harm."""
+        other = copy.copy(self)
+        other.is_strict = False
+        return other
 
     def result(self, array: Array, element: Element, operands: Sequence[Tensor]) -> Array:
         if not element.is_inexact:
             return element.fit(array)
         array = element.wide(array)
-        if not np.isfinite(array).all() and all(np.isfinite(each.element.wide(each.array)).all() for each in operands):
+        are_finite = (np.isfinite(each.element.wide(each.array)).all() for each in operands)
+        if self.is_strict and not np.isfinite(array).all() and all(are_finite):
             raise Undefined("a float that is not finite")
         return array
 
@@ -75,7 +92,8 @@ class Real(Arithmetic):
         return np.add.reduce(terms, axis=-1, dtype=terms.dtype)
 
     def scalar(self, value: Datum, type_: str, operands: Sequence[Datum]) -> Datum:
-        if not math.isfinite(value) and all(math.isfinite(each) for each in operands if isinstance(each, float)):
+        are_finite = (math.isfinite(each) for each in operands if isinstance(each, float))
+        if self.is_strict and not math.isfinite(value) and all(are_finite):
             raise Undefined("a float that is not finite")
         return value
 

@@ -24,6 +24,8 @@ def applied(op: Op, scalar: Scalar, type_: str) -> Operator:
     def run(machine: Machine, *operands: Datum) -> Datum:
         if is_open and not (scalar.rounds and machine.arithmetic.is_real) and is_open(*operands):
             machine.choices[op.name, type_, repr(operands)] = op
+        if scalar.rounds or scalar.leeway:
+            machine.leeway.note((op.name, type_, frozenset(operands)), scalar.leeway, op)
         value = apply(*operands)
         return machine.arithmetic.scalar(value, type_, operands) if scalar.rounds and value is not POISON else value
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,6 +12,7 @@ from eggfold.ir.model import Block, Op, Value
 from eggfold.verify.interpret.arithmetic import ROUNDED, Arithmetic
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.layout import is_aggregate, is_pointer, layout, to_bytes
+from eggfold.verify.interpret.leeway import Leeway
 from eggfold.verify.interpret.tensors import seeded, tensor_parts
 from eggfold.verify.interpret.values import (
     NULL,
@@ -97,6 +99,10 @@ class Machine:
     # Where an op had several right results and the interpreter took one.
     choices: dict[tuple[Hashable, ...], Op] = field(default_factory=dict)
     remarks: dict[tuple[str, Hashable], Op] = field(default_factory=dict)  # see remarks.py
+    leeway: Leeway = field(default_factory=Leeway)
+    sums: Counter[Hashable] = field(default_factory=Counter)  # those whose order is open, by op and sizes
+    guessed: Op | None = None  # the first op that has no known meaning, and so got seeded results
+    guesses: bool = True  # if not, such an op does nothing, and gives poison
     guards: list[Guard] = field(default_factory=list)
     parallel: list[ParallelLoop] = field(default_factory=list)  # those that are running
     identities: dict[Buffer | Token | Code, int] = field(default_factory=dict)

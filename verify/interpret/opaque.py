@@ -10,7 +10,17 @@ from eggfold.verify.interpret.constants import spelt
 from eggfold.verify.interpret.machine import Callee, Frame, Machine, Step, arbitrary, digest, types_of
 from eggfold.verify.interpret.remarks import noting
 from eggfold.verify.interpret.symbols import is_private
-from eggfold.verify.interpret.values import POINTER, POISON, Buffer, Datum, Pointer, Unsupported, View, holds_poison
+from eggfold.verify.interpret.values import (
+    POINTER,
+    POISON,
+    Buffer,
+    Datum,
+    Pointer,
+    Token,
+    Unsupported,
+    View,
+    holds_poison,
+)
 
 SYMBOL = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.\-]+))|"(?:[^"\\]|\\.)*"')
 IREE_DIALECTS = frozenset(("flow", "stream", "hal"))
@@ -78,9 +88,14 @@ def unknown_op(op: Op, symbols: Mapping[str, Op], globals_: Mapping[str, object]
     attributes = ", ".join(f"{key} = {SYMBOL.sub(anonymous, spelt(op.attributes[key]))}" for key in kept)
     label = f"{op.name} {{{attributes}}}" if attributes else op.name
     run = behaviour(label, op.effect, types_of(op.results), commutative=op.traits.commutative)
+    # A table that says that an op acts, or makes a new object, gives it all the meaning that it needs.
+    is_new = op.effect is Effect.UNIQUE and all(isinstance(arbitrary(each, 0), Token) for each in types_of(op.results))
+    is_guess = bool(op.results) and not is_new and (op.effect < Effect.WRITES or op.traits.effect is None)
 
     def step(machine: Machine, frame: Frame) -> None:
         operands = [frame[operand] for operand in op.operands] + [machine.globals[name] for name in named]
-        frame.update(zip(op.results, run(machine, operands), strict=True))
+        machine.guessed = machine.guessed or (op if is_guess else None)
+        results = run(machine, operands) if machine.guesses or not is_guess else [POISON] * len(op.results)
+        frame.update(zip(op.results, results, strict=True))
 
     return noting(op, {flag: str(op.attributes[flag]) for flag in op.traits.flags & op.attributes.keys()}, step)

@@ -49,6 +49,7 @@ class Scalar:
     apply: Meaning  # gives a tuple if the op has several results
     is_open: Callable[..., bool] | None  # whether, on these operands, other results would be right too
     rounds: bool = False
+    leeway: frozenset[str] = frozenset()  # see leeway.py
 
 
 def evaluate(
@@ -129,7 +130,11 @@ def build(
         return None
     meaning = meaning if name in integers.DIVISIONS else spread_poison(meaning, len(outs))
     rounds = len(outs) == 1 and outs[0] in FORMATS and (name in ROUNDING or name in floats.APPROXIMATE)
-    return Scalar(meaning, openness(name, flags), rounds)
+    return Scalar(meaning, openness(name, flags), rounds, leeway_of(flags))
+
+
+def leeway_of(flags: frozenset[str]) -> frozenset[str]:
+    return frozenset(f"the flag {flag}" for flag in INEXACT_FLAGS - {"fast"} if flags & {flag, "fast"})
 
 
 def spread_poison(meaning: Meaning, results: int) -> Meaning:

@@ -10,7 +10,7 @@ from eggfold.verify.interpret.arithmetic import Arithmetic
 from eggfold.verify.interpret.constants import tensor_constant
 from eggfold.verify.interpret.tensors import Array, Element, Tensor
 
-# Attributes that the kernels read. A precision only says how near to the true product a result must be.
+# Attributes that the kernels read. A precision is compared as leeway: see accuracy.py.
 MODELLED = frozenset(
     """
     permutation broadcast_dimensions broadcast_sizes dimension dimensions iota_dimension start_indices limit_indices

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from eggfold.ir.model import Block, Op, walk
+from eggfold.verify.interpret.arithmetic import Reordered
 from eggfold.verify.interpret.control import bind
 from eggfold.verify.interpret.machine import Frame, Machine, Region, Step, defined
-from eggfold.verify.interpret.stablehlo import elementwise, indexing, layout, reductions
+from eggfold.verify.interpret.stablehlo import accuracy, elementwise, indexing, layout, reductions
 from eggfold.verify.interpret.stablehlo.operation import Kernel, Operation, attributes_of
 from eggfold.verify.interpret.tensors import Tensor, tensor_parts
 from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupported
@@ -71,6 +72,7 @@ def computation(op: Op, kernel: Kernel, body: Region) -> Step:
         types.append(parts)
     name, attributes, is_sum = op.name.partition(".")[2], attributes_of(op), adds(op)
     is_dynamic = any(-1 in shape for shape, _ in types)
+    leeway, has_open_order = accuracy.leeway_of(op, name, types[0][1]), accuracy.rounds_in_any_order(op)
 
     def step(machine: Machine, frame: Frame) -> None:
         operands = [frame[operand] for operand in op.operands]
@@ -91,6 +93,15 @@ def computation(op: Op, kernel: Kernel, body: Region) -> Step:
                 raise Undefined("sizes that do not agree") from None
             raise Unsupported("these operands or attributes", op) from error
         arrays = arrays if isinstance(arrays, list) else [arrays]
+        if leeway is not None:
+            accuracy.note_leeway(machine, op, operation, leeway, operands)
+        if accuracy.is_sum(operation):
+            machine.sums[name, np.size(arrays[0]), *sorted(each.array.size for each in operands)] += 1
+            if isinstance(machine.arithmetic, Reordered):
+                with np.errstate(all="ignore"):
+                    arrays = [accuracy.reordered(machine.arithmetic, kernel, operation, operands, arrays[0])]
+        elif has_open_order:
+            accuracy.note_order(machine, op, operation, operands)
         for result, (shape, element), array in zip(op.results, types, map(np.asarray, arrays), strict=False):
             if is_dynamic and any(size not in (-1, actual) for size, actual in zip(shape, array.shape, strict=True)):
                 raise Undefined("a result whose size is not that of its type")
