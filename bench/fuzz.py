@@ -47,6 +47,7 @@ OPTIONS = {
     "default": {},
     "inline": {"inline": True},
     "latency": {"cost": "latency"},
+    "rules": {"rules": [Path(__file__).with_name("pattern_rules.egg")]},
     "ilp": {"extractor": "ilp"},
     "tensor": {"cost": "tensor"},
     "fast-math": {"cost": "tensor", "fast_math": True},

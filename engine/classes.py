@@ -13,6 +13,7 @@ from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.terms import Row
 from eggfold.engine.runner import Record
 from eggfold.ir.errors import InputError, InternalError
+from eggfold.ir.flags import NO_FLAGS, Flag
 from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.tables import HELPER_PREFIX
 from eggfold.rules.language.literals import float_bits, float_of
@@ -44,6 +45,8 @@ class Classes:
     own: dict[Op, Node] = field(default_factory=dict)  # what each named op was encoded as
     matched: dict[Value, Node] = field(default_factory=dict)  # the same of each result of a skeleton op
     refined: set[tuple[Signature, int, int, int]] = field(default_factory=set)
+    settled: set[int] = field(default_factory=set)  # the sites that are a constant or one of their operands
+    marks: dict[tuple[int, str, tuple[int, ...]], Flag] = field(default_factory=dict)  # by site, op and operands
     conclusions: dict[str, list[tuple[Op, Row]]] = field(default_factory=dict)
     fired: dict[int, list[Rule]] = field(default_factory=lambda: defaultdict(list))
 
@@ -92,6 +95,7 @@ def read_classes(egraph: EGraph, encoding: Encoding, rule_set: RuleSet, record: 
     reader.read_own_nodes()
     reader.read_constants()
     reader.read_facts()
+    reader.read_sites()
     if record.growth and record.growth[-1] > record.nodes:
         record.nodes, record.classes = record.growth[-1], len(reader.numbers)
     return reader.classes
@@ -170,7 +174,7 @@ class Reader:
             return self.node(signature, value.type, tuple(map(class_of, fields[1:end])), fields[end:])
 
         for op, signature in encoding.named.items():
-            classes.own[op] = node(op.results[0], signature, encoding.pure[op])
+            classes.own[op] = node(op.results[0], signature, encoding.term_of(op))
         classes.matched = {value: node(value, *term) for value, term in encoding.matched.items()}
 
     def read_constants(self) -> None:
@@ -210,6 +214,15 @@ class Reader:
         users = [rule for rule in here if not rule.built_in]
         users = users or [rule for rules in fired.values() for rule in rules if not rule.built_in]
         return list(dict.fromkeys([*users, *here]))
+
+    def read_sites(self) -> None:
+        classes = self.classes
+        classes.settled = {self.integer(row.inputs[0]) for row in self.rows("Settled")}
+        marks = {number: mark for each in self.rule_set.flag_patterns for number, mark in each.marks.items()}
+        for site, number, _, *operands in (row.inputs for row in self.rows("Marks")):
+            name, count, flags = marks[self.integer(number)]
+            key = self.integer(site), name, tuple(map(self.number, operands[:count]))
+            classes.marks[key] = classes.marks.get(key, NO_FLAGS) | flags
 
     def read_facts(self) -> None:
         classes, ops, frozen = self.classes, self.encoding.ops, self.encoding.frozen

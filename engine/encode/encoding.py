@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.encode.phis import Phi
@@ -10,6 +11,14 @@ from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.rings import Rings
 from eggfold.ir.model import Op, Program, Value
 from eggfold.rules.language.vocabulary import Signature
+
+
+class Site(NamedTuple):
+    """An op that a rule with flags may replace."""
+
+    leaf: int  # what its users see
+    plain: int  # its term
+    operands: list[Value]  # those that the rule's variables stand for
 
 
 @dataclass(slots=True, eq=False)
@@ -25,6 +34,7 @@ class Encoding:
     matched: dict[Value, tuple[Signature, int]] = field(default_factory=dict)  # the terms of skeleton ops' results
     epochs: dict[Op, int] = field(default_factory=dict)  # the state of memory at each op, if a rule names a read
     guarded: set[Op] = field(default_factory=set)  # in the arms of a matched choice, and not safe to run outside them
+    sites: dict[Op, Site] = field(default_factory=dict)
     globals: dict[Op, int] = field(default_factory=dict)
     points: dict[Op, int] = field(default_factory=dict)  # globals of one point may fuse
     kept: set[Op] = field(default_factory=set)  # the globals that are never inlined
@@ -47,6 +57,10 @@ class Encoding:
         if handle is None:
             handle = self.handles[value] = self.terms.leaf()
         return handle
+
+    def term_of(self, op: Op) -> int:
+        """The node that a named op was encoded as."""
+        return self.sites[op].plain if op in self.sites else self.pure[op]
 
     def number(self, op: Op) -> int:
         self.ops.append(op)

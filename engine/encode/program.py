@@ -7,6 +7,7 @@ from eggfold.engine.encode.calls import Calls
 from eggfold.engine.encode.conditions import Conditions, Known
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.encode.encoding import Encoding
+from eggfold.engine.encode.flags import FlagMatcher
 from eggfold.engine.encode.globals import Globals
 from eggfold.engine.encode.memory import EVERYTHING, Memory
 from eggfold.engine.encode.phis import Gate, Phis, Supply
@@ -54,6 +55,7 @@ class Encoder:
         self.phis = Phis(self.terms, rule_set)
         self.pure = PureOps(encoding, rule_set)
         self.skeleton_terms = SkeletonTerms(encoding, self.pure)
+        self.flags = FlagMatcher(encoding, rule_set)
         self.conditions = Conditions(encoding, self.pure)
         self.globals = Globals(encoding, self.phis)
         self.calls = Calls(encoding, self.phis, self.globals, general)
@@ -75,6 +77,7 @@ class Encoder:
                     first_store = first_store or op
             elif op.effect is Effect.PURE and op.results and not op.regions and not op.edges:
                 self.pure.add(op, frame.scope)
+                self.flags.add(op)
                 self.skeleton_terms.add(op, memory)
                 if frame.known:
                     self.conditions.add(op, frame.known, frame.scope)

@@ -10,6 +10,8 @@ from eggfold.extract.plan import Plan
 from eggfold.extract.skeleton import complete, terminator_of
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.speculation import is_total
+from eggfold.ir.errors import InternalError
+from eggfold.ir.flags import add_flags
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Block, Op, Value, inputs_of, substitute
 from eggfold.ir.schema import Constant
@@ -139,7 +141,7 @@ class Placer:
         number = self.classes.of(result)
         assert number is not None
         own = self.classes.own.get(op)
-        other = scope.find(number)
+        other = scope.find(number) or self.settlement(op, number, block, ops, scope)
         if not other and (other := self.below_branch(op, block, ops, scope)):
             self.local.add(result)
         if not other and not self.is_chosen(op, own, number, scope):
@@ -150,6 +152,8 @@ class Placer:
             self.replace(result, other)
             return
         ops.append(op)
+        if own:
+            self.mark(op, own, op)
         is_poison = op.traits.shifts and not is_total(op) and integer(op.operands[-1]) is not None
         node = own or self.classes.matched.get(result)
         if (
@@ -162,6 +166,24 @@ class Placer:
             scope.values[number] = result
             if (scope.function, number) not in self.kept:
                 self.placed[op] = number
+
+    def settlement(self, op: Op, number: int, block: Block, ops: list[Op], scope: Scope) -> Value | None:
+        """A settled site must go, whatever it costs: where its flag is false, it is not what its class is."""
+        site = self.encoding.sites.get(op)
+        if not site or site.leaf not in self.classes.settled:
+            return None
+        operand = next((value for value in site.operands if self.classes.of(value) == number), None)
+        value = operand or self.build(number, op, block, ops, scope)
+        if not value:
+            raise InternalError(f"nothing can stand for a '{op.name}' that a rule with a flag replaces")
+        return value
+
+    def mark(self, op: Op, node: Node, replaced: Op) -> None:
+        """Sets the flags that a rule puts on this node where it stands for `replaced`."""
+        site = self.encoding.sites.get(replaced)
+        if site and (flags := self.classes.marks.get((site.leaf, op.name, node.children))):
+            add_flags(op, flags)
+            self.promises.proved.add((op.results[0], replaced.results[0]))
 
     def below_branch(self, op: Op, block: Block, ops: list[Op], scope: Scope) -> Value | None:
         """What the op gives here, by what the branches above it have shown. Elsewhere its class is not that."""
@@ -216,6 +238,7 @@ class Placer:
                 return None
             if may_trap(made[0]) and not any(map(may_trap, [replaced, *(value.op for value in above(replaced))])):
                 return None
+            self.mark(made[0], node, replaced)
             self.built += made
         else:
             return None

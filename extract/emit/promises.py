@@ -52,6 +52,7 @@ class Promises:
         self.classes, self.sources = classes, Sources(classes.encoding.analysis)
         self.pending: list[tuple[Value, Value]] = []
         self.names_choices = any(value.op and value.op.regions for value in classes.matched)
+        self.proved: set[tuple[Value, Value]] = set()  # a rule put flags on the first, in the place of the second
         self.cleared: set[Value] = set()
 
     def inherit(self, new: Value, old: Value) -> None:
@@ -99,7 +100,8 @@ class Promises:
             found = dict.fromkeys(self.upstream(new, set()))
             self.cleared.update(found)
         for value in found:
-            self.clear(value)
+            if value in self.cleared or (value, old) not in self.proved:
+                self.clear(value)
 
     def may_be_equal(self, first: Value, second: Value) -> bool:
         numbers = {self.classes.of(first), self.classes.of(second)}

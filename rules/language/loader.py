@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from eggfold.ir.errors import InputError, suggestion
+from eggfold.rules.language.flag_syntax import with_flags_apart
 from eggfold.rules.language.own_names import with_own_names
 from eggfold.rules.language.rule import MAX_RULE_LENGTH, ROOT, Rule, RuleFile
 from eggfold.rules.language.skeleton import with_results
@@ -85,7 +86,7 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
     assert isinstance(conditions, Form)
 
     def finished(plain: Rule) -> Rule:
-        plain = with_results(plain)
+        plain = with_flags_apart(with_results(plain))
         return regrouping(plain) if ":regroups" in options else plain
 
     if isinstance(left, Form) and isinstance(right, Form) and command.head == "rule":

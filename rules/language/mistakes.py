@@ -1,12 +1,16 @@
 """What is wrong with a user's rule, in the language's own terms. A pattern that can never match is wrong too."""
 
 import inspect
+import re
 from collections.abc import Iterator
+from itertools import chain
 
 from eggfold.ir.errors import suggestion
 from eggfold.ir.fields import Syntax
+from eggfold.ir.flags import Flag
 from eggfold.rules.language.attributes import misfit, read_spelt
 from eggfold.rules.language.compute import PRIMITIVES
+from eggfold.rules.language.flags import flag_mistakes
 from eggfold.rules.language.literals import type_spelt, value_of_literal
 from eggfold.rules.language.never import Contradictions, no_term
 from eggfold.rules.language.rule import Rule
@@ -21,7 +25,7 @@ UNARY = ("not-i64", "log2", "abs")
 def check(rule: Rule, grammar: Grammar) -> None:
     forms, checker = list(subforms(*rule.query, *rule.actions)), Checker(rule, grammar)
     for op in filter(is_op, forms):
-        if cause := no_term(op.head, grammar.vocabulary):
+        if cause := no_term(op.head, grammar.vocabulary) or misspelt_flag(op):
             raise rule.error(cause, op)
     for causes in (checker.of_form, checker.of_fields):
         for each in forms:
@@ -31,8 +35,8 @@ def check(rule: Rule, grammar: Grammar) -> None:
                 cause = str(error)
             if cause:
                 raise rule.error(cause, each)
-    for cause, op in mistakes(rule, grammar.vocabulary.tables):
-        raise rule.error(cause, op)
+    for cause, term in chain(mistakes(rule, grammar.vocabulary.tables), flag_mistakes(rule, grammar.vocabulary)):
+        raise rule.error(cause, term)
     bound = variables(*rule.query)
     for each in subforms(*rule.actions):
         if "_" in each:
@@ -44,6 +48,14 @@ def check(rule: Rule, grammar: Grammar) -> None:
     for each in subforms(*rule.query):
         if cause := next(contradictions.of(each), None):
             raise rule.error(f"{cause}, so the pattern can never match", each)
+
+
+def misspelt_flag(op: Form) -> str | None:
+    """As MLIR spells one, or as a string."""
+    words = re.findall(r"\w+", op[-1].value) if isinstance(op[-1], Text) else []
+    if words and words[-1] in Flag.__members__ and (len(words) == 1 or {"overflow", "fastmath"} & {*words}):
+        return f"a flag is no field; write :{words[-1]} after the fields, as in (arith.addi t x y :nsw)"
+    return None
 
 
 class Checker:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from eggfold.ir.analysis.symbols import Symbols, is_symbol, name_of
+from eggfold.ir.flags import flags_of, spelt
 from eggfold.ir.integers import fits_i64, integer
 from eggfold.ir.model import Op, Value, walk
 from eggfold.ir.schema import Constant
@@ -56,7 +57,7 @@ class Printer:
                 self.terms[result] = term
 
     def skeleton_term(self, result: Value) -> Expr | None:
-        op, term = result.op, self.spelt(as_term(result))
+        op, term = result.op, self.op_term(as_term(result))
         assert op
         return form("result", op.results.index(result), term) if term and op.results[1:] and not op.regions else term
 
@@ -74,16 +75,15 @@ class Printer:
                 return form("Int", type_, number)
             bits = float_in(op.attributes.get(role.value), result.type)
             return None if bits is None else form("Float", type_, float_of(bits))
-        return self.spelt(op)
+        return self.op_term(op)
 
-    def spelt(self, op: Op) -> Expr | None:
+    def op_term(self, op: Op) -> Expr | None:
         signature, type_ = self.vocabulary.signature_of(op), Text(op.results[0].type.text)
         if (values := self.vocabulary.values(op, signature)) is None:
             return None
         operands = (self.terms.get(value, self.variable(value)) for value in op.operands)
-        return form(
-            op.name, type_, *operands, *attribute_terms(op, dict(zip(signature.attributes, values, strict=True)))
-        )
+        attributes = attribute_terms(op, dict(zip(signature.attributes, values, strict=True)))
+        return form(op.name, type_, *operands, *attributes, *(f":{name}" for name in spelt(flags_of(op))))
 
 
 def attribute_terms(op: Op, values: dict[str, Any]) -> Iterator[Expr]:

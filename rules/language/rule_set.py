@@ -13,6 +13,7 @@ from eggfold.rules.language import expand
 from eggfold.rules.language.catalogue import core, declared_in, default_files, dialect_of, files_in, is_helper
 from eggfold.rules.language.definition_files import definitions_of
 from eggfold.rules.language.definition_rules import APPLIES, HAS_MEANING, Writable, brought_in, guarded, rules_for
+from eggfold.rules.language.flags import FlagPattern, on_written_ops
 from eggfold.rules.language.literals import Literals
 from eggfold.rules.language.mistakes import check
 from eggfold.rules.language.preparing import prepared
@@ -72,6 +73,7 @@ class RuleSet:
     users_rules: dict[str, Rule]  # by egglog's ruleset: each has its own, so that it can be rested
     questions: dict[int, Question]  # of the rules that have been compiled
     writable: Writable
+    flag_patterns: list[FlagPattern]
 
     @cached_property
     def is_inexact(self) -> bool:
@@ -161,6 +163,7 @@ def compile_rules(
         compiler.rulesets,
         translator.questions,
         Writable(frozenset(referenced), frozenset(named)),
+        compiler.flag_patterns,
     )
 
 
@@ -171,6 +174,8 @@ class Compiler:
         self.pending: list[PendingRule] = []
         self.rulesets: dict[str, Rule] = {}
         self.evaluated: dict[str, Rule] = {}
+        self.flag_patterns: list[FlagPattern] = []
+        self.match_tables: dict[str, Form] = {}
         self.serials = count()
         self.may_ask = False
         self.definitions = definitions_of(self.vocabulary.tables)
@@ -203,7 +208,7 @@ class Compiler:
             if not all(any(op.partition(".")[0] in dialects for op in ops) for ops in matched if ops):
                 continue
             for plain in expand.instances(variant, vocabulary):
-                each = prepared(plain, vocabulary)
+                each = self.without_flags(prepared(plain, vocabulary), number)
                 ruleset = FOLD if EVALUATE in subforms(*each.actions) else rule.ruleset or MAIN
                 parts = cache(partial(self.parts, each, number, next(self.serials), ruleset))
                 self.pending.append(PendingRule(ruleset, translator.survey(each), parts))
@@ -223,9 +228,20 @@ class Compiler:
             check(plain, Grammar(self.vocabulary, translator.declared, lenient=True))
             if self.suits_program(plain):
                 each, serial = prepared(guarded(plain, self.definitions), self.vocabulary), next(self.serials)
+                each = self.without_flags(each, number)
                 ruleset = FOLD if EVALUATE in subforms(*each.actions) else own
                 text = spelt(self.translations(each, number, serial), number, serial, ruleset)
                 self.commands.append(Command(text, f"{rule.file}:{rule.line}"))
+
+    def without_flags(self, rule: Rule, number: int) -> Rule:
+        """A rule with flags reads a table of its matches, which the encoder fills."""
+        if not rule.has_flags:
+            return rule
+        self.translator.survey(rule)
+        rule, pattern, declaration = on_written_ops(rule, len(self.flag_patterns), number, self.vocabulary)
+        self.flag_patterns.append(pattern)
+        self.match_tables[pattern.table] = self.translator.declared[pattern.table] = declaration
+        return rule
 
     def suits_program(self, rule: Rule) -> bool:
         """An op that nothing declares has the fields that it has in the program, which may not be the rule's."""
@@ -240,6 +256,7 @@ class Compiler:
 
     def declare(self, ours: dict[str, Form]) -> None:
         """Adds the tables that the rules turned out to need."""
+        ours |= self.match_tables
         for signature in self.translator.signatures:
             fields = Form(["Type", *["Value"] * signature.operands, *["i64"] * len(signature.attributes)])
             ours[signature.constructor] = form("constructor", signature.constructor, fields, "Value")

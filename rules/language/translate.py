@@ -72,7 +72,7 @@ def subsuming(table: str, fields: list[Expr]) -> list[Expr]:
 
 
 class Translator:
-    def __init__(self, vocabulary: Vocabulary, declared: Mapping[str, Form]) -> None:
+    def __init__(self, vocabulary: Vocabulary, declared: dict[str, Form]) -> None:
         self.vocabulary, self.tables, self.declared = vocabulary, vocabulary.tables, declared
         self.literals, self.grammar = Literals(), Grammar(vocabulary, declared)
         self.questions: dict[int, Question] = {}  # filled as rules are translated

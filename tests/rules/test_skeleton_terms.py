@@ -178,6 +178,8 @@ def test_encode_prints_these_terms(tmp_path, capfd):
         ("proved", '(memref.dim t (memref.alloc "memref<?x3x?xf32>" a b) (Int t 2)) b'),
         ("refuted", '(memref.dim t (memref.alloc "memref<?x3x?xf32>" a b) (Int t 2)) a'),
         ("proved", "(scf.if t c a b) (arith.select t c a b)"),
+        ("proved", "(stablehlo.if t (stablehlo.not u c) a b) (stablehlo.if t c b a)"),
+        ("refuted", "(stablehlo.if t c a b) (stablehlo.select t c b a)"),
         ("refuted", "(arith.select t c a b) (scf.if t c a b)"),
         ("refuted", "(scf.if t c (arith.divui t x y) x) (arith.select t c (arith.divui t x y) x)"),
         ("proved", '(result 1 (arith.addui_extended t x y)) (arith.cmpi t (arith.addi _ x y) x "ult")'),

@@ -8,10 +8,12 @@ from eggfold.engine.egraph import EGraph
 from eggfold.rules.language import expand
 from eggfold.rules.language.compute import CallError
 from eggfold.rules.language.definition_files import definitions_of
+from eggfold.rules.language.definition_rules import type_of
 from eggfold.rules.language.rule import Rule, RuleFile, on_integers
 from eggfold.rules.language.rule_set import compile_rules, for_dialects
 from eggfold.rules.language.scalar_types import FLOATS
-from eggfold.rules.language.syntax import Expr, Form, is_op, subforms, variables
+from eggfold.rules.language.skeleton import has_epoch
+from eggfold.rules.language.syntax import Expr, Form, form, is_op, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.tensor.operations import operation
 from eggfold.verify.prove.folds import wrong_fold
@@ -52,23 +54,40 @@ def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
         return RuleVerdict("unchecked", str(error))
     if not plain:
         return RuleVerdict("unchecked", "no definition gives its ops a meaning")
+    if rule.has_flags and plain != written:
+        return RuleVerdict("unchecked", "flags have no model beside an op that a definition gives its meaning")
     heads = {each.head for one in plain for each in subforms(*one.query)}
     is_on_tensors, equations = any(map(operation, heads)), len(list(plain[0].equations()))
+    reads = any(has_epoch(vocabulary.tables[head]) for head in heads if "." in head)
     claims = [each.head for each in plain[0].actions if isinstance(each, Form) and each.head != "subsume"]
     if rule.built_in and rule.topic == "math":
         return judge_folds(plain)
     if rule.built_in and rule.topic.startswith("tensor/"):
         if not (claims := [each for each in claims if each == "union"]):
             return RuleVerdict("argued", STEERING)
-    elif rule.built_in and not is_on_tensors and not any(head.startswith(COMPUTING) for head in heads):
+    elif rule.built_in and not (is_on_tensors or reads) and not any(head.startswith(COMPUTING) for head in heads):
         return RuleVerdict("argued", STRUCTURAL)
     if not equations:
         return RuleVerdict("unchecked", NO_EQUATION)
     try:
-        verdict = (judge_tensor_rule if is_on_tensors else judge_scalar_rule)(plain, vocabulary)
+        if is_on_tensors or "stablehlo.if" in heads:
+            verdict = judge_tensor_rule(list(map(with_selects, plain)), vocabulary)
+        else:
+            verdict = judge_scalar_rule(plain, vocabulary)
     except (Unmodelled, CallError) as error:
         return RuleVerdict("unchecked", str(error))
     return RuleVerdict("unchecked", NO_EQUATION) if equations < len(claims) and verdict.kind != "refuted" else verdict
+
+
+def with_selects(rule: Rule) -> Rule:
+    """No op on tensors traps, so a choice between two of them is a select on one condition."""
+
+    def selecting(each: Form) -> Form:
+        return Form(("stablehlo.select", *each[1:]), each.line) if each.head == "stablehlo.if" else each
+
+    conditions = (each[2] for each in subforms(*rule.query) if each.head == "stablehlo.if")
+    facts = [form("=", form("rank", type_of(each)), 0) for each in conditions]
+    return expand.changed(replace(rule, query=(*rule.query, *facts)), selecting) if facts else rule
 
 
 def judge_scalar_rule(plain: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:

@@ -1,9 +1,10 @@
-"""Proofs about products and quotients of unknowns, which Z3 finds with whole numbers and not with bits.
+"""Proofs about arithmetic that does not wrap, which Z3 finds with whole numbers far sooner than with bits.
 
 A value is the signed number that its bits spell. An op whose flag rules out wrapping is plain arithmetic.
 """
 
 import operator
+from itertools import permutations
 from typing import NamedTuple
 
 import z3
@@ -11,7 +12,7 @@ import z3
 from eggfold.ir.flags import OVERFLOW, Flag
 from eggfold.rules.language.scalar_types import FLOATS, width_of
 from eggfold.rules.model import Term
-from eggfold.verify.prove.claims import EFFORT, Application, Claim, Leaf
+from eggfold.verify.prove.claims import BITS, EFFORT, Application, Claim, Leaf, resized
 from eggfold.verify.prove.flags import WIDENED
 
 DIVISIONS = ("divsi", "divui", "remsi", "remui")
@@ -37,11 +38,11 @@ def holds(claim: Claim, before: Leaf | Application, after: Leaf | Application) -
     is_known = all(op.op in KNOWN and op.operands[0].type not in FLOATS for op in left + right)
     if not is_known or before.type != after.type or any(op.op.endswith(DIVISIONS) for op in right):
         return False
-    if not (any(op.flags for op in left) and any(op.op == "arith.muli" for op in left)):
+    if not any(op.flags for op in left):
         return False
     numbers = Numbers(claim)
     old, new = numbers.of(before), numbers.of(after)
-    solver = z3.Solver()
+    solver = z3.SimpleSolver()
     solver.set(rlimit=EFFORT // 60)
     solver.add(*numbers.facts, old.is_sound, z3.Or(z3.Not(new.is_sound), old.unsigned != new.unsigned))
     return bool(solver.check() == z3.unsat)
@@ -50,23 +51,32 @@ def holds(claim: Claim, before: Leaf | Application, after: Leaf | Application) -
 class Numbers:
     def __init__(self, claim: Claim) -> None:
         self.claim, self.facts, self.leaves = claim, list[Term](), dict[Term, Number]()
+        self.constants: list[tuple[Term, Number]] = []  # those of at most 64 bits, as rules compute with them
 
     def fresh(self, type_: str, is_sound: Term) -> Number:
         size, signed, unsigned = 1 << width_of(type_), z3.FreshInt(), z3.FreshInt()
         self.facts += [unsigned >= 0, unsigned < size, signed == z3.If(unsigned < size // 2, unsigned, unsigned - size)]
         return Number(signed, unsigned, is_sound)
 
+    def follows(self, fact: Term) -> bool:
+        solver = z3.SimpleSolver()
+        solver.set(rlimit=EFFORT // 60)
+        return bool(solver.check(z3.And(*self.claim.conditions, z3.Not(fact))) == z3.unsat)
+
     def leaf(self, leaf: Leaf) -> Number:
-        """Of the conditions on a constant, only what they say of its sign is kept."""
-        if (bits := z3.simplify(leaf.value)) not in self.leaves:
-            number = self.leaves[bits] = self.fresh(leaf.type, z3.Not(leaf.poison))
-            self.facts += [number.unsigned == bits.as_long()] if z3.is_bv_value(bits) else []
-            for test in PREDICATES[:FIRST_UNSIGNED]:
-                solver = z3.SimpleSolver()
-                solver.set(rlimit=EFFORT // 60)
-                if solver.check(z3.And(*self.claim.conditions, z3.Not(test(bits, 0)))) == z3.unsat:
-                    self.facts.append(test(number.signed, 0))
-        return self.leaves[bits]
+        """Of the conditions on a constant, this keeps its sign, and whether it is the difference of two others."""
+        if (bits := z3.simplify(leaf.value)) in self.leaves:
+            return self.leaves[bits]
+        number = self.leaves[bits] = self.fresh(leaf.type, z3.Not(leaf.poison))
+        if z3.is_bv_value(bits):
+            self.facts.append(number.unsigned == bits.as_long())
+        elif leaf.poison is False:
+            self.facts += [order(number.signed, 0) for order in ORDERS if self.follows(order(bits, 0))]
+            wide = resized(leaf.value, BITS)
+            for (first, x), (second, y) in permutations(self.constants if bits.size() <= BITS else (), 2):
+                self.facts += [number.signed == x.signed - y.signed] if self.follows(wide == first - second) else []
+            self.constants += [(wide, number)] if self.follows(resized(resized(wide, 64), bits.size()) == bits) else []
+        return number
 
     def of(self, tree: Leaf | Application) -> Number:
         if isinstance(tree, Leaf):
@@ -92,4 +102,7 @@ class Numbers:
         )
         gives = result[view] == (quotient if name.startswith("div") else remainder)
         self.facts.append(z3.Implies(is_defined, z3.And(a == quotient * b + remainder, truncates, gives)))
+        for factor in (each[view] for each in self.leaves.values()):  # Z3 is slow to find that a quotient is unique
+            is_multiple = z3.And(is_defined, a == factor * b)
+            self.facts.append(z3.Implies(is_multiple, z3.And(quotient == factor, remainder == 0)))
         return result._replace(is_sound=z3.And(is_sound, is_defined, *[remainder == 0] * (Flag.exact in tree.flags)))
