@@ -118,9 +118,7 @@ def test_the_price_is_that_of_the_definition_unless_the_op_has_its_own(prices, c
     text = function("%a: i4", "i8", '%r = "logic.concat"(%a, %a) : (i4, i4) -> i8')
     program = read(text, tables=[LOGIC], allow_unregistered=True)
     with program.inside():
-        assert (
-            score(program, load_cost(tmp_path / "cost.toml")).cost == 3 + cost
-        )  # the module, the function, its return
+        assert score(program, load_cost(tmp_path / "cost.toml")).cost == 2 + cost  # the function and its return
 
 
 @pytest.mark.parametrize(
