@@ -1,6 +1,7 @@
 """Check MLIR 22's own passes on the generated programs that they change, and count the verdicts."""
 
 import random
+import re
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
@@ -14,10 +15,11 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.io.reading import parse_program
 from eggfold.ir.model import Program
 from eggfold.ir.tables import load_tables
-from eggfold.verify.check.equivalence import check
+from eggfold.verify.check.equivalence import quick_check
 from eggfold.verify.check.faults import Command
 from eggfold.verify.check.reduction import reduce
 from eggfold.verify.generate.programs import Dialects, generate
+from eggfold.verify.interpret.values import Unsupported
 
 PASSES: dict[Dialects, list[str]] = {
     "affine": [
@@ -41,7 +43,7 @@ PASSES: dict[Dialects, list[str]] = {
         "linalg-fuse-elementwise-ops",
         "linalg-fold-unit-extent-dims",
         "convert-linalg-to-loops",
-        "one-shot-bufferize",
+        "one-shot-bufferize{allow-unknown-ops}",
         "fold-tensor-subset-ops",
         "fold-memref-alias-ops",
         "expand-strided-metadata",
@@ -49,7 +51,7 @@ PASSES: dict[Dialects, list[str]] = {
         "lower-vector-multi-reduction",
     ],
 }
-EXAMPLES = 30
+SEQUENCES = 20
 MOST_SEEDS = 400  # in which to look for programs that a pass changes
 TIME_LIMIT = 10
 TOOL = ("mlir-opt-22", "--mlir-print-op-generic")  # versions of MLIR differ in their custom syntax
@@ -60,7 +62,7 @@ def read(source: bytes, name: str) -> Program:
 
 
 def option(name: str) -> str:
-    return f"--pass-pipeline=builtin.module({name if name == 'one-shot-bufferize' else f'func.func({name})'})"
+    return f"--pass-pipeline=builtin.module({name if name.startswith('one-shot') else f'func.func({name})'})"
 
 
 def run_tool(source: bytes, *options: str) -> bytes | None:
@@ -94,19 +96,21 @@ def judged(before: bytes, after: bytes | None) -> tuple[str, str]:
     if after is None:
         return "the pass fails", ""
     try:
-        verdict = check(read(before, "before"), read(after, "after"), examples=EXAMPLES)
-    except InputError as error:
+        verdict = quick_check(read(before, "before"), read(after, "after"), random.Random(0), SEQUENCES)
+    except (InputError, Unsupported) as error:
         return "unknown", str(error)
     return verdict.outcome, verdict.message
 
 
 @click.command(help=__doc__)
-@click.option("--programs", default=12, show_default=True, help="For each pass.")
-@click.option("--only", default="", help="Run the passes whose names hold this.")
+@click.option("--programs", default=8, show_default=True, help="For each pass.")
+@click.option("--only", default="", help="A regular expression: run the passes whose names hold it.")
 @click.option("--reduce-into", type=click.Path(file_okay=False, path_type=Path), help="Reduce each difference.")
 def main(programs: int, only: str, reduce_into: Path | None) -> None:
     total: Counter[str] = Counter()
-    for dialects, name in ((dialects, name) for dialects, names in PASSES.items() for name in names if only in name):
+    for dialects, name in (
+        (dialects, name) for dialects, names in PASSES.items() for name in names if re.search(only, name)
+    ):
         counts: Counter[str] = Counter()
         for seed, after in islice(runs(dialects, name), programs):
             outcome, message = judged(before := program(dialects, seed), after)
