@@ -122,7 +122,14 @@ def summed(order):
 
 SERIAL, PARALLEL = "affine.for %i = 0 to 3", "affine.parallel (%i) = (0) to (3)"
 READ = stored(f"vector.transfer_read %m[%c0, %c1], %x {{in_bounds = [false]}} : {BUFFER}, {VECTOR}")
+ROW = "tensor<1x4xi32>"
+TOP = f"tensor.extract_slice %t[0, 0] [1, 4] [1, 1] : {TENSOR} to {ROW}"
+BESIDE_UNSET = f"""%a = {TOP}
+    %e = tensor.empty() : tensor<2x4xi32>
+    %b = tensor.concat dim(0) %a, %e : ({ROW}, tensor<2x4xi32>) -> {TENSOR}
+    %r = {TOP.replace("%t[", "%b[")}"""
 SAME = {
+    "a row beside others that are not set": (function(f"%r = {TOP}", f"%r: {ROW}"), function(BESIDE_UNSET, f"%r: {ROW}")),
     "independent iterations in parallel": (shift(SERIAL, 0), shift(PARALLEL, 0)),
     "elements that were not set get values": (half_set("%e"), half_set("%t")),
     "a view of all of a buffer is returned for a buffer": (
@@ -154,6 +161,16 @@ def test_wrong_changes_are_found(name):
     verdict = quick_check(read(before), read(after), random.Random(0), 60)
     assert verdict.outcome == "different"
     assert words in verdict.message
+
+
+def test_a_malformed_foreign_op_gets_no_verdict():
+    text = """
+        "func.func"() <{function_type = (memref<4xi32>) -> (), sym_name = "f"}> ({ ^bb0(%m: memref<4xi32>):
+        %0 = "affine.load"(%m) <{map = affine_map<() -> (0, 1)>}> : (memref<4xi32>) -> i32
+        "func.return"() : () -> () }) : () -> ()"""
+    verdict = check(read(text, foreign=True), read(text, foreign=True), examples=2)
+    assert verdict.outcome == "unknown"
+    assert "'affine.load'" in verdict.message
 
 
 def test_a_sum_in_another_order_is_no_difference():

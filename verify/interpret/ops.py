@@ -5,7 +5,7 @@ import math
 from eggfold.ir.model import Op
 from eggfold.verify.interpret import affine, linalg, parallel, tensor, transfers, vector, views
 from eggfold.verify.interpret.elementwise import lanewise
-from eggfold.verify.interpret.machine import Step, types_of
+from eggfold.verify.interpret.machine import Frame, Machine, Step, types_of
 from eggfold.verify.interpret.operands import MOST_ELEMENTS, Compiler, parts_of
 from eggfold.verify.interpret.values import Unsupported
 
@@ -35,7 +35,19 @@ def step_for(op: Op, compiler: Compiler) -> Step | None:
         if parts and not type_.startswith("memref") and abs(math.prod(parts[0])) > MOST_ELEMENTS:
             raise Unsupported("this much work on tensors")
     if is_structured:
-        return linalg.structured(op, compiler)
+        return guarded(op, linalg.structured(op, compiler))
     if op.name in REGION_OPS:
-        return REGION_OPS[op.name](op, compiler)
-    return OPS[op.name](op) if op.name in OPS else step
+        return guarded(op, REGION_OPS[op.name](op, compiler))
+    return guarded(op, OPS[op.name](op)) if op.name in OPS else step
+
+
+def guarded(op: Op, step: Step) -> Step:
+    """Nothing has verified a foreign module, so its ranks and counts may not fit."""
+
+    def run(machine: Machine, frame: Frame) -> None:
+        try:
+            step(machine, frame)
+        except (LookupError, ValueError, TypeError, StopIteration) as error:
+            raise Unsupported("these operands or attributes", op) from error
+
+    return run

@@ -195,6 +195,7 @@ OPS: Ops = {
     "memref.reinterpret_cast": viewed(reinterpreting),
     "memref.extract_strided_metadata": lambda op: step_with_frame(op, metadata),
     "memref.rank": lambda op: step_of(op, lambda machine, memref: len(described(memref).shape)),
+    "memref.assume_alignment": lambda op: step_of(op, lambda machine, memref: memref),
     "memref.prefetch": lambda op: step_of(op, lambda *unused: None),
     "memref.atomic_rmw": atomic,
     "bufferization.to_buffer": copied,

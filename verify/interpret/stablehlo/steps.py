@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from eggfold.verify.interpret.control import bind
 from eggfold.verify.interpret.machine import Frame, Machine, Region, Step, defined
 from eggfold.verify.interpret.stablehlo import accuracy, elementwise, indexing, layout, reductions
 from eggfold.verify.interpret.stablehlo.operation import Kernel, Operation, attributes_of
-from eggfold.verify.interpret.tensors import Tensor, tensor_parts
+from eggfold.verify.interpret.tensors import Array, Element, Tensor, tensor_parts
 from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupported
 
 KERNELS = {
@@ -20,6 +21,7 @@ KERNELS = {
     for name, kernel in each.KERNELS.items()
 }
 KERNELS["chlo.square"] = KERNELS.pop("stablehlo.square")
+MOVES = ("transpose", "reshape", "reverse", "broadcast_in_dim", "concatenate", "slice")
 ELEMENTS_PER_STEP = 1 << 14
 
 
@@ -76,10 +78,12 @@ def computation(op: Op, kernel: Kernel, body: Region) -> Step:
 
     def step(machine: Machine, frame: Frame) -> None:
         operands = [frame[operand] for operand in op.operands]
+        if name == "concatenate" and not is_dynamic:
+            operands = [
+                unset(*parts) if each is POISON else each for each, parts in zip(operands, types[1:], strict=True)
+            ]
         if any(each is POISON for each in operands):
             return bind(frame, op.results, [POISON] * len(op.results))
-        if any(getattr(each, "poison", None) is not None for each in operands):
-            raise Unsupported("a tensor of which only some elements are set", op)
         operation = Operation(
             name, attributes, *types[0], machine.arithmetic, lambda cells: body(machine, frame, cells), is_sum
         )
@@ -105,10 +109,30 @@ def computation(op: Op, kernel: Kernel, body: Region) -> Step:
         for result, (shape, element), array in zip(op.results, types, map(np.asarray, arrays), strict=False):
             if is_dynamic and any(size not in (-1, actual) for size, actual in zip(shape, array.shape, strict=True)):
                 raise Undefined("a result whose size is not that of its type")
-            frame[result] = Tensor(element, array)
+            poison = poison_in(op, kernel, operation, operands)
+            is_poison = poison is not None and poison.all() and -1 not in shape
+            frame[result] = POISON if is_poison else Tensor(element, array, poison)
             machine.steps -= array.size // ELEMENTS_PER_STEP
 
     return step
+
+
+def unset(shape: tuple[int, ...], element: Element) -> Tensor:
+    return Tensor(element, element.wide(np.zeros(shape)), np.ones(shape, bool))
+
+
+def poison_in(op: Op, kernel: Kernel, operation: Operation, operands: list[Tensor]) -> Array | None:
+    """Which elements of the result are poison. Definitions bring tensors that are set only in part to these ops."""
+    if all(each.poison is None for each in operands):
+        return None
+    masks = [np.zeros(each.shape, bool) if each.poison is None else each.poison for each in operands]
+    if operation.name in MOVES:
+        found = kernel(operation, *(Tensor(operation.element, mask) for mask in masks))
+    elif operation.name in elementwise.KERNELS and operation.name != "select":
+        found = reduce(np.logical_or, masks)
+    else:
+        raise Unsupported("a tensor of which only some elements are set", op)
+    return np.asarray(found) if np.any(found) else None
 
 
 def work_of(op: Op) -> tuple[int, int]:
