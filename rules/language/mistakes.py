@@ -26,7 +26,7 @@ def check(rule: Rule, grammar: Grammar) -> None:
     forms, checker = list(subforms(*rule.query, *rule.actions)), Checker(rule, grammar)
     for op in filter(is_op, forms):
         if cause := no_term(op.head, grammar.vocabulary) or misspelt_flag(op):
-            raise rule.error(cause, op)
+            raise rule.error(f"this can never match: {cause}" if op in subforms(*rule.query) else cause, op)
     for causes in (checker.of_form, checker.of_fields):
         for each in forms:
             try:

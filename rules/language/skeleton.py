@@ -69,7 +69,7 @@ def with_results(rule: Rule) -> Rule:
     ops: dict[tuple[Expr, ...], str] = {}
 
     def spelt(each: Form) -> Form:
-        if each.head != "result":
+        if each.head != "result" or "result" in rule.sets or not any(map(is_op, each)):  # a user's own name
             return each
         match each:
             case (_, int(position), Form() as op) if position >= 0 and is_op(op) and len(op) > 1:
