@@ -16,6 +16,10 @@ from eggfold.verify.prove.verdicts import judge_rule
 RULES = [rule for file in files_in("stablehlo", "tensor", *dialect_folders()) for rule in file.rules]
 TRANSPOSES = "(transpose t (transpose u x p) q)"
 SUM = '(reduce {} {} (identity "add" t) {} "add")'
+HIGHEST = '"[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"'
+GATHER = "(stablehlo.gather t x {} d {} s)".format
+FALSE, TRUE = '"false"', '"true"'
+BYTE = '(convert "tensor<ui8>" {})'.format
 ASSOCIATES = "(dot t (dot u a b) c) (dot t a (dot _ b c)) :when ((= (type-of a) (type-of b)) (= u t) (= u (type-of a)))"
 
 
@@ -57,6 +61,11 @@ def test_each_built_in_rule_holds(rule):
         (f"{ASSOCIATES} :regroups", "proved.*where it needs fast math"),
         ("(negate t (transpose t x p)) (transpose t (negate _ x) p)", "proved"),
         ("(negate t (dynamic_slice t x i s)) (dynamic_slice t (negate _ x) i s)", "proved.*indices take each value"),
+        ("(negate t (dot t a b p)) (dot t (negate _ a) b p) :when ((= t (type-of a))) :fast-math", "proved"),
+        (f"(dot t a b p) (dot t a b {HIGHEST})", "proved"),
+        ("(dot t a b p) (dot t a b) :when ((integral t))", "proved"),
+        (f"{GATHER('i', 'sorted')} {GATHER('i', FALSE)}", "proved"),
+        ("(dynamic_slice t x (maximum u i (Int u 0)) s) (dynamic_slice t x i s)", "proved"),
         ("(multiply t (multiply t x (Int t a)) (Int t b)) (multiply t x (Int t (* a b)))", "tested.*from a list"),
     ],
 )
@@ -93,6 +102,26 @@ def test_true_rules(rule, expected):
         ("(reduce t (negate u x) v d c) (negate t (reduce t x (negate _ v) d c)) :regroups", "c = m"),
         ("(dynamic_slice t (reverse u x [0]) i s) (dynamic_slice t x i s)", "i = "),
         ("(dynamic_slice t x (divide u i (Int u 1000)) s) (dynamic_slice t x (Int u 0) s)", "i = 32767"),
+        (
+            f"(dynamic_slice t x i s) (dynamic_slice t x {BYTE('(maximum (type-of i) i (Int (type-of i) 0))')} s)",
+            "i = 256",
+        ),
+        (
+            '(dynamic_slice t x (select u (compare b i (Int u 900) "EQ") (Int u 0) i) s) (dynamic_slice t x i s)',
+            "i = 900",
+        ),
+        (f"{GATHER('i', 'sorted')} {GATHER('i', TRUE)}", "i is sorted"),
+        ("(dot t a b p) (dot t a b)", "can be lower"),
+        (f"(dot t a b {HIGHEST}) (dot t a b)", "can be lower"),
+        (
+            "(add t (dot t a b p) (dot t a c q)) (dot t a (add _ b c) p) :when ((= (type-of b) (type-of c)) (= (width t) (width (type-of b)))) :fast-math",
+            "precision q",
+        ),
+        (
+            '(negate "tensor<2xf32>" x) (convert "tensor<2xf32>" (negate _ (convert "tensor<2xbf16>" x))) :fast-math',
+            "bf16",
+        ),
+        ('(compare b x (Int t 7) "LE") (compare b x (Int t 8) "LT")', "i4"),
         ("(transpose t x p) (stablehlo.transpose t x [0])", "no valid op"),
         ('(negate "tensor<17x5xi32>" x) x', "17x5"),
         ("(negate t x) x :when ((> (rank t) 3))", r"tensor<\dx\dx\dx\dx"),

@@ -17,10 +17,13 @@ from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.tensor.types import Tensor, element_of
 from eggfold.verify.prove.tensor.cases import Case, Matcher, OutOfWork, Work
 from eggfold.verify.prove.tensor.pattern import Pattern, type_name
-from eggfold.verify.prove.tensor.sides import Sides, size_of, work_of
+from eggfold.verify.prove.tensor.promises import narrowing
+from eggfold.verify.prove.tensor.sides import Sides, size_of, subtrees, work_of
 from eggfold.verify.prove.tensor.space import Bound, Space
+from eggfold.verify.prove.widths import special_widths
 
 ELEMENTS = ("f32", "i32", "i1", "ui8", "f16", "bf16", "f64", "i8", "i16", "i64", "ui32", "ui64")
+ODD_ELEMENTS = {2: ("i2", "ui2"), 4: ("i4", "ui4"), 16: ("ui16",)}
 COMMON = 4  # of those, for a rule that first matches at a higher rank
 FIRST = (Bound(0, (1,)), Bound(1, (1, 2)))  # at every element type
 LATER = tuple(
@@ -68,19 +71,26 @@ def named_in(rules: Sequence[Rule]) -> tuple[list[Bound], list[str]]:
     return found, [each for each in dict.fromkeys(texts) if each in spelt and element_of(each).kind]
 
 
+def special_elements(rules: Sequence[Rule]) -> list[str]:
+    """The further integer types of StableHLO in which a number of a user's rule is extreme, or wraps."""
+    exprs = [each for rule in rules if not rule.built_in for each in (*rule.query, *rule.actions)]
+    widths = special_widths([each for each in subforms(*exprs) if each.head in ("Int", "splat")], ())
+    return [name for width, names in ODD_ELEMENTS.items() if width in widths for name in names]
+
+
 class BoundedSearch:
     """The state of that search for one rule: the bounds that were covered, and any counterexample."""
 
     def __init__(self, rules: Sequence[Rule], vocabulary: Vocabulary, work: float) -> None:
         self.sides = {reals: Sides(reals) for reals in (False, True)}
         self.left = work * len(rules) ** 0.5
-        self.has_reals = False  # in some case
+        self.has_reals = self.has_floats = False  # in some case
         self.instances = [
             Instance(Pattern(rule, vocabulary, heuristics=False), Pattern(rule, vocabulary, heuristics=True))
             for rule in rules
         ]
         self.named, elements = named_in(rules)
-        self.elements = tuple(dict.fromkeys((*elements, *ELEMENTS)))
+        self.elements = tuple(dict.fromkeys((*elements, *ELEMENTS, *special_elements(rules))))
         self.common = self.elements[: len(elements) + COMMON]
         self.seen: set[object] = set()
         self.wide: dict[Bound, set[str]] = {}  # the element types that had cases within each
@@ -168,7 +178,10 @@ class BoundedSearch:
 
     def settle(self, case: Case, instance: Instance, work: Work) -> None:
         holds, counterexample = self.sides[case.reals].settle(case, work)
+        if holds is not False and case.reals and not instance.pattern.rule.built_in and (loss := narrowing(case)):
+            holds, counterexample = False, loss
         self.has_reals |= case.reals
+        self.has_floats |= any(each.type.kind == "float" for each in subtrees(*(left for left, _ in case.sides)))
         self.seen.add(key_of(case, instance))
         self.is_proved &= holds is not None
         if holds is False and not (self.refuted and size_of(self.refuted[0]) <= size_of(case)):

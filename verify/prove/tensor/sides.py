@@ -12,6 +12,7 @@ from eggfold.tensor.operations import operation
 from eggfold.tensor.types import Dense, Tensor
 from eggfold.verify.prove.tensor.cases import Application, Case, Splat, Tree, Unknown, Work
 from eggfold.verify.prove.tensor.equality import Judge, Values, evaluate
+from eggfold.verify.prove.tensor.index_values import Recorder, further_values
 from eggfold.verify.prove.tensor.meaning import Number, fitted
 from eggfold.verify.prove.tensor.space import ANY
 from eggfold.verify.prove.tensor.terms import NeedsValues, Term, Terms, array_of, subterms
@@ -20,7 +21,6 @@ from eggfold.verify.prove.verdict import Finding
 EVALUATION = 8  # the work of one op, besides its elements
 MAX_INDICES = 2  # with more in one case, their values are drawn at random
 INDEX_DRAWS = 4
-FAR_PLACES = (127, -128, 32767, -32768, 2**31 - 1, -(2**31))
 
 
 def subtrees(*trees: Tree) -> Iterator[Tree]:
@@ -49,8 +49,8 @@ def size_of(case: Case) -> tuple[bool, int, int]:
 
 
 class Sides:
-    def __init__(self, reals: bool) -> None:
-        self.reals, self.terms, self.judge = reals, Terms(reals), Judge(reals)
+    def __init__(self, reals: bool, terms: Terms | None = None) -> None:
+        self.reals, self.terms, self.judge = reals, terms or Terms(reals), Judge(reals)
         self.fixed: dict[Term, Term] = {}  # the values of indices
         self.has_indices = False
 
@@ -77,15 +77,24 @@ class Sides:
                     return Finding(False, f"with {', '.join(self.given(case, {}))}, {invalid}")
         return self.at_each_index(case, {}, work)
 
-    def at_each_index(self, case: Case, fixed: dict[Term, Term], work: Work) -> Finding:
+    def index_values(self, case: Case) -> tuple[list[int], bool]:
+        """Those to try, and whether they stand for all. Either side may compute something from an index."""
+        sides = Sides(self.reals, recorder := Recorder(self.reals))
+        results = [term for pair in case.sides for side in pair for term in sides.elements(side).array.flat]
+        further, is_complete = further_values(recorder.recorded, results)
+        largest = max(size for tree in trees_of(case) for size in (1, *tree.type.shape))
+        return [*range(-1, largest + 1), *further], is_complete
+
+    def at_each_index(
+        self, case: Case, fixed: dict[Term, Term], work: Work, values: tuple[list[int], bool] | None = None
+    ) -> Finding:
         self.fixed = fixed
         try:
             return self.compare(case)
         except NeedsValues as error:
-            unknown, proved = error.variables, error.are_clamped_first
+            unknown = error.variables
         self.has_indices = True
-        places = [*range(-1, max(size for tree in trees_of(case) for size in (1, *tree.type.shape)) + 1)]
-        places += () if proved else FAR_PLACES
+        places, proved = values = values or self.index_values(case)
         options = [list(dict.fromkeys(self.terms.constant(x.element, k) for k in places)) for x in unknown]
         choices: Any = product(*options)
         if len(unknown) + len(fixed) > MAX_INDICES:
@@ -93,7 +102,7 @@ class Sides:
             choices = [list(map(rng.choice, options)) for _ in range(1 if fixed else INDEX_DRAWS)]
         for chosen in choices:
             work.done += work_of(case)
-            finding = self.at_each_index(case, fixed | dict(zip(unknown, chosen, strict=True)), work)
+            finding = self.at_each_index(case, fixed | dict(zip(unknown, chosen, strict=True)), work, values)
             if finding.holds is False:
                 return finding
             proved &= bool(finding.holds)

@@ -7,6 +7,7 @@ from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import show
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.verify.prove.tensor.bounded_search import ELEMENTS, BoundedSearch
+from eggfold.verify.prove.tensor.promises import gained_promise, has_new_default_product, lost_precision
 from eggfold.verify.prove.tensor.sides import MAX_INDICES
 from eggfold.verify.prove.verdict import RuleVerdict, Unmodelled
 
@@ -18,7 +19,14 @@ def judge_tensor_rule(plain: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerd
     rules = [prepared(each, vocabulary) for each in plain]
     search = BoundedSearch(rules, vocabulary, WORK if plain[0].built_in else USERS_WORK)
     search.run()
-    return refutation(search) if search.refuted else proof(search)
+    if search.refuted:
+        return refutation(search)
+    for pattern in (each.pattern for each in search.instances if each.first and not plain[0].built_in):
+        if fault := gained_promise(pattern) or (search.has_floats and lost_precision(pattern)):
+            if pattern.ignored:
+                raise Unmodelled(f"it rests on {show(pattern.ignored[0])}, which has no model: {fault}")
+            return RuleVerdict("refuted", fault)
+    return proof(search)
 
 
 def refutation(search: BoundedSearch) -> RuleVerdict:
@@ -47,6 +55,8 @@ def proof(search: BoundedSearch) -> RuleVerdict:
     met = {op for each in search.instances if each.first for op in each.pattern.heads()}
     if unmet := sorted({op for each in patterns for op in each.heads()} - met):
         notes.append(f"no case met its conditions with {', '.join(unmet)}")
+    if search.has_floats and any(map(has_new_default_product, patterns)) and not patterns[0].rule.built_in:
+        notes.append("a back end may compute its new product less precisely, unless that asks for HIGHEST")
     if search.has_reals:
         notes.append("floats are real numbers" + " where it needs fast math" * (not patterns[0].rule.fast_math))
     if search.is_proved and not draws_numbers:
@@ -57,7 +67,7 @@ def proof(search: BoundedSearch) -> RuleVerdict:
 def extents(search: BoundedSearch) -> Iterator[str]:
     widest, found = list(search.wide.items())[-1] if search.wide else (None, set[str]())
     elements = ", ".join(each for each in search.elements if each in found)
-    elements = f"{len(found)} element types" if found == set(ELEMENTS) else elements
+    elements = f"{len(found)} element types" if found >= set(ELEMENTS) else elements
     if search.holds_at_any_shape:
         yield f"of {elements}, at any rank and size"
         return
