@@ -62,8 +62,8 @@ def counts_of(program: Program, cost: CostModel) -> Counts:
     return Counts(**count(program), cost=score(program, cost).cost)
 
 
-def optimize_program(program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> Result:
-    run = run_on(program, setup, observer, traced)
+def optimize_program(program: Program, setup: Setup, observer: Observer | None = None) -> Result:
+    run = run_on(program, setup, observer)
     first, *others = (result_of(run, module) for module in best_modules(run))
     return replace(first, alternatives=tuple(others))
 

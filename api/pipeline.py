@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from eggfold.engine.classes import Contradiction
+from eggfold.engine.runner import Record
 from eggfold.ir.editing.edits import drop_unreachable_blocks
 from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.hooks import hooks
@@ -32,8 +33,8 @@ class Run:
 
 def run_rounds(program: Program, setup: Setup, observer: Observer, traced: bool) -> Run:
     """Leaves the program in its cheapest state, or as it was if the rules contradict each other."""
-    tally, given = Tally(observer), Snapshot(program.root)
-    round_ = Round(program, setup, tally, traced)
+    tally, given = Tally(observer, Record(on_read=observer.read)), Snapshot(program.root)
+    round_ = Round(program, setup, tally, traced or observer.traces)
     try:
         with opened(program):
             with tally.phase("passes"):
@@ -42,6 +43,7 @@ def run_rounds(program: Program, setup: Setup, observer: Observer, traced: bool)
             best = merged_or_specialized(Step(start, analysis), round_, partial(descend, round_))
             result = best if is_clear_gain(start, best, round_) else start
             result.snapshot.restore()
+            observer.finished(program.root)
     except Contradiction:
         given.restore()
         raise

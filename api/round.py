@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from eggfold.engine.budget import Limits
-from eggfold.engine.classes import Classes, Contradiction
+from eggfold.engine.classes import Classes, Contradiction, Reader
 from eggfold.engine.encode.program import encode
 from eggfold.engine.runner import Record
 from eggfold.engine.saturate import saturate
 from eggfold.extract.emit.emit import emit
+from eggfold.extract.emit.placement import Placer
 from eggfold.extract.emit.precompute import precompute
 from eggfold.extract.plan import Plan, plans
 from eggfold.extract.room import Room
@@ -30,9 +31,17 @@ from eggfold.setup import Setup
 class Observer:
     """Told what a run does as it goes."""
 
+    traces = False  # whether it needs to know the rules that reached each class, which slows saturation
+
     def phase(self, name: str, round_: int) -> None: ...
 
+    def read(self, reader: Reader) -> None: ...
+
     def saturated(self, classes: Classes) -> None: ...
+
+    def emitted(self, placer: Placer) -> None: ...
+
+    def finished(self, root: Op) -> None: ...
 
     def merged(self, survivors: dict[Op, Op]) -> None: ...
 
@@ -165,6 +174,7 @@ class Round:
         with tally.phase("emit"):
             placer = emit(plan, classes, self.cost)
             tally.builders |= {op: classes.fired[placer.placed[op]] for op in placer.built if op in placer.placed}
+            tally.observer.emitted(placer)
             if not precompute(placer, self.cost):
                 return None
         with tally.phase("passes"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from iree.compiler import ir
@@ -37,15 +38,12 @@ def blaming_rules(attempt: Callable[[bool], Outcome]) -> Outcome:
         raise contradiction.as_error() from None
 
 
-def run_on(program: Program, setup: Setup, observer: Observer | None = None, traced: bool = False) -> Run:
-    def attempt(retracing: bool) -> Run:
-        return run_rounds(program, setup, observer or Observer(), traced or retracing)
-
+def run_on(program: Program, setup: Setup, observer: Observer | None = None) -> Run:
     with program.inside():
         check_input(program)
         setup.check_cost(program)
         setup.check_definitions(program)
-        return blaming_rules(attempt)
+        return blaming_rules(partial(run_rounds, program, setup, observer or Observer()))
 
 
 def best_modules(run: Run) -> Iterator[ir.Module]:

@@ -98,6 +98,7 @@ def read_classes(egraph: EGraph, encoding: Encoding, rule_set: RuleSet, record: 
     reader.read_sites()
     if record.growth and record.growth[-1] > record.nodes:
         record.nodes, record.classes = record.growth[-1], len(reader.numbers)
+    record.on_read(reader)
     return reader.classes
 
 

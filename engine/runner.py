@@ -1,7 +1,9 @@
 """Runs rules until nothing changes or a limit is reached."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from eggfold.engine.answers import Answers
 from eggfold.engine.budget import Budget, Limits, Stop
@@ -31,6 +33,7 @@ class Record:
     nodes: int = 0
     classes: int = 0
     optimistic_rounds: int = 0
+    on_read: Callable[[Any], None] = lambda reader: None  # given each `Reader` while its e-graph still exists
 
     @property
     def reason(self) -> Stop:

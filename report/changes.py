@@ -57,6 +57,8 @@ class Change:
 
 
 class History(Observer):
+    traces = True
+
     def __init__(self, program: Program, cost: CostModel) -> None:
         self.program, self.cost = program, cost
         self.first: Version | None = None

@@ -1,18 +1,18 @@
 """What became of a global, a function or a value, and why."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from eggfold.engine.classes import Classes, describe
+from eggfold.extract.cost import CostModel
 from eggfold.ir.analysis.symbols import Symbols, is_symbol, name_of
 from eggfold.ir.errors import InputError, suggestion
 from eggfold.ir.io.lift import place
 from eggfold.ir.model import Op, Program, Value, walk
 from eggfold.ir.schema import Global
 from eggfold.report.obstacles import Obstacles
-from eggfold.round import Observer
-from eggfold.rules.language.rule import Rule
-from eggfold.rules.language.rule_set import NARROW, SEARCH
+from eggfold.report.why.derivations import Derivations
+from eggfold.report.why.steps import by
 from eggfold.runs import run_on
 from eggfold.setup import Setup
 
@@ -22,8 +22,8 @@ BOOKKEEPING = ("duplicate-argument", "duplicate-result", "duplicate-carried", "f
 def explain(program: Program, names: dict[Value, str], name: str, setup: Setup) -> list[str]:
     with program.inside():
         symbols = Symbols(program)
-        historian = Historian(program, names, find(name, symbols, names))
-        run_on(program, setup, historian, traced=True)
+        historian = Historian(program, names, find(name, symbols, names), setup.cost)
+        run_on(program, setup, historian)
         return list(historian.story())
 
 
@@ -53,14 +53,15 @@ def values_in(root: Op) -> Iterator[Value]:
         yield from (argument for region in op.regions for block in region for argument in block.args)
 
 
-class Historian(Observer):
+class Historian(Derivations):
     """Keeps the latest thing that was known of each subject, for it may be gone by the next round."""
 
-    def __init__(self, program: Program, names: dict[Value, str], subjects: list[Op | Value]) -> None:
-        self.program, self.names, self.asked = program, names, subjects
+    def __init__(self, program: Program, names: dict[Value, str], subjects: list[Op | Value], cost: CostModel) -> None:
+        super().__init__(names, cost, [each for each in subjects if isinstance(each, Value)])
+        self.program, self.asked = program, subjects
         self.parts = {each: self.parts_of(each) for each in subjects if isinstance(each, Op)}
-        self.subjects = [*subjects, *(part for parts in self.parts.values() for part in parts)]
-        self.labels = {each: self.label(each) for each in self.subjects}
+        self.watched = [*subjects, *(part for parts in self.parts.values() for part in parts)]
+        self.labels = {each: self.label(each) for each in self.watched}
         self.fates: dict[Op | Value, str] = {}
         self.obstacles: dict[Op | Value, list[str]] = {}
 
@@ -73,12 +74,12 @@ class Historian(Observer):
         return f"{self.names.get(subject, 'a value')} ({place(subject.op or subject.block.parent, self.program.name)})"
 
     def merged(self, survivors: dict[Op, Op]) -> None:
-        for subject in survivors.keys() & self.subjects:
+        for subject in survivors.keys() & self.watched:
             self.fates[subject] = f"merged into its twin @{name_of(survivors[subject])}, by the pass merge-twins"
 
     def saturated(self, classes: Classes) -> None:
         obstacles = Obstacles(classes, self.names)
-        for subject in self.subjects:
+        for subject in self.watched:
             handle = (classes.encoding.globals if isinstance(subject, Op) else classes.encoding.handles).get(subject)  # type: ignore[arg-type]
             if handle is not None:
                 self.fates[subject] = self.fate(subject, classes.of_handle[handle], classes)
@@ -90,19 +91,21 @@ class Historian(Observer):
         encoding, fired = classes.encoding, classes.fired[number]
         telling = [rule for rule in fired if rule.name not in BOOKKEEPING]
         if literal := classes.constants.get(number):
-            return f"became the constant {describe(literal)}{by(telling)}"
+            return f"became the constant {describe(literal)}, {by(telling)}"
         handles: dict[Op, int] | dict[Value, int] = encoding.globals if isinstance(subject, Op) else encoding.handles
         first = next(each for each, handle in handles.items() if classes.of_handle[handle] == number)
+        if isinstance(first, Value) and self.label(first) == self.labels[subject] and first is not subject:
+            return f"merged with another of its name, {by(telling or fired)}"
         if first is not subject:
-            return f"{'fused with' if isinstance(first, Op) else 'became'} {self.label(first)}{by(telling or fired)}"
+            return f"{'fused with' if isinstance(first, Op) else 'became'} {self.label(first)}, {by(telling or fired)}"
         if symbol := classes.finals.get(number):
-            return f"became a load of @{name_of(symbol)}{by(telling)}"
+            return f"became a load of @{name_of(symbol)}, {by(telling)}"
         for function, (position,) in classes.conclusions["LoadMoves"]:
             if function.regions[0][0].args[position] is subject:
                 symbol = encoding.analysis.symbols.accessed[encoding.loads_to_move[function, position]]
                 return f"became a load of @{name_of(symbol)} in the callee, by the rule load-moves-in"
         if isinstance(subject, Value) and telling and subject.op in encoding.named:
-            return f"was rewritten, or left unused{by(telling)}"
+            return f"was rewritten, or left unused, {by(telling)}"
         return ""
 
     def story(self) -> Iterator[str]:
@@ -115,18 +118,12 @@ class Historian(Observer):
                 return
             is_global = isinstance(subject, Op) and isinstance(subject.traits.role, Global)
             unused = "nothing that matters reads it" if is_global else "nothing that matters uses it"
-            yield f"{indent}{self.labels[subject]} {self.fates.get(subject) or f'was removed: {unused}'}"
+            fate = self.fates.get(subject) or f"was removed: {unused}"
+            is_rewritten = isinstance(subject, Value) and self.steps(subject) and not fate.startswith("became")
+            yield f"{indent}{self.labels[subject]} {'was rewritten' if is_rewritten else fate}"
 
         for subject in self.asked:
             yield from tell(subject, "")
+            yield from (f"  {line}" for line in (self.lines(subject) if isinstance(subject, Value) else ()))
             for part in self.parts[subject] if isinstance(subject, Op) and subject in present else ():
                 yield from tell(part, "  ")
-
-
-def by(rules: Iterable[Rule]) -> str:
-    """The algebra's steps say more than the bookkeeping around them, so where there are any, they stand alone."""
-    every = list(rules)
-    steps = [rule for rule in every if rule.ruleset in (SEARCH, NARROW) or not rule.built_in]
-    rest = [rule for rule in every if rule.topic not in ("tensor/lift", "tensor/lower")]
-    names = list(dict.fromkeys(rule.name for rule in (steps if any(rule.ruleset for rule in steps) else rest or every)))
-    return f", by the rule{'s' * (len(names) > 1)} {', '.join(names)}" if names else ", by congruence"

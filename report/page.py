@@ -27,13 +27,15 @@ class Section:
     rows: Sequence[Row]  # none on the page of `opt`
     drawing: Drawing
     listings: Listings
+    derivations: Sequence[tuple[str, str]]  # a value, and the steps by which it changed
 
 
 def section_of(
     name: str, results: Sequence[Result], report: Report, watcher: Watcher, rows: Sequence[Row] = ()
 ) -> Section:
     drawing = draw(watcher.graph, watcher.solution().choices, watcher.start)
-    return Section(name, report, watcher.setup.options.extractor, rows, drawing, listings_of(results))
+    derivations = list(watcher.derivations.told()) if watcher.derivations else []
+    return Section(name, report, watcher.setup.options.extractor, rows, drawing, listings_of(results), derivations)
 
 
 def opt_page(name: str, results: Sequence[Result], report: Report, watcher: Watcher) -> str:

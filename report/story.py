@@ -9,9 +9,9 @@ from eggfold.ir.model import Op, Program, Value
 from eggfold.optimizer import result_of
 from eggfold.ranking import cheapest_programs
 from eggfold.report.changes import Change, History, Version, changes
-from eggfold.report.explanation import by
 from eggfold.report.expressions import LONGEST, Speaker
 from eggfold.report.sources import span_of
+from eggfold.report.why.steps import by
 from eggfold.runs import run_on, verified_module
 from eggfold.setup import Setup
 from eggfold.units import size, work
@@ -25,7 +25,7 @@ def story(program: Program, names: dict[Value, str], setup: Setup, rank: int | N
     """Of the result, or of the one with this `rank` among the `best` cheapest programs."""
     with program.inside():
         history, flops = History(program, setup.cost), score(program, flop_count()).cost
-        run = run_on(program, setup, history, traced=True)
+        run = run_on(program, setup, history)
         if rank is not None:
             cheapest_programs(run, setup.options.best)[: rank + 1][-1].snapshot.restore()
         report = result_of(run, verified_module(run)).report
@@ -84,7 +84,7 @@ class Teller:
         yield from (f"  where {name} is {self.meaning(value)}" for value, name in self.speaker.made_up.items())
         if change.old != change.new:
             rules = [rule for op in (*change.old, *change.new) for rule in self.history.rules.get(op, ())]
-            yield f"  {by(rules).removeprefix(', ')}"
+            yield f"  {by(rules)}"
 
     def meaning(self, value: Value) -> str:
         span = self.spans.get(value.op or value.block.parent)
@@ -98,7 +98,8 @@ class Teller:
         was = speaker.say(old, before, opened=True)
         if old.op and new.op in before.operands and new.op and new.op.name == old.op.name:
             return f"`{was}` was computed twice, and now only once"
-        sentence = f"`{was}` became `{speaker.say(new, after)}`"
+        now = speaker.say(new, after)
+        sentence = f"`{was}` became `{now}`" if now != was else f"`{was}` is computed by other ops"
         loops = before.loops.get(old.op or old.block.parent, 0)
         outside = [op for op in after.only_here([new], before) if after.loops[op] < loops and after.flops[op]]
         return (

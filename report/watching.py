@@ -2,14 +2,19 @@
 
 import sys
 import time
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from eggfold.engine.classes import Classes
+from eggfold.engine.classes import Classes, Reader
 from eggfold.extract.candidates import candidates
+from eggfold.extract.emit.placement import Placer
 from eggfold.extract.solvers.choose import choose
 from eggfold.extract.solvers.graph import Graph, Solution
+from eggfold.ir.model import Op, Program
 from eggfold.round import Observer
 from eggfold.setup import Setup
+
+if TYPE_CHECKING:
+    from eggfold.report.why.derivations import Derivations
 
 QUIET_SECONDS = 1
 
@@ -20,6 +25,26 @@ class Watcher(Observer):
         self.started, self.shown = time.monotonic(), False
         self.subject = ""
         self.graph, self.start = Graph([], [], 0), dict[int, int]()
+        self.follower = Observer()
+        self.derivations: Derivations | None = None
+
+    def follow(self, program: Program, source: bytes) -> None:
+        """Keeps the first e-graph of the next run, and how its values change."""
+        from eggfold.ir.io.names import value_names
+        from eggfold.report.why.derivations import Derivations
+
+        self.derivations = self.follower = Derivations(value_names(program, source), self.setup.cost)
+        self.keeps_graph = self.traces = True
+
+    def read(self, reader: Reader) -> None:
+        self.follower.read(reader)
+
+    def emitted(self, placer: Placer) -> None:
+        self.follower.emitted(placer)
+
+    def finished(self, root: Op) -> None:
+        self.follower.finished(root)
+        self.follower, self.traces = Observer(), False
 
     def __enter__(self) -> Self:
         return self

@@ -76,8 +76,9 @@ def compare(
     with Watcher(setup, keeps_graph=False) as watcher:
         for path in dict.fromkeys(paths):
             source, name = read_source(path)
-            watcher.subject, watcher.keeps_graph = f"{name}, ", bool(page)
-            program = setup.parse(source, name)
+            watcher.subject, program = f"{name}, ", setup.parse(source, name)
+            if page:
+                watcher.follow(program, source)
             comparison = compare_program(program, setup, costs, extractors, watcher, ablate=ablate)
             rows, (first, *_), warnings = comparison
             if backend:

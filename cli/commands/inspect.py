@@ -58,19 +58,26 @@ def encode(path: str, **settings: Any) -> None:
 @click.command()
 @click.argument("path", metavar="IN")
 @click.argument("name", required=False)
+@click.option("--rule", metavar="RULE", help="Say where this rule came closest, and what stopped it.")
 @shared.reading_options
 @shared.rule_options
 @shared.cost_options
 @shared.pass_options
 @shared.limit_options
-def explain(path: str, name: str | None, **settings: Any) -> None:
+def explain(path: str, name: str | None, rule: str | None, **settings: Any) -> None:
     """Say what changed and why: the source lines that IN's locations name, the rules, and the flops.
 
     With NAME, say what became of it and by which rules, or what stood in the way. NAME is @global, @function, %value,
-    or @function:%value.
+    or @function:%value. For a value, this gives each step to the term that was chosen, and the prices of the others.
     """
     from eggfold.report import explanation, story
+    from eggfold.report.why.closest import why_not
 
+    if name and rule:
+        raise click.UsageError("Give NAME or --rule, not both.")
     setup, program, names = read_with_names(path, settings)
-    lines = story.story(program, names, setup) if name is None else explanation.explain(program, names, name, setup)
+    if rule is not None:
+        lines = why_not(program, names, rule, setup)
+    else:
+        lines = story.story(program, names, setup) if name is None else explanation.explain(program, names, name, setup)
     click.echo("\n".join(lines))

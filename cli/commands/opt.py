@@ -61,6 +61,7 @@ def opt(
     from eggfold.ir.io.lift import lift
     from eggfold.ir.io.reading import SEPARATOR, chunks, read_source
     from eggfold.ir.io.writing import write_program
+    from eggfold.ir.model import Program
     from eggfold.options import Settings
     from eggfold.passes.twins import lift_without_twins
     from eggfold.report.watching import Watcher
@@ -76,14 +77,18 @@ def opt(
     setup = Setup.of(Settings(**settings))
     source, name = read_source(path)
     parts = chunks(source) if split_input_file else [source]
-    runs, modules, results, status = [], [], [], 0
+    modules: list[tuple[Program, Any]] = []
+    runs, results, status = [], [], 0
     counts = bool(
         check or stats or stats_json or page or is_ranked
     )  # which takes time, and needs every op of the input
     skims = not counts and "merge-twins" in setup.passes(setup.cost)
-    with Watcher(setup, keeps_graph=bool(page or dump_egraph)) as watcher:
+    with Watcher(setup, keeps_graph=bool(dump_egraph)) as watcher:
         for part in parts:
-            runs.append(run_on(setup.parse(part, name, lift_without_twins if skims else lift), setup, watcher))
+            program = setup.parse(part, name, lift_without_twins if skims else lift)
+            if page and not modules:
+                watcher.follow(program, part)
+            runs.append(run_on(program, setup, watcher))
             for module in best_modules(runs[-1]):
                 modules.append((runs[-1].program, module))
                 if counts:

@@ -1,0 +1,1 @@
+"""Why a value became what it did, and why a rule did nothing."""
