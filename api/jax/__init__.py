@@ -5,6 +5,8 @@ from importlib.util import find_spec
 if find_spec("jax") is None:
     raise ModuleNotFoundError("eggfold.jax needs JAX; install it with: pip install 'eggfold[jax]'", name="jax")
 
-from eggfold.jax.decorator import jit
+from eggfold.jax.versions import entry_points
 
-__all__ = ["jit"]
+jit, enable, disable = entry_points()
+
+__all__ = ["disable", "enable", "jit"]

@@ -114,6 +114,10 @@ class Measuring:
         with offering(self._jitted._fun, self._options, args, kwargs):
             return self._jitted.lower(*args, **kwargs)
 
+    def trace(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Spelt out, since `isinstance(f, jax.stages.Wrapped)` does not ask `__getattr__`."""
+        return self._jitted.trace(*args, **kwargs)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_jitted"), name)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 from typing import Any, Self
+from weakref import WeakSet
 
 from jax._src import pjit
 from jax._src.interpreters import mlir
@@ -15,6 +16,7 @@ from jax._src.sharding_impls import SPMDAxisContext
 from jax.interpreters.mlir import ir
 
 PARTITIONS = "mhlo.num_partitions"
+DECORATED = WeakSet[Any]()  # the modules that a decorator has rewritten whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +38,10 @@ class Marked(str):
         return marked
 
 
-def lower_jit(context: Any, *operands: Any, name: str, **parameters: Any) -> Any:
-    if not isinstance(name, Marked):
-        return pjit._pjit_lowering(context, *operands, name=name, **parameters)
+def lower_jit(context: Any, *operands: Any, **parameters: Any) -> Any:
+    if not isinstance(parameters.get("name"), Marked):
+        return pjit._pjit_lowering(context, *operands, **parameters)
+    name = parameters.pop("name")
     outer, block = context.module_context, ir.InsertionPoint.current.block
     key = (Marked, name.rewrite, parameters["jaxpr"], outer.axis_context)
     apart, callee = outer.cached_primitive_lowerings.get(key) or (in_new_module(outer), None)
@@ -50,6 +53,7 @@ def lower_jit(context: Any, *operands: Any, name: str, **parameters: Any) -> Any
     if callee is None:
         ir.SymbolTable.set_visibility(apart.symbol_table["main"], "public")
         is_whole = is_whole_program(context, block.owner, name)
+        DECORATED.update([outer.module] if is_whole else [])
         describe_devices(apart, block.owner if is_whole else None)
         module = name.rewrite(Lowering(apart.module, tuple(outer.platforms), is_whole))
         callee = mlir.merge_mlir_modules(outer.module, str(name), module, outer.symbol_table)

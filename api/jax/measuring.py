@@ -9,7 +9,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax._src.core import ClosedJaxpr, Token
+from jax._src.core import Token
 
 from eggfold.jax.cache import Kept
 from eggfold.setup import Setup
@@ -30,7 +30,7 @@ class Call:
     def lower(self) -> Any:
         """Afresh: JAX caches a lowering by the identity of its jaxpr."""
         traced, jaxpr = copy(self.traced), self.traced.jaxpr
-        traced._params, traced._lojax = traced._params | {"jaxpr": ClosedJaxpr(jaxpr.jaxpr, jaxpr.consts)}, None
+        traced._params, traced._lojax = traced._params | {"jaxpr": jaxpr.replace()}, None
         return traced.lower()
 
 

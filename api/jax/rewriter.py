@@ -54,6 +54,12 @@ class Rewriter:
     def __reduce__(self) -> tuple[Any, ...]:
         return Rewriter, (self.name, self.settings, self.follows_platform, self.measures)
 
+    def named(self, name: str) -> "Rewriter":
+        """The same, for another function."""
+        other = object.__new__(Rewriter)
+        vars(other).update(vars(self), name=name)
+        return other
+
     def identity(self) -> Hashable:
         """Equal for two that do the same to every module. The settings keep each Python function, and so its `id`."""
         functions = [each for each in (self.settings.cost, *self.settings.functions) if callable(each)]
