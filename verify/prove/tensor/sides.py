@@ -1,6 +1,8 @@
 """Both sides of one case, element by element, and what tells them apart."""
 
+import math
 import random
+import sys
 from collections.abc import Iterator
 from itertools import product
 from typing import Any
@@ -9,7 +11,7 @@ import numpy as np
 
 from eggfold.rules.language.functions import infer_as
 from eggfold.tensor.operations import operation
-from eggfold.tensor.types import Dense, Tensor
+from eggfold.tensor.types import Array, Dense, Tensor
 from eggfold.verify.prove.tensor.cases import Application, Case, Splat, Tree, Unknown, Work
 from eggfold.verify.prove.tensor.equality import Judge, Values, evaluate
 from eggfold.verify.prove.tensor.index_values import Recorder, further_values
@@ -60,12 +62,32 @@ class Sides:
             meaning, operands = operation(tree.op), [self.elements(each) for each in tree.operands]
             assert meaning and meaning.evaluate
             terms.in_any_order = not meaning.elementwise
-            return Dense(type_, np.asarray(meaning.evaluate(terms, type_, *operands, *tree.attributes), object))
+            found = np.asarray(meaning.evaluate(terms, type_, *operands, *tree.attributes), object)
+            is_open = terms.in_any_order and meaning.copies == 0 and type_.kind == "float" and not self.reals
+            return Dense(type_, self.rounded_once(tree, operands, found) if is_open else found)
         if isinstance(tree, Unknown):
             made = (terms.variable(tree.name, 0 if tree.is_splat else k, type_.element) for k in range(type_.size))
             return Dense(type_, array_of((self.fixed.get(each, each) for each in made), type_.shape))
         numbers = np.full(type_.shape, tree.number, object) if isinstance(tree, Splat) else tree.array
         return Dense(type_, terms.numbers(type_.element, numbers))
+
+    def rounded_once(self, tree: Application, operands: list[Dense], stepwise: Array) -> Array:
+        """A sum of finite constants has the most precise of its right results, which is the one that a fold gives."""
+        meaning, given = operation(tree.op), [term for each in operands for term in each.array.flat]
+        if not (meaning and meaning.evaluate and all(x.op == "constant" and math.isfinite(x.data) for x in given)):
+            return stepwise
+        reals, data = Terms(reals=True), np.frompyfunc(lambda term: term.data, 1, 1)
+        known = [Dense(each.type, reals.numbers(each.type.element, data(each.array))) for each in operands]
+        exact = np.asarray(meaning.evaluate(reals, tree.type, *known, *tree.attributes), object)
+
+        def rounded(precise: Term, rough: Term) -> Term:
+            is_zero = (
+                precise.data == 0 == evaluate(subterms(rough), {}, reals=False)[rough]
+            )  # only `rough` has its sign
+            is_known = precise.op == "constant" and abs(precise.data) <= sys.float_info.max
+            return self.terms.constant(tree.type.element, float(precise.data)) if is_known and not is_zero else rough
+
+        return array_of(map(rounded, exact.flat, stepwise.flat), tree.type.shape)
 
     def settle(self, case: Case, work: Work) -> Finding:
         for tree in subtrees(*(right for _, right in case.sides)):
