@@ -90,7 +90,7 @@ def idle_in_all(runs: Sequence[Run]) -> list[str]:
 
 
 def warnings_of(runs: Sequence[Run]) -> list[str]:
-    """The runs are of the chunks of one file, so a rule is idle only if it is in all."""
+    """About the user's tables and rules, and the limits reached. Under `--split-input-file` each part has a run."""
 
     def is_idle(rule: Rule) -> bool:
         return not (rule.built_in or any(record.matches[rule] or rule in record.barred for record in records))

@@ -52,7 +52,11 @@ class Runner:
         self.wakings = 0
 
     def run(self, *stages: str) -> None:
-        """`stages` are the algebra's rulesets, for each iteration. With them, it also stops once out of room."""
+        """Runs the rules until nothing changes, or the run's limits are reached.
+
+        `stages` names rulesets of the tensor algebra that join each iteration. As those may never settle, it then also
+        stops when the e-graph outgrows its `Budget`.
+        """
         self.egraph.load(self.terms.rows)
         for iteration in range(1, self.limits.iterations + 1):
             changed, matched = False, self.spent.total()

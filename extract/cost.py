@@ -265,7 +265,7 @@ def byte_count() -> CostModel:
 
 
 def growth_bounds(cost: CostModel) -> list[tuple[CostModel, float]]:
-    """Each measure that a rewrite may raise only by some factor, and that factor."""
+    """The cost file's `[growth]`: models that count flops or bytes, each with the factor that one rewrite may add."""
     growth = cost.file.growth
     return [(count(), factor) for count, factor in ((flop_count, growth.flops), (byte_count, growth.bytes)) if factor]
 

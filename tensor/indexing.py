@@ -131,7 +131,7 @@ def gather(
 
 
 def gather_work(op: OpView) -> Work:
-    """A gather of single elements jumps about in memory, and one of whole rows does not."""
+    """The bytes that a gather moves. Some count as strided if it takes single elements, and not whole rows."""
     takes_rows = op.field("slice_sizes")[-1:] != (1,)
     return Work(0, bytes_of(op.result, op.result, op.operands[1]), 0 if takes_rows else bytes_of(op.result) // 4)
 

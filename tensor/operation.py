@@ -38,7 +38,7 @@ def per_element(flops: int) -> Callable[[OpView], Work]:
 
 
 class Operation(NamedTuple):
-    """Every part but the name may be left out. What needs a missing part leaves the op alone."""
+    """All that eggfold knows of one tensor op. Only the name is required: an op with no evaluation is never folded."""
 
     name: str
     fields: Fields | None = None

@@ -167,9 +167,9 @@ def identify(groups: list[Ints], sizes: Ints, first: int, second: int) -> tuple[
 
 
 def align(s: Spec, t: Spec, *pairs: tuple[int, int]) -> tuple[Spec, Spec]:
-    """Rewrites two specs on common indices, so that groups which describe the same tensor are equal.
+    """Splits and renumbers the indices of two specs, so that a tensor which both have gets the same ones in each.
 
-    Each pair is the position of a group in `s` and of one in `t`. By default, `t`'s result is `s`'s first operand.
+    Each pair is the position of such a tensor in `s` and in `t`. By default, `t`'s result is `s`'s first operand.
     """
     count, shift = len(s.groups), len(s.sizes)
     groups, sizes = [*s.groups, *(tuple([index + shift for index in group]) for group in t.groups)], s.sizes + t.sizes

@@ -14,7 +14,7 @@ from eggfold.tensor.types import INTEGERS, Array, Dense, Ints, Tensor, dense, el
 
 
 def spec_type(stated: Tensor | None, s: Spec, element: str, *operands: Tensor) -> Tensor | None:
-    """The result type, if each tensor has as many elements as the spec gives it. Its shape may be any."""
+    """The result type: `stated`, if there is one. None unless each tensor has as many elements as the spec says."""
     result = Tensor(stated.shape if stated else (s.volume(s.out),), element)
     fits = [each.size for each in (*operands, result)] == [s.volume(group) for group in s.groups]
     return result if fits and is_distinct(s.out) else None

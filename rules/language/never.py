@@ -48,7 +48,7 @@ class Contradictions:
         self.demands: dict[Expr, tuple[str, str]] = {}  # a type -> integers or floats, and the head that says so
 
     def of(self, each: Form) -> Iterator[str]:
-        """To be asked of each form of the query in turn."""
+        """Reasons why this part of a pattern can never match, given the parts that it was asked of before."""
         if is_op(each):
             yield from self.of_op(each)
             yield from self.of_operands(each)

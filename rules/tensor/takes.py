@@ -146,7 +146,10 @@ def as_gather(s: Spec, x: Tensor, starts: Tensor) -> tuple[Tensor, Tensor, Gathe
 
 @function
 def diagonal_as_slice(s: Spec, x: Tensor) -> tuple[Tensor, Ints, Ints]:
-    """Two neighbouring axes of size n are one of size n * n, whose every (n + 1)th entry is on the diagonal."""
+    """The type to reshape `x` to, and the limits and strides of the slice of that which is its diagonal.
+
+    Two neighbouring axes of size n become one of size n * n, of which every (n + 1)th entry is taken.
+    """
     (a,) = s.ins
     twice = [at for at in range(len(a) - 1) if a[at] == a[at + 1]]
     require(len(twice) == 1 and s.out == distinct(a) and len(s.out) == len(a) - 1)

@@ -104,7 +104,10 @@ def power(base: int, exponent: int, width: int) -> int:
 
 
 def meaning(name: str, width: int, target: int, flags: frozenset[str]) -> Meaning | None:
-    """`width` is that of the first operand, and `target` that of the first result."""
+    """The function that an integer op computes, or None for an unknown op.
+
+    `width` is the number of bits of its first operand, and `target` that of its first result.
+    """
     mask, sign = (1 << width) - 1, 1 << width - 1
     if name in WRAPPING:
         return wrapping(WRAPPING[name], width, flags)

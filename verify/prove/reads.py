@@ -20,7 +20,7 @@ INDEXED = ("memref.load", "vector.load")  # their operands after the first are i
 
 
 def without_reads(before: Expr, after: Expr, facts: Sequence[Expr], vocabulary: Vocabulary) -> list[Expr]:
-    """Both sides, then the facts."""
+    """`[before, after, *facts]`, with each op that reads memory replaced by a variable for what it gives."""
     tables = vocabulary.tables
     if not any(has_epoch(tables[each.head]) for each in subforms(before) if is_op(each)):
         return [before, after, *facts]

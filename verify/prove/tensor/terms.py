@@ -81,7 +81,7 @@ class Terms(Arithmetic):
         return self.made.get(key) or self.made.setdefault(key, self.simplified(op, element, operands, data))
 
     def simplified(self, op: str, element: str, operands: tuple[Term, ...], data: tuple[Any, ...]) -> Term:
-        """Spells an op with fewer kinds of op, and folds it where it has one result."""
+        """The op as a term over a smaller set of primitives, or as a constant if it can have only one value."""
         first, last, is_float = operands[0], operands[-1], element_of(element).kind == "float"
         op = ON_BOOLEANS.get(op, op) if element == "i1" else op
         if op == "clamp":
