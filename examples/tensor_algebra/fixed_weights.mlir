@@ -1,11 +1,12 @@
 // Only the whole program shows that @layer's weights never change. Then their product is made once, and x needs one.
 util.global private @first : tensor<256x256xf32>
 util.global private @second : tensor<256x256xf32>
-util.func private @load() -> tensor<256x256xf32>
+util.func private @load_first() -> tensor<256x256xf32> attributes {nosideeffects}
+util.func private @load_second() -> tensor<256x256xf32> attributes {nosideeffects}
 util.initializer {
-  %0 = util.call @load() : () -> tensor<256x256xf32>
+  %0 = util.call @load_first() : () -> tensor<256x256xf32>
   util.global.store %0, @first : tensor<256x256xf32>
-  %1 = util.call @load() : () -> tensor<256x256xf32>
+  %1 = util.call @load_second() : () -> tensor<256x256xf32>
   util.global.store %1, @second : tensor<256x256xf32>
   util.return
 }

@@ -8,10 +8,23 @@ from eggfold.ir.fields import Syntax
 from eggfold.ir.tables import Tables
 from eggfold.rules.language.attributes import default_of, read, read_spelt
 from eggfold.rules.language.catalogue import helper_term
+from eggfold.rules.language.definition_syntax import from_models, in_users_files
 from eggfold.rules.language.own_names import owned
 from eggfold.rules.language.repeats import unrolled
 from eggfold.rules.language.rule import Rule
-from eggfold.rules.language.syntax import REPEAT, Expr, Form, Text, form, is_op, literal, rebuilt, subforms
+from eggfold.rules.language.syntax import (
+    REPEAT,
+    Expr,
+    Form,
+    Text,
+    form,
+    is_op,
+    literal,
+    rebuilt,
+    subforms,
+    substitute,
+    variables,
+)
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.tensor.operations import operation
 
@@ -127,6 +140,7 @@ class Completer:
     def __init__(self, rule: Rule, vocabulary: Vocabulary) -> None:
         self.rule, self.vocabulary, self.tables = rule, vocabulary, vocabulary.tables
         self.conditions: list[Expr] = []  # under which the inferred types exist
+        self.inferring: list[str] = []  # the defined ops whose types are being inferred
         entries = (self.tables.fields.get(each.head) for each in subforms(*rule.query, *rule.actions))
         self.syntaxes = [
             kind for entry in entries if entry for kind in entry.kinds.values() if isinstance(kind, Syntax)
@@ -220,4 +234,22 @@ class Completer:
             return form("infer-as", stated, *fields) if stated else form("infer", *fields)
         if stated:
             return stated
+        if types and (type_ := self.by_definition(term, types[0])):
+            return type_
         raise self.rule.error(f"the fields of '{term.head}' do not tell its type, so write one in place of '_'", term)
+
+    def by_definition(self, term: Form, first: Expr) -> Expr | None:
+        """The type that the op's definition infers. One that reads the type is taken to keep the `first` operand's."""
+        written = (rule for rule in (*in_users_files(self.tables), *from_models(self.tables)) if rule.name == term.head)
+        _, head, body = next((each for rule in written for each in rule.equations()), (None, None, None))
+        if not head or len(head) != len(term) or term.head in self.inferring or not isinstance(body, Form):
+            return None
+        fields = {name: field for name, field in zip(head[2:], term[2:], strict=True) if isinstance(name, str)}
+        if not is_op(body) or body[1] not in ("_", head[1]) or not {*variables(body)} <= {*fields, head[1]}:
+            return None
+        if head[1] in variables(*body[2:]):
+            return first
+        self.inferring.append(term.head)
+        type_ = self.type_of(self.built(substitute(form(body.head, "_", *body[2:]), fields)))
+        self.inferring.pop()
+        return type_

@@ -11,7 +11,7 @@ from eggfold.ir.registered import has_dialect, is_registered
 from eggfold.ir.schema import Role, Table
 from eggfold.ir.tables import EFFECT_OF_LIST, Effect, Tables
 from eggfold.rules.language.attributes import field_of, misfit, read_spelt, scratch_context
-from eggfold.rules.language.definition_files import model_misfit
+from eggfold.rules.language.definition_syntax import model_misfit
 from eggfold.rules.language.registry import Functions
 from eggfold.rules.language.vocabulary import Vocabulary, definitions
 

@@ -126,7 +126,7 @@ def test_the_price_is_that_of_the_definition_unless_the_op_has_its_own(prices, c
     [
         ("(my.relu t (my.relu t x)) (my.relu t x) :when ((integer t))", "proved"),
         ("(my.relu t x) x", "refuted"),
-        ("(my.matmul t (my.matmul u a b) c) (my.matmul t a (my.matmul (tensor e k n) b c)) :when ((= (type-of b) (tensor e k l)) (= (type-of c) (tensor e l n)) (= e (element t))) :regroups", "proved"),
+        ("(my.matmul t (my.matmul u a b) c) (my.matmul t a (my.matmul _ b c)) :when ((= (element t) (element u)) (= (element u) (element (type-of a)))) :regroups", "proved"),
     ],
 )  # fmt: skip
 def test_rules_on_defined_tensor_ops_are_judged(rule, kind, table):
