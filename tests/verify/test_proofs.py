@@ -14,7 +14,6 @@ from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Types
 from eggfold.ir.tables import built_in
 from eggfold.rules.language.catalogue import default_files, optional_files
-from eggfold.rules.language.expand import instances
 from eggfold.rules.language.literals import float_bits
 from eggfold.rules.language.scalar_types import CASTS, FLOATS, is_valid, width_of
 from eggfold.rules.language.syntax import subforms
@@ -24,7 +23,7 @@ from eggfold.verify.interpret import scalars
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.values import POISON, Undefined, signed
 from eggfold.verify.prove.types import INTEGERS
-from eggfold.verify.prove.verdicts import judge_rule, judge_scalar_rule
+from eggfold.verify.prove.verdicts import judge_rule
 
 RULES = [rule for file in (*default_files(), *optional_files()) for rule in file.rules if "/" not in rule.topic]
 
@@ -32,11 +31,8 @@ RULES = [rule for file in (*default_files(), *optional_files()) for rule in file
 @pytest.mark.parametrize("rule", RULES, ids=[rule.full_name for rule in RULES])
 def test_each_built_in_rule_is_proved_or_argued(rule):
     verdict = judge_rule(rule, Vocabulary(built_in(), {}))
-    if any(each.head.startswith(("arith.", "Commutative")) for each in subforms(*rule.query)):
+    if any(each.head.startswith(("arith.", "Commutative")) for each in subforms(*rule.query)) or rule.topic == "reads":
         assert verdict.kind == "proved", verdict.detail
-    elif rule.topic == "reads":
-        vocabulary = Vocabulary(built_in(), {})
-        assert judge_scalar_rule(list(instances(rule, vocabulary)), vocabulary).kind == "proved"
     elif rule.topic == "math":
         assert verdict.kind == "tested", verdict.detail
     else:
