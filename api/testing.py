@@ -28,6 +28,7 @@ def assert_equivalent(
     examples: int = EXAMPLES,
     seed: int = 0,
     fast_math: bool = False,
+    prove: bool = False,
     allow_unregistered: bool = False,
     foreign: bool = False,
     dialects: Iterable[str | os.PathLike[str]] = (),
@@ -35,8 +36,8 @@ def assert_equivalent(
     """Raise `AssertionError` if some calls tell `after` from `before`, and `Inconclusive` if the check cannot tell.
 
     Each module is MLIR text, or a parsed module of any package. `dialects` names dialect tables. With `fast_math`,
-    inputs are finite and floats may differ by rounding. Inside a Hypothesis test, a `before` that never finishes a call
-    is discarded as an example.
+    inputs are finite and floats may differ by rounding. With `prove`, anything short of a proof for all inputs is
+    inconclusive. Inside a Hypothesis test, a `before` that never finishes a call is discarded as an example.
     """
     __tracebackhide__ = True
     tables = load_tables(paths := list(map(Path, dialects)))
@@ -45,7 +46,7 @@ def assert_equivalent(
         parse_program(str(module), name, allow_unregistered=allow_unregistered, foreign=foreign, tables=tables)
         for name, module in (("before", before), ("after", after))
     )
-    verdict = check(old, new, examples=examples, seed=seed, fast_math=fast_math)
+    verdict = check(old, new, examples=examples, seed=seed, fast_math=fast_math, prove=prove)
     if verdict.outcome == "different":
         raise AssertionError(verdict.message)
     if verdict.vacuous and hypothesis.currently_in_test_context():

@@ -15,6 +15,7 @@ EXIT_STATUS = {"same": 0, "different": 1, "unknown": 3}
 @shared.count_option("--examples", 200, "How many sequences of calls to try.")
 @click.option("--seed", metavar="N", type=int, default=0, show_default=True, help="The same seed tries the same calls.")
 @click.option("--fast-math", is_flag=True, help="Try finite inputs only, and let floats differ by rounding.")
+@click.option("--prove", is_flag=True, help="Let Z3 work longer, and exit with 3 short of a proof for all inputs.")
 @shared.reading_options
 def check(
     before: str,
@@ -22,14 +23,16 @@ def check(
     examples: int,
     seed: int,
     fast_math: bool,
+    prove: bool,
     allow_unregistered_dialect: bool,
     foreign: bool,
     dialects: tuple[Path, ...],
 ) -> None:
-    """Search for calls on which AFTER differs from BEFORE.
+    """Search for calls on which AFTER differs from BEFORE, and for a proof that there are none.
 
     Either file may be "-", for standard input. Exits with 0 if no difference is found, 1 on a difference, 2 on bad
-    input, and 3 if it cannot tell.
+    input, and 3 if it cannot tell. With 0, a second line says whether that is proved for all inputs, proved up to a
+    bound, or only tested.
     """
     from eggfold.ir.io.reading import read_program
     from eggfold.ir.tables import load_tables
@@ -44,6 +47,6 @@ def check(
         )
         for path in (before, after)
     )
-    verdict = check_programs(old, new, examples=examples, seed=seed, fast_math=fast_math)
+    verdict = check_programs(old, new, examples=examples, seed=seed, fast_math=fast_math, prove=prove)
     click.echo(verdict.message)
     raise SystemExit(EXIT_STATUS[verdict.outcome])

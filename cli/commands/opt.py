@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 )
 @shared.pass_options
 @shared.limit_options
-@click.option("--check", is_flag=True, help="Test the result against the input, and write nothing if they differ.")
+@click.option("--check", is_flag=True, help="Test the result and try to prove it. Write nothing if it differs.")
 @click.option("--stats", is_flag=True, help="Print counts, matches and times on standard error.")
 @click.option("--stats-json", metavar="FILE", type=shared.FILE, help="Write the same as JSON.")
 @shared.report_option

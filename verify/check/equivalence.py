@@ -1,8 +1,9 @@
-"""Whether one module may stand in for another: a search for calls that tell them apart."""
+"""Whether one module may stand in for another: a search for calls that tell them apart, and then for a proof."""
 
+import copy
 import math
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
 
 import hypothesis
@@ -15,7 +16,7 @@ from eggfold.verify.check.arrays import Style
 from eggfold.verify.check.inputs import MAX_CALLS, Entry, Inputs, Scenario
 from eggfold.verify.check.interface import interface_change, unexplained_change
 from eggfold.verify.check.runs import STEPS, Judgement, entries_of, judge
-from eggfold.verify.check.verdict import Verdict, different, unknown
+from eggfold.verify.check.verdict import Verdict, different, only_tested, unknown
 from eggfold.verify.choices import Seeded, strategy
 from eggfold.verify.interpret.arithmetic import REAL, ROUNDED, Arithmetic
 from eggfold.verify.interpret.interpreter import Interpreter
@@ -32,8 +33,24 @@ WORK = 1 << 28  # in all calls, unless that leaves fewer of them than there are 
 
 
 def check(
-    before: Program, after: Program, *, examples: int = EXAMPLES, seed: int = 0, fast_math: bool = False
+    before: Program,
+    after: Program,
+    *,
+    examples: int = EXAMPLES,
+    seed: int = 0,
+    fast_math: bool = False,
+    prove: bool = False,
 ) -> Verdict:
+    """With `prove`, Z3 works longer, and "same" short of a proof for all inputs becomes "unknown"."""
+    verdict = judged(before, after, examples, seed, fast_math, prove)
+    if verdict.outcome == "same" and not verdict.reach:
+        verdict = only_tested(verdict, "Z3 is asked only of modules that the interpreter runs")
+    if prove and verdict.outcome == "same" and verdict.reach != "proved":
+        return replace(verdict, outcome="unknown")
+    return verdict
+
+
+def judged(before: Program, after: Program, examples: int, seed: int, fast_math: bool, prove: bool) -> Verdict:
     if change := interface_change(before, after):
         return different(change)
     for dialect in hooks("check").values():
@@ -41,10 +58,10 @@ def check(
             verdict: Verdict = dialect.check(before, after, examples=examples, seed=seed)
             return verdict
     with expanded(before), expanded(after):
-        return by_running(before, after, examples, seed, fast_math)
+        return by_running(before, after, examples, seed, fast_math, prove)
 
 
-def by_running(before: Program, after: Program, examples: int, seed: int, fast_math: bool) -> Verdict:
+def by_running(before: Program, after: Program, examples: int, seed: int, fast_math: bool, prove: bool) -> Verdict:
     try:
         if (work := max(work_in(before, fast_math), work_in(after, fast_math))) > MOST_WORK:
             raise Unsupported("this much work on tensors")
@@ -61,7 +78,9 @@ def by_running(before: Program, after: Program, examples: int, seed: int, fast_m
         explore, examples = search.in_each_style, min(examples, max(WORK // work // search.inputs.most, len(Style)))
     if report := explore(random.Random(seed), examples) or search.left_out(random.Random(seed)):
         return different(f"{report}\nrepeat with --seed {seed}")
-    return search.verdict()
+    from eggfold.verify.check.proof import with_solver  # Z3 takes a while to import
+
+    return with_solver(search.verdict(), before, after, search.inputs, search.arithmetic, thorough=prove)
 
 
 def work_in(program: Program, fast_math: bool) -> int:
@@ -117,10 +136,15 @@ class Search:
         return None
 
     def with_shrinking(self, rng: random.Random, sequences: int) -> str | None:
-        scenario = smallest(
-            strategy(self.inputs.scenario), lambda scenario: bool(self.difference(scenario)), rng, sequences
-        )
-        return self.difference(scenario) if scenario else None
+        """Hypothesis draws more slowly than most programs run, so it starts only once there is something to find."""
+        again, drawn = copy.copy(rng), (self.inputs.scenario(Seeded(rng)) for _ in range(sequences))
+        if not (found := next(filter(self.difference, drawn), None)):
+            return None
+        found = smallest(strategy(self.inputs.scenario), lambda x: bool(self.difference(x)), again, sequences) or found
+        for call in found.calls:  # Hypothesis may not have come upon the difference
+            fewer = replace(found, calls=[each for each in found.calls if each is not call])
+            found = fewer if fewer.calls and self.difference(fewer) else found
+        return self.difference(found)
 
     def seen(self) -> set[str]:
         return {name for each in self.judgements for name in each.compared}
