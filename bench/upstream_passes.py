@@ -25,7 +25,7 @@ PASSES: dict[Dialects, list[str]] = {
     "affine": [
         "affine-loop-tile{tile-size=2}",
         "affine-loop-unroll{unroll-factor=2}",
-        "affine-loop-unroll-jam{unroll-jam-factor=2}",
+        "affine-loop-coalescing",
         "affine-loop-fusion",
         "affine-loop-invariant-code-motion",
         "affine-loop-normalize",
@@ -53,7 +53,9 @@ PASSES: dict[Dialects, list[str]] = {
 }
 SEQUENCES = 20
 MOST_SEEDS = 400  # in which to look for programs that a pass changes
-TIME_LIMIT = 10
+BATCH = 20
+SEPARATOR = b"// -----\n"
+TIME_LIMIT = 30
 TOOL = ("mlir-opt-22", "--mlir-print-op-generic")  # versions of MLIR differ in their custom syntax
 
 
@@ -74,18 +76,25 @@ def run_tool(source: bytes, *options: str) -> bytes | None:
         return None
 
 
+def run_on_each(sources: list[bytes], *options: str) -> Iterator[bytes | None]:
+    """In one process, unless the tool fails on one of them."""
+    if together := run_tool(SEPARATOR.join(sources), "--split-input-file", *options):
+        return iter(together.split(SEPARATOR))
+    return (run_tool(source, *options) for source in sources)
+
+
 @cache
-def program(dialects: Dialects, seed: int) -> bytes:
-    source = run_tool(generate(random.Random(seed), dialects).encode())
-    assert source
-    return source
+def batch(dialects: Dialects, first: int) -> list[bytes]:
+    texts = [generate(random.Random(seed), dialects).encode() for seed in range(first, first + BATCH)]
+    return [source or b"" for source in run_on_each(texts)]
 
 
-def runs(dialects: Dialects, name: str) -> Iterator[tuple[int, bytes | None]]:
-    for seed in range(MOST_SEEDS):
-        after = run_tool(before := program(dialects, seed), option(name))
-        if after is None or kinds_of_ops(after) != kinds_of_ops(before):
-            yield seed, after
+def runs(dialects: Dialects, name: str) -> Iterator[tuple[int, bytes, bytes | None]]:
+    for first in range(0, MOST_SEEDS, BATCH):
+        sources = batch(dialects, first)
+        for seed, (before, after) in enumerate(zip(sources, run_on_each(sources, option(name)), strict=True), first):
+            if after is None or kinds_of_ops(after) != kinds_of_ops(before):
+                yield seed, before, after
 
 
 def kinds_of_ops(source: bytes) -> list[bytes]:
@@ -108,24 +117,28 @@ def judged(before: bytes, after: bytes | None) -> tuple[str, str]:
 @click.option("--reduce-into", type=click.Path(file_okay=False, path_type=Path), help="Reduce each difference.")
 def main(programs: int, only: str, reduce_into: Path | None) -> None:
     total: Counter[str] = Counter()
+    differences: list[tuple[str, int, bytes]] = []
     for dialects, name in (
         (dialects, name) for dialects, names in PASSES.items() for name in names if re.search(only, name)
     ):
         counts: Counter[str] = Counter()
-        for seed, after in islice(runs(dialects, name), programs):
-            outcome, message = judged(before := program(dialects, seed), after)
+        for seed, before, after in islice(runs(dialects, name), programs):
+            outcome, message = judged(before, after)
             counts[outcome] += 1
             if outcome == "unknown":
                 click.echo(f"  seed {seed}: {message.splitlines()[0][:200]}")
             if outcome == "different":
-                if reduce_into:
-                    before = reduce(before, f"seed {seed}", Command([*TOOL, option(name)], read, TIME_LIMIT)).source
-                    reduce_into.mkdir(parents=True, exist_ok=True)
-                    (reduce_into / f"{name.partition('{')[0]}-{seed}.mlir").write_bytes(before)
-                click.echo(f"  seed {seed}: different, in {len(before.splitlines())} lines")
+                click.echo(f"  seed {seed}: different")
+                differences.append((name, seed, before))
         click.echo(f"{name}: {dict(counts)}")
         total += counts
     click.echo(f"all: {dict(total)}")
+    if reduce_into:
+        reduce_into.mkdir(parents=True, exist_ok=True)
+        for name, seed, source in differences:
+            smaller = reduce(source, f"seed {seed}", Command([*TOOL, option(name)], read, TIME_LIMIT)).source
+            (reduce_into / f"{name.partition('{')[0]}-{seed}.mlir").write_bytes(smaller)
+            click.echo(f"{name}, seed {seed}: {len(smaller.splitlines())} lines")
 
 
 if __name__ == "__main__":
