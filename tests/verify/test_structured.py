@@ -6,6 +6,7 @@ import runpy
 import pytest
 from support import ROOT, SCALE, needs, pipe, read
 
+from eggfold.ir.io.text import print_module
 from eggfold.verify.check.equivalence import check, quick_check
 from eggfold.verify.generate.programs import generate
 
@@ -72,10 +73,20 @@ def test_rare_ops_run_as_in_mlir(compare, name):
 
 
 @needs("mlir-opt-22")
-@pytest.mark.parametrize("dialects", ["affine", "linalg"])
+@pytest.mark.parametrize("dialects", ["func", "llvm", "arith", "affine", "linalg"])
 def test_generated_programs_parse_in_mlir_22(dialects):
     texts = [generate(random.Random(seed), dialects) for seed in range(100 * SCALE)]
     assert pipe("\n// -----\n".join(texts), ["mlir-opt-22", "--split-input-file"]).count("// -----") == len(texts) - 1
+
+
+@needs("mlir-opt-22")
+def test_util_programs_parse_there_in_generic_form():
+    modules = (read(generate(random.Random(seed), "util")).module for seed in range(60 * SCALE))
+    text = "\n// -----\n".join(print_module(each, generic=True) for each in modules)
+    assert (
+        pipe(text, ["mlir-opt-22", "--split-input-file", "--allow-unregistered-dialect"]).count("// -----")
+        == 60 * SCALE - 1
+    )
 
 
 @needs("mlir-opt-22")

@@ -76,6 +76,7 @@ class FuncSyntax:
         return f"arith.cmp{'f' if a.type in FORMATS else 'i'} {predicate}, {a}, {b} : {a.type}"
 
     def cast(self, name: str, value: Var, type_: str, flag: str = "") -> str:
+        flag = "" if flag == "nneg" else flag  # MLIR 22 has it only in `llvm`
         return f"arith.{name} {value} {flag}".rstrip() + f" : {value.type} to {type_}"
 
     def switch(self, selector: Var, default: str, cases: dict[int, str]) -> str:
@@ -181,6 +182,9 @@ class LlvmSyntax(FuncSyntax):
         return name in self.names
 
     def operation(self, name: str, operands: Vars, flag: str = "") -> str:
+        if flag.startswith("fastmath"):  # versions of MLIR agree on its generic form alone
+            signature = f"({types(operands)}) -> {operands[0].type}"
+            return f'"llvm.{self.names[name]}"({names(operands)}) <{{fastmathFlags = #llvm.{flag}}}> : {signature}'
         words = (flag, names(operands)) if flag in ("exact", "nneg") else (names(operands), flag)
         listed = f"i1, {operands[1].type}" if name == "select" else operands[0].type
         return " ".join(filter(None, (f"llvm.{self.names[name]}", *words, ":", listed)))
