@@ -1,0 +1,1 @@
+"""The functions that the rules on sizes, positions and affine maps call."""
