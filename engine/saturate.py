@@ -16,6 +16,7 @@ from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phi
 from eggfold.engine.encode.terms import UNION
 from eggfold.engine.pool import empty_egraph
+from eggfold.engine.reachability import Reachability
 from eggfold.engine.runner import Record, Runner
 from eggfold.rules.language.rule_set import RuleSet
 
@@ -29,13 +30,14 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
         record.matches += shorten_chains(encoding, rule_set, runner.folder)
         withheld = {phi.symbol for phi in encoding.guesses}
         bind_parameters(encoding, encoding.operands_passed.keys() - withheld)
-        runner.run()
+        reachability = Reachability(encoding, runner)
+        reachability.run()
         if withheld:
-            settle(encoding, runner)
+            reachability = settle(encoding, reachability)
             for phi in encoding.guesses:
                 terms.fact(UNION, phi.symbol, phi.definition)
             bind_parameters(encoding, withheld)
-            runner.run()
+            reachability.run()
         run_algebra(runner)
         return read_classes(egraph, encoding, rule_set, record)
 
@@ -47,14 +49,14 @@ def bind_parameters(encoding: Encoding, parameters: set[int]) -> None:
             encoding.terms.fact("Passes", *row)
 
 
-def settle(encoding: Encoding, runner: Runner) -> None:
-    """Leaves the e-graph holding the assumptions that proved themselves, or none."""
-    terms, egraph = encoding.terms, runner.egraph
+def settle(encoding: Encoding, known: Reachability) -> Reachability:
+    """Leaves the e-graph holding the assumptions that proved themselves, or none. Returns what is reached then."""
+    terms, runner, egraph = encoding.terms, known.runner, known.runner.egraph
     guessed, groups = dict(encoding.guesses), list[list[Phi]]()
     for _ in range(MAX_OPTIMISTIC_ROUNDS):
         assumed = [*guessed, *(phi for group in groups for phi in group)]
         if not assumed or runner.record.stop == "time limit":
-            return
+            break
         runner.record.optimistic_rounds += 1
         egraph.mark()
         mark = len(terms.keys)
@@ -64,7 +66,7 @@ def settle(encoding: Encoding, runner: Runner) -> None:
             for other in others:
                 terms.fact(UNION, first.symbol, other.symbol)
         bind_parameters(encoding, {phi.symbol for phi in encoding.guesses} - {phi.symbol for phi in assumed})
-        runner.run()
+        (reachability := known.fork()).run()
         class_of = egraph.classes([phi.definition for phi in assumed] + [phi.symbol for phi in guessed])
 
         wrong = [phi for phi in guessed if class_of[phi.definition] != class_of[phi.symbol]]
@@ -77,9 +79,10 @@ def settle(encoding: Encoding, runner: Runner) -> None:
             for phi in group:
                 split[index, phi.point, class_of[phi.definition]].append(phi)
         if not wrong and len(split) == len(groups):
-            return
+            return reachability
         egraph.undo()
         terms.forget_since(mark)
         for phi in wrong:
             del guessed[phi]
         groups = [group for group in split.values() if len(group) > 1]
+    return known

@@ -55,7 +55,8 @@ class Calls:
         for position, symbol in enumerate(symbols if returns else ()):
             point = (function, returns[0].operands[position].type, attributes_at(function, "res_attrs", position))
             supplies = [(self.encoding.handle(op.operands[position]), ()) for op in returns]
-            self.phis.add("Result", symbol, point, supplies, loops=function in self.analysis.recursive)
+            loops, sites = function in self.analysis.recursive, [op.block for op in returns]
+            self.phis.add("Result", symbol, point, supplies, loops=loops, sites=sites)
 
     def define_arguments(self, function: Op) -> None:
         encoding, terms = self.encoding, self.terms
@@ -72,7 +73,7 @@ class Calls:
             if function not in self.closed or function in self.general:
                 continue
             point = (function, argument.type, attributes_at(function, "arg_attrs", position))
-            self.phis.add("Argument", symbol, point, [(operand, ()) for operand in operands])
+            self.phis.add("Argument", symbol, point, [(each, ()) for each in operands], sites=[c.block for c in calls])
             if load := self.closed[function].get(position):
                 current = [self.at_call[function, position][call] for call in calls]
                 columns = (terms.column([terms.node("One", each) for each in values]) for values in (operands, current))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.encode.phis import Phi
+from eggfold.engine.encode.sites import Sites
 from eggfold.engine.encode.terms import Row, Terms
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.rings import Rings
@@ -27,6 +28,7 @@ class Encoding:
     analysis: Analysis
     terms: Terms
     constants: Constants
+    sites: Sites
     handles: dict[Value, int] = field(default_factory=dict)
     ops: list[Op] = field(default_factory=list)  # by the number that facts know them by
     pure: dict[Op, int] = field(default_factory=dict)  # the op as a whole, if an equal one can stand for it
@@ -48,6 +50,7 @@ class Encoding:
     below: dict[Op, int] = field(default_factory=dict)  # an op's term, given what the branches above it have shown
     conditional: set[Op] = field(default_factory=set)  # edited by what holds only where it is, so it stays there
     rings: Rings = field(default_factory=Rings)
+    phis: list[Phi] = field(default_factory=list)
     guesses: dict[Phi, int] = field(default_factory=dict)
     operands_passed: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter
 

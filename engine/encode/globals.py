@@ -86,7 +86,9 @@ class Globals:
             if initial:
                 encoding.initials[symbol] = initial[0]
             supplies = [(value, ()) for value in (*initial, *stores.values())]
-            self.phis.add(kind, encoding.globals[symbol], point, supplies)
+            blocks = {encoding.runs[store]: store.block for store in self.store_ops[symbol]}
+            sites = [*[None] * len(initial), *map(blocks.get, stores)]
+            self.phis.add(kind, encoding.globals[symbol], point, supplies, sites=sites)
             encoding.points[symbol] = self.phis.all[encoding.globals[symbol]].point
 
     def may_inline(self, symbol: Op, role: Global, type_: Type) -> bool:

@@ -1,6 +1,6 @@
 """A program as terms. Effects keep their order, as a skeleton whose operands are terms; pure ops float."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from eggfold.engine.encode.calls import Calls
@@ -12,6 +12,7 @@ from eggfold.engine.encode.globals import Globals
 from eggfold.engine.encode.memory import EVERYTHING, Memory
 from eggfold.engine.encode.phis import Gate, Phis, Supply
 from eggfold.engine.encode.pure import PureOps
+from eggfold.engine.encode.sites import Site, Sites
 from eggfold.engine.encode.skeleton import SkeletonTerms
 from eggfold.engine.encode.terms import Terms
 from eggfold.ir.analysis.cfg import Cfg
@@ -20,7 +21,7 @@ from eggfold.ir.analysis.flows import Flow, Span, block_flow, is_structured, str
 from eggfold.ir.analysis.loops import constant_bounds
 from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import case_numbers
-from eggfold.ir.model import Block, Edge, Op, walk
+from eggfold.ir.model import Block, Op, walk
 from eggfold.ir.schema import Branch, Choice, Constant, For, Function
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.rule_set import RuleSet
@@ -36,14 +37,15 @@ class Frame:
 def encode(analysis: Analysis, rule_set: RuleSet, general: Collection[Op] = ()) -> Encoding:
     """The functions in `general` learn nothing from their callers."""
     program, terms = analysis.symbols.program, Terms()
-    encoding = Encoding(program, analysis, terms, Constants(program, rule_set, terms))
+    encoding = Encoding(program, analysis, terms, Constants(program, rule_set, terms), Sites(analysis))
     encoder = Encoder(encoding, rule_set, general)
     encoder.foreign_regions(program.root, Frame(None, 0, {}))
     encoder.calls.define()
     encoder.globals.define()
     for dialect in hooks("facts").values():
         dialect.describe(encoding, encoder.phis, encoder.pure)
-    encoding.guesses = encoder.phis.withhold_cycles()
+    encoding.phis = list(encoder.phis.all.values())
+    encoding.guesses = encoder.phis.withhold_cycles(encoding.sites, encoding.handles)
     return encoding
 
 
@@ -114,10 +116,9 @@ class Encoder:
             self.terms.fact("Tests", self.encoding.number(op), self.conditions.handle(op.operands[0], frame.known))
 
     def gates(self, op: Op) -> list[tuple[Gate, ...]]:
-        """For each edge or region, what must hold for it to be taken."""
-        numbers = case_numbers(op) if isinstance(op.traits.role, Branch | Choice) else []
-        if not numbers:
-            return [()] * max(len(op.edges), len(op.regions))
+        """For each region of a choice, what must hold for it to be taken."""
+        if not (numbers := case_numbers(op)):
+            return [()] * len(op.regions)
         return [() if number is None else ((self.handle(op.operands[0]), number),) for number in numbers]
 
     def regions(self, op: Op, memory: Memory, frame: Frame) -> None:
@@ -187,7 +188,15 @@ class Encoder:
         runs = self.terms.node("Runs", int(unsigned), *bounds[:2]) if bounds else self.terms.leaf()
         self.meet(carried.targets[1], carried.sources, [((runs, 0),), ((runs, -1),)])
 
-    def meet(self, target: Span, sources: list[Span], gates: list[tuple[Gate, ...]], *, loops: bool = False) -> None:
+    def meet(
+        self,
+        target: Span,
+        sources: list[Span],
+        gates: list[tuple[Gate, ...]],
+        *,
+        loops: bool = False,
+        sites: Sequence[Site] = (),
+    ) -> None:
         point = self.terms.leaf()
         for position, value in enumerate(target.values[target.start :]):
             supplied = [source.values[source.start + position] for source in sources]
@@ -196,31 +205,26 @@ class Encoder:
                 # An affine op accepts an index for how it was computed, so what a region gives may not stand in.
                 shielded = self.has_affine and not loops and value.type.text == "index" and is_structured(target.op)
                 kind = "Result" if shielded else "Phi"
-                self.phis.add(kind, self.handle(value), (point, value.type), supplies, loops=loops)
+                self.phis.add(kind, self.handle(value), (point, value.type), supplies, loops=loops, sites=sites)
 
     def cfg(self, cfg: Cfg, entry: Memory, frame: Frame) -> None:
         clobbered = self.clobbered_at_joins(cfg)
         ends: dict[Block, Memory] = {}
-        guards: dict[Block, tuple[Gate, ...]] = {cfg.order[0]: ()}  # the nearest test on the way to each block
-        gates: dict[Edge, tuple[Gate, ...]] = {}
+        self.encoding.sites.cfgs.update(dict.fromkeys(cfg.order, cfg))
         frames = {cfg.order[0]: frame}
         for block in cfg.order:
             if dominator := cfg.dominator.get(block):
                 (_, edge), *others = cfg.incoming[block]
                 frames[block] = frames[dominator]
-                if not others and gates[edge]:
+                if not others and len(dominator.edges) > 1:
                     known = self.conditions.along(dominator.ops[-1], dominator.edges.index(edge), frames[block].known)
                     frames[block] = replace(frame, known=known)
-                guards[block] = (not others and gates[edge]) or guards[dominator]
             start = self.after(ends[dominator], clobbered[block]) if dominator else entry
             ends[block] = self.block(block, start, frames[block])
-            gates.update(zip(block.edges, self.gates(block.ops[-1]) if block.edges else (), strict=False))
         for block in cfg.order[1:]:
             if block.args and (flow := block_flow(block, cfg)):
-                incoming, latches = cfg.incoming[block], set(cfg.latches(block))
-                # With its way in shut, a loop's i would be i + 1.
-                conditions = [gates[e] + guards[s] if s in latches or not latches else () for s, e in incoming]
-                self.meet(flow.targets[0], flow.sources, conditions, loops=bool(latches))
+                edges = cfg.incoming[block]
+                self.meet(flow.targets[0], flow.sources, [()] * len(edges), loops=bool(cfg.latches(block)), sites=edges)
 
     def clobbered_at_joins(self, cfg: Cfg) -> dict[Block, int]:
         written = {block: combine(map(self.analysis.of, block.ops)).writes for block in cfg.order}

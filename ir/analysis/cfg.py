@@ -63,6 +63,11 @@ class Cfg:
             yield block, depth
             pending += [(child, depth + 1) for child in reversed(children[block])]
 
+    def dominates(self, block: Block, other: Block) -> bool:
+        while self.rank[other] > self.rank[block]:
+            other = self.dominator[other]
+        return other is block
+
     def latches(self, block: Block) -> list[Block]:
         """The blocks that jump back to this one."""
         return [source for source, _ in self.incoming[block] if self.rank[source] >= self.rank[block]]
