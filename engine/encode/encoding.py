@@ -65,6 +65,10 @@ class Encoding:
         """The node that a named op was encoded as."""
         return self.sites[op].plain if op in self.sites else self.pure[op]
 
+    def count(self, loop: Op, dimension: int, lower: int, upper: int, step: int, *, unsigned: bool = False) -> None:
+        runs = self.terms.node("Runs", int(unsigned), lower, upper)
+        self.terms.fact("Counts", self.number(loop), dimension, int(unsigned), runs, lower, upper, step)
+
     def number(self, op: Op) -> int:
         self.ops.append(op)
         return len(self.ops) - 1

@@ -181,8 +181,7 @@ class Encoder:
         bounds, unsigned = [], role.unsigned in op.attributes
         if role.bounds == "operands":
             bounds = [self.handle(value) for value in op.operands[:3]]
-            if not unsigned:
-                self.terms.fact("Counts", self.encoding.number(op), *bounds)
+            self.encoding.count(op, 0, *bounds, unsigned=unsigned)
         elif role.bounds == "maps" and (numbers := constant_bounds(op, role)):
             bounds = [self.encoding.constants.number(op.regions[0][0].args[0].type, number) for number in numbers]
         runs = self.terms.node("Runs", int(unsigned), *bounds[:2]) if bounds else self.terms.leaf()

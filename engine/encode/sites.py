@@ -74,8 +74,8 @@ def not_taken(op: Op, number: int) -> list[Site]:
         ways += [(op.block, edge) for edge in op.edges]
     elif is_structured(op):
         ways += [region[0] if region else None for region in op.regions]
-    if isinstance(role, Branch | Choice) and (cases := case_numbers(op)) and ways:
+    if isinstance(role, Branch | Choice) and ways:
+        cases = case_numbers(op) or [-1, 0]  # a condition that is no operand
         del ways[cases.index(number if number in cases else None)]
         return list(filter(None, ways))
-    is_loop = not isinstance(role, Branch | Choice)
-    return list(filter(None, ways[0 if isinstance(role, For) else 1 :])) if is_loop and not number else []
+    return list(filter(None, ways[0 if isinstance(role, For) else 1 :])) if not number else []

@@ -4,19 +4,23 @@ from eggfold.engine.classes import Classes
 from eggfold.engine.encode.constants import attribute_for
 from eggfold.extract.cost import CostModel
 from eggfold.ir.analysis.handovers import stored_value
+from eggfold.ir.analysis.loops import initial_values
 from eggfold.ir.attributes import at, drop_at
-from eggfold.ir.editing.edits import Edits, copy_access, drop_unreachable_blocks, jump_along
+from eggfold.ir.editing.edits import Edits, copy_access, drop_unreachable_blocks, first_index, jump_along
 from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.meanings import Meaning
 from eggfold.ir.model import Op
-from eggfold.ir.schema import Branch, Choice, Global, While
+from eggfold.ir.schema import Branch, Choice, For, Global, While
 
 
 def conclude(classes: Classes, cost: CostModel) -> None:
     program, found, edits = classes.encoding.program, classes.conclusions, Edits()
     for op, (number,) in found["Takes"]:
         take(op, number, classes, edits)
+    for op, (_, first) in found["OneTrip"]:
+        if isinstance(op.traits.role, For):
+            run_once(op, first, classes, edits)
     for op, _ in found["Selects"]:
         select(op, classes, cost, edits)
     for op, _ in found["Needless"]:
@@ -35,7 +39,7 @@ def conclude(classes: Classes, cost: CostModel) -> None:
 def take(op: Op, number: int, classes: Classes, edits: Edits) -> None:
     role = op.traits.role
     if isinstance(role, Branch | Choice):
-        cases = case_numbers(op)
+        cases = case_numbers(op) or [-1, 0]  # a condition that is no operand
         way = cases.index(number if number in cases else None)
         if isinstance(role, Choice):
             *body, end = op.regions[way][0].ops if op.regions[way] else [None]
@@ -43,15 +47,23 @@ def take(op: Op, number: int, classes: Classes, edits: Edits) -> None:
         elif role.jump:
             edits.instead[op] = [jump_along(op, op.edges[way], classes.encoding.program)]
         return
-    block, initial = op.regions[0][0], op.operands[3:]
-    if isinstance(role, While):
-        if not number:  # its first test fails
-            edits.values.update(zip(block.args, op.operands, strict=True))
-            edits.replace(op, block.ops[:-1], block.ops[-1].operands[1:] if role.forwards else op.operands)
-        return
-    if number:
-        edits.values.update(zip(block.args, [op.operands[0], *initial], strict=True))
-    edits.replace(op, block.ops[:-1] if number else [], block.ops[-1].operands if number else initial)
+    block = op.regions[0][0]
+    if isinstance(role, While) and not number:  # its first test fails
+        edits.values.update(zip(block.args, op.operands, strict=True))
+        edits.replace(op, block.ops[:-1], block.ops[-1].operands[1:] if role.forwards else op.operands)
+    elif isinstance(role, For):
+        edits.replace(op, [], initial_values(op))
+
+
+def run_once(loop: Op, first: int, classes: Classes, edits: Edits) -> None:
+    assert isinstance(role := loop.traits.role, For)
+    block = loop.regions[0][0]
+    if role.bounds == "operands":
+        edits.values[block.args[0]] = loop.operands[0]
+    else:
+        first_index(loop, block.args[0], first, classes.encoding.program, edits)
+    edits.values.update(zip(block.args[1:], initial_values(loop), strict=True))
+    edits.replace(loop, block.ops[:-1], block.ops[-1].operands)
 
 
 def select(op: Op, classes: Classes, cost: CostModel, edits: Edits) -> None:

@@ -4,7 +4,7 @@ import re
 
 from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import integer, predicate_of
-from eggfold.ir.model import Op, is_inside
+from eggfold.ir.model import Op, Value, is_inside
 from eggfold.ir.schema import For, While
 
 
@@ -13,6 +13,11 @@ def constant_bounds(loop: Op, role: For) -> tuple[int, int] | None:
     texts = (str(loop.attributes.get(name)) for name in role.maps)
     lower, upper = (re.fullmatch(r"affine_map<\(\) -> \((-?\d+)\)>", text) for text in texts)
     return (int(lower[1]), int(upper[1])) if lower and upper else None
+
+
+def initial_values(loop: Op) -> list[Value]:
+    """Of a counted loop, whose last operands they are."""
+    return loop.operands[len(loop.operands) - len(loop.results) :]
 
 
 def trip_count(loop: Op) -> int | None:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from iree.compiler import ir
+
 from eggfold.ir.analysis.cfg import reverse_postorder
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.attributes import promises
@@ -86,6 +88,14 @@ def jump_along(branch: Op, edge: Edge, program: Program) -> Op:
     jump = program.make(role.jump, [], {})
     jump.edges, jump.origins, jump.block = (edge,), branch.origins, branch.block
     return jump
+
+
+def first_index(loop: Op, counter: Value, number: int, program: Program, edits: Edits) -> None:
+    """The counter of a loop that runs once gives way to a constant before the loop."""
+    value = ir.Attribute.parse(f"{number} : {counter.type.text}")
+    constant = program.make("arith.constant", [], {"value": value}, counter.type)
+    constant.origins, edits.values[counter] = loop.origins, constant.results[0]
+    edits.before[loop].append(constant)
 
 
 def drop_unreachable_blocks(root: Op) -> None:

@@ -1,0 +1,1 @@
+"""Loops and choices whose bounds and conditions are affine maps."""

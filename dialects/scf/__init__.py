@@ -1,0 +1,1 @@
+"""Structured control flow that no role describes: parallel loops, and regions that just run."""
