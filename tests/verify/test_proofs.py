@@ -33,8 +33,10 @@ def test_each_built_in_rule_is_proved_or_argued(rule):
     verdict = judge_rule(rule, Vocabulary(built_in(), {}))
     if any(each.head.startswith(("arith.", "Commutative")) for each in subforms(*rule.query)) or rule.topic == "reads":
         assert verdict.kind == "proved", verdict.detail
-    elif rule.topic == "math":
+    elif rule.topic == "math" or (rule.topic == "affine" and rule.name.endswith(("-fold", "-constant-operand"))):
         assert verdict.kind == "tested", verdict.detail
+    elif rule.topic in ("reads", "affine", "aggregates", "shapes"):
+        assert verdict.kind == "proved", verdict.detail
     else:
         assert verdict.kind == "argued", verdict.detail
         assert any(f"`{rule.name}`" in (ROOT / "docs" / page).read_text() for page in ("rules.md", "cgra.md"))
@@ -62,7 +64,14 @@ def test_each_built_in_rule_is_proved_or_argued(rule):
         ("(math.absf t (arith.negf t x)) (math.absf t x)", 0, "tested: for f32"),
         ("(math.absf t x) x", 1, "refuted"),
         ("(stablehlo.negate t (stablehlo.negate t x)) x", 0, "at any rank and size"),
-        ("(tensor.cast t (tensor.cast u x)) (tensor.cast t x)", 3, "unchecked"),
+        ("(tensor.cast t (tensor.cast u x)) (tensor.cast t x)", 1, "no valid op"),
+        ("(tensor.dim t (tensor.cast u x) k) (tensor.dim t x k)", 3, "only where its left side is defined"),
+        ("(tensor.extract t (tensor.insert u x d i) j) x", 1, "may differ"),
+        ("(tensor.dim t (tensor.empty u a b) (Int t 1)) a", 1, "may differ"),
+        ("(vector.extract t (vector.insert u x v p) q) (vector.extract t v q) :when ((!= p q))", 1, "may differ"),
+        ("(llvm.extractvalue t (llvm.insertvalue u s x p) q) x", 1, "refuted"),
+        ("(affine.min t x m) x", 1, "may differ"),
+        ("(tensor.collapse_shape t x r) x", 3, "unchecked"),
         ("(arith.mulf t (arith.divf t (Float t 1.0) y) x) (arith.divf t x y)", 1, "you may mark it :fast-math"),
         ("(arith.mulf t (arith.divf t (Float t 1.0) y) x) (arith.divf t x y) :fast-math", 0, "real numbers"),
         ("(arith.mulf t (math.exp t x) (math.exp t y)) (math.exp t (arith.addf t x y)) :fast-math", 0, "proved"),

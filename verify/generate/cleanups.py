@@ -5,7 +5,16 @@ from eggfold.verify.generate.control import block_loop, choose, region
 from eggfold.verify.generate.syntax import CELLS
 from eggfold.verify.generate.writer import Var, Vars, names
 
-MAPS = ("d0", "s0", "d0 * 3 + s0", "d0 - s0", "(d0 - 2) floordiv 2", "(s0 - 3) mod 2", "(d0 - s0) ceildiv 2", "d0 + 0 * s0")
+MAPS = (
+    "d0",
+    "s0",
+    "d0 * 3 + s0",
+    "d0 - s0",
+    "(d0 - 2) floordiv 2",
+    "(s0 - 3) mod 2",
+    "(d0 - s0) ceildiv 2",
+    "d0 + 0 * s0",
+)
 
 
 def guarded_constant(b: Builder) -> None:
@@ -67,12 +76,18 @@ def unread_buffer(b: Builder) -> None:
         return [b.syntax.read(b.out, own[0], b.small(b.syntax.index), b.main)]
 
     if reader:
-        b.out.offer(read([buffer]) if reader == "here" else b.call(b.function(b.symbol("get"), [buffer.type], read), [buffer]))
+        b.out.offer(
+            read([buffer]) if reader == "here" else b.call(b.function(b.symbol("get"), [buffer.type], read), [buffer])
+        )
 
 
 def short_loop(b: Builder) -> None:
     """Of no trip, one or two. An unsigned one may cross the sign bit."""
-    kind, step, value = b.choices.pick(("unsigned", "affine", "parallel", "region")), b.choices.pick((1, 2)), b.operand()
+    kind, step, value = (
+        b.choices.pick(("unsigned", "affine", "parallel", "region")),
+        b.choices.pick((1, 2)),
+        b.operand(),
+    )
     lower = b.choices.pick((126, 127, 0, 200)) if kind == "unsigned" else b.choices.pick((0, 2, -1))
     upper = max(lower + b.choices.pick((1, 0, 2, 3, -1)), 0 if kind == "unsigned" else -2)
     counter, carried = b.out.fresh("i8" if kind == "unsigned" else "index", b.main)

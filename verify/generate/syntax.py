@@ -10,7 +10,8 @@ from eggfold.verify.interpret.scalars import SYNONYMS
 from eggfold.verify.interpret.values import POINTER, Datum, integer_width, signed
 
 CELLS = 4  # in every buffer
-LLVM_ONLY = frozenset({"promised_call", "promised_pointer", "promised_memory", "linked_constants"})
+LLVM_ONLY = frozenset({"promised_call", "promised_pointer", "promised_memory", "linked_constants", "inserted_field"})
+FUNC_ONLY = frozenset({"short_loop", "affine_map", "inserted_element", "tested_size"})
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,7 @@ class UtilSyntax(FuncSyntax):
 
     functions = "util"
     pin = "inlining_policy = #util.inline.never"
-    lacks = frozenset({"memory", "indirect_call", "linked_twins", "promised_parameter"}) | LLVM_ONLY
+    lacks = LLVM_ONLY | FUNC_ONLY | {"memory", "unread_buffer", "indirect_call", "linked_twins", "promised_parameter"}
 
     def global_(self, global_: Global, initial: Datum, *, public: bool, pinned: bool) -> str:
         kind = ("public" if public else "private") + " mutable" * global_.mutable
@@ -169,7 +170,7 @@ class LlvmSyntax(FuncSyntax):
     index = "i64"
     most_results = 1
     structured = False
-    lacks = frozenset({"initializer", "odd_floats"})
+    lacks = frozenset({"initializer", "odd_floats"}) | FUNC_ONLY
 
     def __init__(self) -> None:
         self.names = {name: own for own, name in SYNONYMS["llvm"].items() if not own.startswith("intr.")}

@@ -245,7 +245,9 @@ def reshape(op: Instance, x: Value) -> Outcome:
 
 
 def casts(choices: Sequence[Type], fits: Callable[[Type, Type], bool]) -> Callable[[], Iterator[Instance]]:
-    return lambda: (Instance(result, (source,)) for result, source in product(choices, repeat=2) if fits(result, source))
+    return lambda: (
+        Instance(result, (source,)) for result, source in product(choices, repeat=2) if fits(result, source)
+    )
 
 
 def resizable(kind: str) -> list[Type]:

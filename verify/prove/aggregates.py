@@ -19,7 +19,9 @@ from eggfold.verify.prove.verdict import RuleVerdict, Unmodelled
 INDICES = range(-1, 4)
 NUMBERS = (-7, 0, 3, 1 << 62)  # for an affine map
 PATIENCE = 2_000_000  # Z3's units of work, for one case
-ONLY_WHERE_DEFINED = "it holds only where its left side is defined, so in code that never runs it may merge two constants"
+ONLY_WHERE_DEFINED = (
+    "it holds only where its left side is defined, so in code that never runs it may merge two constants"
+)
 
 
 class Tree(NamedTuple):
@@ -155,7 +157,9 @@ class Claim:
         values = tuple(self.computer.value(each, bindings) for each in attributes)
         built = Instance(type_, tuple(tree.instance.result for tree in trees), values)
         if not term.head.startswith("affine.") and built not in instances(term.head).get((len(trees), type_), ()):
-            raise Invalid(f"it can build '{term.head}' from {', '.join(t.text for t in built.operands)} to {type_.text}")
+            raise Invalid(
+                f"it can build '{term.head}' from {', '.join(t.text for t in built.operands)} to {type_.text}"
+            )
         return Tree(term.head, built, trees)
 
     def judge(self, bindings: Bindings, left: Tree) -> RuleVerdict | None:
