@@ -1,6 +1,7 @@
 """Takes the sites that control never reaches out of their columns, as conditional constant propagation does."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
 
@@ -26,8 +27,9 @@ class Reachability:
 
     @cached_property
     def supplied_by(self) -> dict[Site, list[Phi]]:
+        """An argument keeps its column: `passed-through` would make what a dead call passes equal to the rest."""
         found = defaultdict(list)
-        for phi in self.encoding.phis:
+        for phi in (phi for phi in self.encoding.phis if phi.kind != "Argument"):
             for site in filter(None, phi.sites):
                 found[site].append(phi)
         return found
@@ -74,6 +76,16 @@ class Reachability:
         pairs = zip(phi.sites, phi.supplied, strict=True)
         entries = [terms.node("Never") if site in self.dead else terms.node("One", value) for site, value in pairs]
         terms.fact(UNION, phi.definition, terms.node(phi.kind, phi.symbol, phi.point, terms.column(entries)))
+
+    def always_get_their_numbers(self, phis: Iterable[Phi]) -> set[Phi]:
+        """The arguments to which only dead calls pass anything else."""
+        found = set()
+        for phi in phis:
+            if phi.kind == "Argument" and phi.number and not self.dead.isdisjoint(phi.sites):
+                live = [value for site, value in zip(phi.sites, phi.supplied, strict=True) if site not in self.dead]
+                if len(set(self.runner.egraph.classes([phi.symbol, phi.number, *live]).values())) == 1:
+                    found.add(phi)
+        return found
 
     def is_back_edge(self, site: Site | None) -> bool:
         if not isinstance(site, tuple):

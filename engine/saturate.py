@@ -33,10 +33,10 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
         reachability = Reachability(encoding, runner)
         reachability.run()
         if withheld:
-            reachability = settle(encoding, reachability)
-            for phi in encoding.guesses:
+            reachability, constant = settle(encoding, reachability)
+            for phi in (others := [phi for phi in encoding.guesses if phi not in constant]):
                 terms.fact(UNION, phi.symbol, phi.definition)
-            bind_parameters(encoding, withheld)
+            bind_parameters(encoding, {phi.symbol for phi in others})
             reachability.run()
         run_algebra(runner)
         return read_classes(egraph, encoding, rule_set, record)
@@ -49,8 +49,12 @@ def bind_parameters(encoding: Encoding, parameters: set[int]) -> None:
             encoding.terms.fact("Passes", *row)
 
 
-def settle(encoding: Encoding, known: Reachability) -> Reachability:
-    """Leaves the e-graph holding the assumptions that proved themselves, or none. Returns what is reached then."""
+def settle(encoding: Encoding, known: Reachability) -> tuple[Reachability, set[Phi]]:
+    """Leaves the e-graph holding the assumptions that proved themselves, or none.
+
+    Returns what is reached then, and the arguments that are constants only because some calls are dead. These must stay
+    without their definitions, which speak of those calls too.
+    """
     terms, runner, egraph = encoding.terms, known.runner, known.runner.egraph
     guessed, groups = dict(encoding.guesses), list[list[Phi]]()
     for _ in range(MAX_OPTIMISTIC_ROUNDS):
@@ -70,6 +74,8 @@ def settle(encoding: Encoding, known: Reachability) -> Reachability:
         class_of = egraph.classes([phi.definition for phi in assumed] + [phi.symbol for phi in guessed])
 
         wrong = [phi for phi in guessed if class_of[phi.definition] != class_of[phi.symbol]]
+        constant = reachability.always_get_their_numbers(wrong)
+        wrong = [phi for phi in wrong if phi not in constant]
         if any(
             phi.symbol in encoding.operands_passed for phi in wrong
         ):  # a result may have failed only for want of these
@@ -79,10 +85,10 @@ def settle(encoding: Encoding, known: Reachability) -> Reachability:
             for phi in group:
                 split[index, phi.point, class_of[phi.definition]].append(phi)
         if not wrong and len(split) == len(groups):
-            return reachability
+            return reachability, constant
         egraph.undo()
         terms.forget_since(mark)
         for phi in wrong:
             del guessed[phi]
         groups = [group for group in split.values() if len(group) > 1]
-    return known
+    return known, set()

@@ -22,6 +22,7 @@ class Phi:
     definition: int
     loops: bool  # it is known to feed itself
     sites: Sequence[Site | None]  # of what is supplied; empty if gates stand for them
+    number: int | None = None  # the constant that it is, unless a test that depends on it lets another value in
 
     @property
     def may_close_cycle(self) -> bool:
@@ -77,17 +78,18 @@ class Phis:
             if len(component) > 1 or component[0] in self.children(component[0]):
                 cycle_of.update(dict.fromkeys(component, index))
         on_cycles = cycle_of.keys() & set(doubtful)
-        guesses, guarded = {}, self._behind_own_tests(doubtful, sites, handles)
+        guesses = {}
+        self._find_numbers(doubtful, sites, handles)
         for phi in self.all.values():
-            if phi.symbol in on_cycles or phi in guarded or (phi.kind == "Phi" and phi.loops):
-                first = phi.supplied[0] if phi.kind == "Phi" else guarded.get(phi) or self._entry(phi, cycle_of)
+            if phi.symbol in on_cycles or phi.number or (phi.kind == "Phi" and phi.loops):
+                first = phi.supplied[0] if phi.kind == "Phi" else phi.number or self._entry(phi, cycle_of)
                 guesses[phi] = self.terms.node(phi.kind, phi.symbol, phi.point, self.terms.node("One", first))
             else:
                 self.terms.fact(UNION, phi.symbol, phi.definition)
         return guesses
 
-    def _behind_own_tests(self, symbols: list[int], sites: Sites, handles: Mapping[Value, int]) -> dict[Phi, int]:
-        """The phis that get one constant, and other values only behind tests that depend on them; and that constant."""
+    def _find_numbers(self, symbols: list[int], sites: Sites, handles: Mapping[Value, int]) -> None:
+        """For the phis that get one constant, and other values only behind tests that depend on them."""
         keys = self.terms.keys
 
         def is_number(handle: int) -> bool:
@@ -103,14 +105,12 @@ class Phis:
         phis = [phi for phi in map(self.all.__getitem__, symbols) if phi.sites and any(map(is_number, phi.supplied))]
         roots: list[Site | int] = [phi.symbol for phi in phis if len(set(phi.supplied)) > 1]
         cycle_of = {node: index for index, component in enumerate(components(roots, causes)) for node in component}
-        found = {}
         for phi in (phi for phi in phis if phi.symbol in cycle_of and len(set(phi.supplied)) > 1):
             own, pairs = cycle_of[phi.symbol], list(zip(phi.sites, phi.supplied, strict=True))
             unguarded = {value for site, value in pairs if site is None or cycle_of[site] != own}
             numbers = list(filter(is_number, unguarded))
             if len(numbers) == 1 and not unguarded.issuperset(phi.supplied):
-                found[phi] = numbers[0]
-        return found
+                phi.number = numbers[0]
 
     def _entry(self, phi: Phi, cycle_of: dict[int, int]) -> int:
         """The first value to reach it from outside its cycle, through branches only."""

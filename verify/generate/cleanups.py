@@ -15,6 +15,7 @@ MAPS = (
     "(d0 - s0) ceildiv 2",
     "d0 + 0 * s0",
 )
+IN_ARRAYS = ("i8", "i16", "i32", "i64")  # the interpreter has no tensors of wider elements
 
 
 def guarded_constant(b: Builder) -> None:
@@ -139,6 +140,8 @@ def inserted_field(b: Builder) -> None:
 
 def inserted_element(b: Builder) -> None:
     """A vector or a tensor is built, some elements are replaced, and one is read."""
+    if b.main not in IN_ARRAYS:
+        return
     kind = b.choices.pick(("tensor", "vector"))
     type_, indices = f"{kind}<{CELLS}x{b.main}>", [b.small("index") for _ in range(2)]
 
@@ -159,8 +162,8 @@ def inserted_element(b: Builder) -> None:
 
 def tested_size(b: Builder) -> None:
     """A size is asked for, and a cast that claims one stands behind a test of it."""
-    open_, fixed = f"tensor<?x3x{b.main}>", f"tensor<2x3x{b.main}>"
-    whole = b.out.value(f"tensor.splat {b.operand()}[{b.small('index')}] : {open_}", open_)
+    open_, fixed = "tensor<?x3xi8>", "tensor<2x3xi8>"
+    whole = b.out.value(f"tensor.splat {b.operand('i8')}[{b.small('index')}] : {open_}", open_)
 
     def size(tensor: Var, dimension: int = 0) -> Var:
         return b.out.value(f"tensor.dim {tensor}, {b.constant(dimension, 'index')} : {tensor.type}", "index")
