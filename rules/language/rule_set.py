@@ -11,6 +11,7 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.tables import HELPER_DIALECT, Tables
 from eggfold.rules.language import expand
 from eggfold.rules.language.catalogue import core, declared_in, default_files, dialect_of, files_in, is_helper
+from eggfold.rules.language.deferred import Instances, deferred, is_deferred
 from eggfold.rules.language.definition_files import definitions_of
 from eggfold.rules.language.definition_rules import APPLIES, HAS_MEANING, Writable, brought_in, guarded, rules_for
 from eggfold.rules.language.flags import FlagPattern, on_written_ops
@@ -210,13 +211,27 @@ class Compiler:
             for plain in expand.instances(variant, vocabulary):
                 each = self.without_flags(prepared(plain, vocabulary), number)
                 ruleset = FOLD if EVALUATE in subforms(*each.actions) else rule.ruleset or MAIN
-                parts = cache(partial(self.parts, each, number, next(self.serials), ruleset))
-                self.pending.append(PendingRule(ruleset, translator.survey(each), parts))
+                reads = translator.survey(each)
                 self.may_ask = self.may_ask or any(
                     map(translator.grammar.is_call, subforms(*each.query, *each.actions))
                 )
+                if is_deferred(variant):  # one instance tells of all
+                    self.defer(variant, number)
+                    break
+                parts = cache(partial(self.parts, each, number, next(self.serials), ruleset))
+                self.pending.append(PendingRule(ruleset, reads, parts))
                 if ruleset == FOLD:
                     self.evaluated |= {translator.signature(op).constructor: rule for _, op, _ in each.equations()}
+
+    def defer(self, rule: Rule, number: int) -> None:
+        first = (next(self.serials) + 1) * expand.MAX_INSTANCES**2  # beyond the serials of all other rules
+
+        def parts(instances: Instances) -> list[Part]:
+            plain = ((first + place, prepared(each, self.vocabulary)) for place, each in instances())
+            return [part for serial, each in plain for part in self.parts(each, number, serial, MAIN)]
+
+        for reads, instances in deferred(rule, self.translator):
+            self.pending.append(PendingRule(MAIN, reads, cache(partial(parts, instances))))
 
     def add_users(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
         """Its mistakes are reported whatever the program."""
