@@ -20,7 +20,7 @@ def is_deferred(rule: Rule) -> bool:
 
 
 def deferred(rule: Rule, translator: Translator) -> Iterator[tuple[frozenset[str], Instances]]:
-    """For each choice of how many operands its ops have: their tables, and what gives the plain rules that read those."""
+    """For each number of operands of each op: their tables, and what gives the plain rules that read those."""
     vocabulary = translator.vocabulary
 
     def tables(op: Form) -> list[str]:

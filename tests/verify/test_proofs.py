@@ -14,6 +14,7 @@ from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Types
 from eggfold.ir.tables import built_in
 from eggfold.rules.language.catalogue import default_files, optional_files
+from eggfold.rules.language.expand import instances
 from eggfold.rules.language.literals import float_bits
 from eggfold.rules.language.scalar_types import CASTS, FLOATS, is_valid, width_of
 from eggfold.rules.language.syntax import subforms
@@ -23,7 +24,7 @@ from eggfold.verify.interpret import scalars
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.values import POISON, Undefined, signed
 from eggfold.verify.prove.types import INTEGERS
-from eggfold.verify.prove.verdicts import judge_rule
+from eggfold.verify.prove.verdicts import judge_rule, judge_scalar_rule
 
 RULES = [rule for file in (*default_files(), *optional_files()) for rule in file.rules if "/" not in rule.topic]
 
@@ -35,7 +36,10 @@ def test_each_built_in_rule_is_proved_or_argued(rule):
         assert verdict.kind == "proved", verdict.detail
     elif rule.topic == "math" or (rule.topic == "affine" and rule.name.endswith(("-fold", "-constant-operand"))):
         assert verdict.kind == "tested", verdict.detail
-    elif rule.topic in ("reads", "affine", "aggregates", "shapes"):
+    elif rule.topic == "reads":
+        vocabulary = Vocabulary(built_in(), {})
+        assert judge_scalar_rule(list(instances(rule, vocabulary)), vocabulary).kind == "proved"
+    elif rule.topic in ("affine", "aggregates", "shapes"):
         assert verdict.kind == "proved", verdict.detail
     else:
         assert verdict.kind == "argued", verdict.detail

@@ -1,13 +1,13 @@
 """The verdict on a rule about aggregates, sizes or affine maps: each small case is proved for all values."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import z3
 
-from eggfold.rules.language.compute import Bindings, Computer
+from eggfold.rules.language.compute import Bindings, CallError, Computer
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, is_op, rebuilt, show, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
@@ -37,12 +37,23 @@ class Invalid(Exception):
     """The right side is no valid term."""
 
 
-def is_on_aggregates(rules: Sequence[Rule]) -> bool:
+def is_on_aggregates(rules: Sequence[Rule], defined: Container[str]) -> bool:
+    """A user's rule on `defined` ops alone is proved through their definitions, for more shapes."""
     heads = {each.head for rule in rules for each in subforms(*rule.query, *rule.actions) if is_op(each)}
-    return bool(heads) and heads <= MODELS.keys()
+    if not heads or not heads <= MODELS.keys():
+        return False
+    only_unites = all(len(list(rule.equations())) == len(rule.actions) for rule in rules)
+    return only_unites and (rules[0].built_in or not all(head in defined for head in heads))
 
 
 def judge_aggregate_rule(rules: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:
+    try:
+        return judge_cases(rules, vocabulary)
+    except (Unmodelled, CallError) as error:
+        return RuleVerdict("unchecked", str(error))
+
+
+def judge_cases(rules: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:
     count, doubt = 0, ""
     for rule in rules:
         for _, before, after in rule.equations():
