@@ -184,8 +184,10 @@ class Claim:
             return RuleVerdict("refuted", f"with {where}, {type_.text} would become {right.instance.result.text}")
         old, new = meaning(left), meaning(right)
         place = tuple(z3.Ints([f"place{k}" for k in range(2 if type_.sizes is None else len(type_.sizes))]))
-        sizes = (old.value.size(k) == new.value.size(k) for k in range(len(place)))
-        alike, equal = z3.And(old.value.rank == new.value.rank, *sizes), old.value.at(place) == new.value.at(place)
+        rank = old.value.rank  # if the type has none, the elements are compared at rank 2
+        sizes = (z3.Implies(k < rank, old.value.size(k) == new.value.size(k)) for k in range(len(place)))
+        alike = z3.And(rank == new.value.rank, *sizes)
+        equal = z3.Implies(rank == len(place), old.value.at(place) == new.value.at(place))
         inside = z3.Implies(ops.is_inside(place, old.value), equal)
         claims = [
             (z3.Implies(old.defined, z3.And(new.defined, alike, inside)), "refuted", "the two sides may differ"),
