@@ -75,7 +75,7 @@ def test_each_built_in_rule_is_proved_or_argued(rule):
         ("(vector.extract t (vector.insert u x v p) q) (vector.extract t v q) :when ((!= p q))", 1, "may differ"),
         ("(llvm.extractvalue t (llvm.insertvalue u s x p) q) x", 1, "refuted"),
         ("(affine.min t x m) x", 1, "may differ"),
-        ("(tensor.collapse_shape t x r) x", 3, "unchecked"),
+        ("(tensor.reshape t x sizes) x", 3, "unchecked"),
         ("(arith.mulf t (arith.divf t (Float t 1.0) y) x) (arith.divf t x y)", 1, "you may mark it :fast-math"),
         ("(arith.mulf t (arith.divf t (Float t 1.0) y) x) (arith.divf t x y) :fast-math", 0, "real numbers"),
         ("(arith.mulf t (math.exp t x) (math.exp t y)) (math.exp t (arith.addf t x y)) :fast-math", 0, "proved"),
