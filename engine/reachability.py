@@ -54,7 +54,7 @@ class Reachability:
 
     def kill(self, pending: list[Site]) -> list[Site]:
         """Marks these as dead, and all that only they lead to. Returns those that were not yet."""
-        sites, died = self.encoding.sites, []
+        sites, died = self.encoding.control, []
         while pending:
             if (site := pending.pop()) in self.dead:
                 continue
@@ -90,5 +90,5 @@ class Reachability:
     def is_back_edge(self, site: Site | None) -> bool:
         if not isinstance(site, tuple):
             return False
-        rank = self.encoding.sites.cfgs[site[0]].rank
+        rank = self.encoding.control.cfgs[site[0]].rank
         return rank[site[0]] >= rank[site[1].target]

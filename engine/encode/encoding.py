@@ -28,7 +28,7 @@ class Encoding:
     analysis: Analysis
     terms: Terms
     constants: Constants
-    sites: Sites
+    control: Sites
     handles: dict[Value, int] = field(default_factory=dict)
     ops: list[Op] = field(default_factory=list)  # by the number that facts know them by
     pure: dict[Op, int] = field(default_factory=dict)  # the op as a whole, if an equal one can stand for it

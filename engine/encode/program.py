@@ -45,7 +45,7 @@ def encode(analysis: Analysis, rule_set: RuleSet, general: Collection[Op] = ()) 
     for dialect in hooks("facts").values():
         dialect.describe(encoding, encoder.phis, encoder.pure)
     encoding.phis = list(encoder.phis.all.values())
-    encoding.guesses = encoder.phis.withhold_cycles(encoding.sites, encoding.handles)
+    encoding.guesses = encoder.phis.withhold_cycles(encoding.control, encoding.handles)
     return encoding
 
 
@@ -209,7 +209,7 @@ class Encoder:
     def cfg(self, cfg: Cfg, entry: Memory, frame: Frame) -> None:
         clobbered = self.clobbered_at_joins(cfg)
         ends: dict[Block, Memory] = {}
-        self.encoding.sites.cfgs.update(dict.fromkeys(cfg.order, cfg))
+        self.encoding.control.cfgs.update(dict.fromkeys(cfg.order, cfg))
         frames = {cfg.order[0]: frame}
         for block in cfg.order:
             if dominator := cfg.dominator.get(block):

@@ -16,6 +16,7 @@ from eggfold.rules.language.skeleton import has_epoch
 from eggfold.rules.language.syntax import Expr, Form, form, is_op, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.tensor.operations import operation
+from eggfold.verify.prove.aggregates import is_on_aggregates, judge_aggregate_rule
 from eggfold.verify.prove.folds import wrong_fold
 from eggfold.verify.prove.inlining import inlined
 from eggfold.verify.prove.reals import on_tensors
@@ -48,6 +49,8 @@ def judge_rule(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
 def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
     forms = for_dialects(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [with_wildcards_named(rule)]
     written = [each for one in forms for each in expand.instances(one, vocabulary)]
+    if is_on_aggregates(written, definitions_of(vocabulary.tables).by_op.unread):
+        return judge_aggregate_rule(written, vocabulary)
     try:
         plain = [each for one in written for each in inlined(one, definitions_of(vocabulary.tables))]
     except Unmodelled as error:
