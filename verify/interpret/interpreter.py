@@ -9,7 +9,7 @@ from dataclasses import replace
 from eggfold.ir import schema
 from eggfold.ir.model import Block, Op, Program, walk
 from eggfold.ir.tables import Effect
-from eggfold.verify.interpret import calls, control, elementwise, memory, opaque, ops, pointers, symbols
+from eggfold.verify.interpret import calls, control, elementwise, memory, opaque, pointers, symbols
 from eggfold.verify.interpret.arithmetic import ROUNDED, Arithmetic
 from eggfold.verify.interpret.callbacks import Callbacks, may_be_reentered
 from eggfold.verify.interpret.constants import constant_value
@@ -32,6 +32,7 @@ from eggfold.verify.interpret.promises import attributes_of
 from eggfold.verify.interpret.remarks import noting, remarks_on, worded
 from eggfold.verify.interpret.scalars import scalar_op
 from eggfold.verify.interpret.stablehlo import operation, steps
+from eggfold.verify.interpret.structured import ops
 from eggfold.verify.interpret.values import NULL, POISON, Aborted, Buffer, Datum, Pointer, Unsupported, modelling
 
 ADDRESS_OPS = {"memref.get_global": "name", "util.global.address": "global"}

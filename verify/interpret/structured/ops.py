@@ -3,10 +3,10 @@
 import math
 
 from eggfold.ir.model import Op
-from eggfold.verify.interpret import affine, linalg, parallel, tensor, transfers, vector, views
 from eggfold.verify.interpret.elementwise import lanewise
 from eggfold.verify.interpret.machine import Frame, Machine, Step, types_of
 from eggfold.verify.interpret.operands import MOST_ELEMENTS, Compiler, parts_of
+from eggfold.verify.interpret.structured import affine, linalg, parallel, tensor, transfers, vector, views
 from eggfold.verify.interpret.values import Unsupported
 
 OPS = affine.OPS | views.OPS | tensor.OPS | linalg.OPS | vector.OPS | transfers.OPS

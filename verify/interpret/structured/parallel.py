@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from eggfold.ir.model import Op
-from eggfold.verify.interpret.affine import bounds
 from eggfold.verify.interpret.constants import elements
 from eggfold.verify.interpret.elementwise import ATOMIC_KINDS, identity, note_order, operator
 from eggfold.verify.interpret.machine import Frame, Machine, ParallelLoop, Step, types_of
-from eggfold.verify.interpret.maps import map_of
 from eggfold.verify.interpret.operands import (
     Compiler,
     RegionOps,
@@ -20,6 +18,8 @@ from eggfold.verify.interpret.operands import (
     split,
     step_with_frame,
 )
+from eggfold.verify.interpret.structured.affine import bounds
+from eggfold.verify.interpret.structured.maps import map_of
 from eggfold.verify.interpret.values import Datum, Undefined
 
 Iteration = Callable[[Sequence[Datum], Sequence[Datum]], Sequence[Datum]]  # counters and carried values, to the next

@@ -9,7 +9,6 @@ from eggfold.ir.model import Op
 from eggfold.verify.interpret import memory
 from eggfold.verify.interpret.elementwise import ATOMIC_KINDS, operator
 from eggfold.verify.interpret.machine import Frame, Machine, Step, defined, step_of, types_of
-from eggfold.verify.interpret.maps import map_of
 from eggfold.verify.interpret.memory import described, live, position, read_all, shape_of, typed
 from eggfold.verify.interpret.operands import (
     DYNAMIC,
@@ -25,6 +24,7 @@ from eggfold.verify.interpret.operands import (
     split,
     step_with_frame,
 )
+from eggfold.verify.interpret.structured.maps import map_of
 from eggfold.verify.interpret.values import POISON, Buffer, Datum, Undefined, View, laid_out, row_major
 
 Viewing = Callable[[View, Sequence[Datum]], View | None]  # takes the op's other operands too

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from eggfold.ir.model import Op
-from eggfold.verify.interpret import memory, views
+from eggfold.verify.interpret import memory
 from eggfold.verify.interpret.machine import Frame, Machine, Step, defined, step_of, types_of
 from eggfold.verify.interpret.operands import (
     DYNAMIC,
@@ -28,6 +28,7 @@ from eggfold.verify.interpret.operands import (
     split,
     step_with_frame,
 )
+from eggfold.verify.interpret.structured import views
 from eggfold.verify.interpret.tensors import Tensor
 from eggfold.verify.interpret.values import POISON, Datum, Undefined, View
 

@@ -10,7 +10,6 @@ from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Op
 from eggfold.verify.interpret.elementwise import note_order
 from eggfold.verify.interpret.machine import Frame, Machine, Step, types_of
-from eggfold.verify.interpret.maps import Map, extents, maps_in, projection
 from eggfold.verify.interpret.memory import clash, position, touch
 from eggfold.verify.interpret.operands import (
     Compiler,
@@ -24,6 +23,7 @@ from eggfold.verify.interpret.operands import (
     spend,
     step_with_frame,
 )
+from eggfold.verify.interpret.structured.maps import Map, extents, maps_in, projection
 from eggfold.verify.interpret.values import Datum, Undefined, Unsupported, View
 
 MOST_STEPS = 50_000  # of one op with static sizes

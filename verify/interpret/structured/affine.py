@@ -7,7 +7,6 @@ from eggfold.ir.model import Op
 from eggfold.verify.interpret import memory
 from eggfold.verify.interpret.integers import fits
 from eggfold.verify.interpret.machine import Frame, Machine, Step, defined, step_of
-from eggfold.verify.interpret.maps import Map, map_of
 from eggfold.verify.interpret.operands import (
     Compiler,
     Ops,
@@ -20,6 +19,7 @@ from eggfold.verify.interpret.operands import (
     split,
     step_with_frame,
 )
+from eggfold.verify.interpret.structured.maps import Map, map_of
 from eggfold.verify.interpret.values import POISON, Datum, Undefined
 
 

@@ -10,7 +10,6 @@ from eggfold.ir.model import Op
 from eggfold.verify.interpret.elementwise import combining_kind, identity, note_order, operator
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.machine import Frame, Machine, Step, defined, step_of, types_of
-from eggfold.verify.interpret.maps import extents, maps_in
 from eggfold.verify.interpret.operands import (
     Compiler,
     Ops,
@@ -26,6 +25,7 @@ from eggfold.verify.interpret.operands import (
     step_with_frame,
 )
 from eggfold.verify.interpret.scalars import evaluate
+from eggfold.verify.interpret.structured.maps import extents, maps_in
 from eggfold.verify.interpret.tensors import Array
 from eggfold.verify.interpret.values import POISON, Datum, Unsupported
 

@@ -7,7 +7,6 @@ from functools import partial
 from eggfold.ir.model import Op
 from eggfold.verify.interpret import memory
 from eggfold.verify.interpret.machine import Frame, Machine, Step, defined, types_of
-from eggfold.verify.interpret.maps import map_of
 from eggfold.verify.interpret.operands import (
     Ops,
     closed,
@@ -20,8 +19,9 @@ from eggfold.verify.interpret.operands import (
     shape_in,
     step_with_frame,
 )
+from eggfold.verify.interpret.structured.maps import map_of
+from eggfold.verify.interpret.structured.vector import enabled, mask_test
 from eggfold.verify.interpret.values import POISON, Datum, View, integer_width, signed
-from eggfold.verify.interpret.vector import enabled, mask_test
 
 Places = Iterator[Sequence[int] | None]  # the index of each lane, or None if it is left out
 Locate = Callable[[Machine, Frame, View, Sequence[Datum]], Places]  # takes all the op's operands too
