@@ -16,10 +16,11 @@ class Agenda:
                 self.reads[ruleset] |= rule.reads
         self.latest: dict[str, tuple[set[str], list[Part]]] = {}  # tables that had rows, and the parts that they woke
         self.answered: set[int] = set()  # the questions that have had an answer
+        self.woken: set[str] = set()  # by facts; a rule waits for these as for tables
 
     def awake(self, ruleset: str, filled: Set[str]) -> list[Part]:
         """The parts that can match while these tables have rows."""
-        read = self.reads[ruleset] & filled
+        read = self.reads[ruleset] & {*filled, *self.woken}
         if ruleset not in self.latest or self.latest[ruleset][0] != read:
             parts = (part for rule in self.rules[ruleset] if rule.reads <= read for part in rule.parts())
             self.latest[ruleset] = read, [part for part in parts if part.ruleset == ruleset]

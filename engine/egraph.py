@@ -137,6 +137,7 @@ class EGraph:
         """For a new program. egglog's push copies every rule, which costs more than to load a small program again."""
         self.erase()
         self.agenda.answered.clear()
+        self.agenda.woken.clear()
         self.loaded = [] if undoes_by_erasing else None
 
     def mark(self) -> None:

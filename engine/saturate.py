@@ -15,6 +15,7 @@ from eggfold.engine.classes import Classes, read_classes
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phi
 from eggfold.engine.encode.terms import UNION
+from eggfold.engine.fact_rows import FactRows
 from eggfold.engine.pool import empty_egraph
 from eggfold.engine.reachability import Reachability
 from eggfold.engine.runner import Record, Runner
@@ -27,17 +28,19 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
     terms = encoding.terms
     with empty_egraph(rule_set, len(terms.keys)) as egraph:
         runner = Runner(egraph, rule_set, encoding.constants, limits, record)
+        facts = FactRows(encoding, rule_set.facts)
         record.matches += shorten_chains(encoding, rule_set, runner.folder)
         withheld = {phi.symbol for phi in encoding.guesses}
         bind_parameters(encoding, encoding.operands_passed.keys() - withheld)
         reachability = Reachability(encoding, runner)
-        reachability.run()
         if withheld:
+            reachability.run()
             reachability, constant = settle(encoding, reachability)
             for phi in (others := [phi for phi in encoding.guesses if phi not in constant]):
                 terms.fact(UNION, phi.symbol, phi.definition)
             bind_parameters(encoding, {phi.symbol for phi in others})
-            reachability.run()
+        egraph.agenda.woken = facts.state()  # only now, so that no optimistic round has to use them again
+        reachability.run()
         run_algebra(runner)
         return read_classes(egraph, encoding, rule_set, record)
 

@@ -49,6 +49,7 @@ class Encoding:
     frozen: set[Op] = field(default_factory=set)  # the ops in regions that no table describes
     below: dict[Op, int] = field(default_factory=dict)  # an op's term, given what the branches above it have shown
     conditional: set[Op] = field(default_factory=set)  # edited by what holds only where it is, so it stays there
+    narrowed: dict[Op, tuple[int, list[int]]] = field(default_factory=dict)  # the same by facts, and its operands
     rings: Rings = field(default_factory=Rings)
     phis: list[Phi] = field(default_factory=list)
     guesses: dict[Phi, int] = field(default_factory=dict)
@@ -68,6 +69,12 @@ class Encoding:
     def count(self, loop: Op, dimension: int, lower: int, upper: int, step: int, *, unsigned: bool = False) -> None:
         runs = self.terms.node("Runs", int(unsigned), lower, upper)
         self.terms.fact("Counts", self.number(loop), dimension, int(unsigned), runs, lower, upper, step)
+
+    def pin(self, op: Op) -> None:
+        """It was edited by what holds only where it is, so no op that holds it may be hoisted."""
+        self.conditional.add(op)
+        if op.parent and not op.parent.isolated:
+            self.pin(op.parent)
 
     def number(self, op: Op) -> int:
         self.ops.append(op)

@@ -10,7 +10,7 @@ from eggfold.ir.hooks import hooks
 
 def emit(plan: Plan, classes: Classes, cost: CostModel) -> Placer:
     conclude(classes, cost)
-    placer = Placer(classes, plan)
+    placer = Placer(classes, plan, cost)
     placer.run()
     for dialect in hooks("finish").values():
         dialect.finish(classes)

@@ -5,6 +5,8 @@ from typing import Any
 
 from eggfold.engine.classes import REFINEMENT, Classes, Node
 from eggfold.extract.build import Builder
+from eggfold.extract.cost import CostModel
+from eggfold.extract.emit.narrowed import Narrowed
 from eggfold.extract.emit.promises import Promises, above
 from eggfold.extract.plan import Plan
 from eggfold.extract.skeleton import complete, terminator_of
@@ -47,7 +49,8 @@ class Scope:
 
 
 class Placer:
-    def __init__(self, classes: Classes, plan: Plan) -> None:
+    def __init__(self, classes: Classes, plan: Plan, cost: CostModel) -> None:
+        self.cost = cost
         self.classes, self.encoding, self.choices, self.kept = classes, classes.encoding, plan.nodes, plan.kept
         self.accessed = self.encoding.analysis.symbols.accessed
         self.builder, self.promises = Builder(classes), Promises(classes)
@@ -142,7 +145,7 @@ class Placer:
         assert number is not None
         own = self.classes.own.get(op)
         other = scope.find(number) or self.settlement(op, number, block, ops, scope)
-        if not other and (other := self.below_branch(op, block, ops, scope)):
+        if not other and (other := self.below_branch(op, block, ops, scope) or self.by_facts(op, block, ops, scope)):
             self.local.add(result)
         if not other and not self.is_chosen(op, own, number, scope):
             other = self.build(number, op, block, ops, scope)
@@ -191,6 +194,19 @@ class Placer:
             return None
         number = self.classes.of_handle[self.encoding.below[op]]
         return self.build(number, op, block, ops, scope) if number in self.classes.constants else scope.find(number)
+
+    def by_facts(self, op: Op, block: Block, ops: list[Op], scope: Scope) -> Value | None:
+        if op not in self.encoding.narrowed or self.classes.is_fixed(self.classes.of(op.results[0])):
+            return None
+        made: list[Op] = []
+        narrowed = Narrowed(op, self.classes, self.cost, self.builder)
+        value = narrowed.better(lambda number: self.build(number, op, block, ops, scope), made)
+        if not value or not all(admits(block, each) for each in made):
+            return None
+        ops += made
+        self.built += made
+        self.encoding.pin(block.parent)
+        return value
 
     def is_chosen(self, op: Op, own: Node | None, number: int, scope: Scope) -> bool:
         if self.kept and (scope.function, number) in self.kept:

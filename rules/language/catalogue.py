@@ -23,6 +23,10 @@ def core() -> RuleFile:
     return _built_in(FOLDER / "core.egg")
 
 
+def facts_file() -> RuleFile:
+    return _built_in(FOLDER / "facts.egg")
+
+
 @cache
 def files_in(*folders: str) -> list[RuleFile]:
     paths = (path for folder in folders for path in sorted((FOLDER / folder).glob("*.egg")))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from eggfold.ir.errors import InputError, suggestion
 from eggfold.rules.language.flag_syntax import with_flags_apart
+from eggfold.rules.language.meanings import read_meanings
 from eggfold.rules.language.own_names import with_own_names
 from eggfold.rules.language.rule import MAX_RULE_LENGTH, ROOT, Rule, RuleFile
 from eggfold.rules.language.skeleton import with_results
@@ -21,7 +22,9 @@ def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
     declarations, rules, ruleset = [], [], ""
     sets: dict[str, tuple[str, ...]] = {}
     commands = parse(source, file)
-    for command in commands if built_in else with_own_names(commands):
+    commands = commands if built_in else with_own_names(commands)
+    meanings = read_meanings(commands, file)
+    for command in (each for each in commands if each.head != "meaning"):
         if command.head == "ops":
             sets |= read_set(command, file)
         elif command.head == "ruleset":  # in a file of ours, it holds for the rules below it
@@ -33,9 +36,9 @@ def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
                 raise InputError(f"{file}:{command.line}: error: longer than the limit of {MAX_RULE_LENGTH} characters")
             identity = comment_above(command, lines)
             blank = Rule(f"line-{command.line}", file, command.line, identity, (), (), built_in=built_in, sets=sets)
-            rules += read_rule(command, replace(blank, ruleset=ruleset))
+            rules += read_rule(command, replace(blank, ruleset=ruleset, meanings=meanings))
         else:
-            allowed = (*RULES, *DECLARATIONS[:2], "ops")
+            allowed = (*RULES, *DECLARATIONS[:2], "meaning", "ops")
             cause = f"'{command.head}' has no place in a rule file, which holds only {', '.join(allowed)}"
             raise InputError(f"{file}:{command.line}: error: {cause}{suggestion(command.head, allowed)}")
     first: dict[str, Rule] = {}

@@ -6,10 +6,12 @@ from eggfold.rules.language.syntax import Form, rebuilt, subforms
 
 OWN = "#own"
 TABLES = ("relation", "function")
+FACTS = ("smin", "smax", "umin", "umax", "zeros", "ones")
 # The tables of ours that the manual names. egglog's Python API declares each one that a rule reads.
 DOCUMENTED = (
     *("type-of", "width", "precision", "least", "element", "rank", "dim", "length", "item", "inverse"),
     *("integer", "float", "scalar", "sized", "constant"),
+    *FACTS,
 )
 
 

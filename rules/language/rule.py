@@ -7,6 +7,7 @@ from pathlib import Path
 
 from eggfold.ir.errors import InputError
 from eggfold.ir.flags import Flag
+from eggfold.rules.language.meanings import Meaning
 from eggfold.rules.language.syntax import Expr, Form, rebuilt, show, subforms, substitute
 
 ROOT = "root#"  # the variable for what a rewrite matched
@@ -30,6 +31,7 @@ class Rule:
     is_definition: bool = False  # it goes from a defined op to what that equals, or back
     any_type: bool = False  # if built in, it is argued for the types that its proof leaves out
     sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ops, as its file declares them
+    meanings: Mapping[str, Meaning] = field(default_factory=dict)  # of its file's relations and functions
     matched_flags: Mapping[Place, Flag] = field(default_factory=dict)  # those that its left side must have
     built_flags: Mapping[Place, Flag] = field(default_factory=dict)  # those that its right side gets
 

@@ -10,10 +10,19 @@ from typing import NamedTuple
 from eggfold.ir.errors import InputError
 from eggfold.ir.tables import HELPER_DIALECT, Tables
 from eggfold.rules.language import expand
-from eggfold.rules.language.catalogue import core, declared_in, default_files, dialect_of, files_in, is_helper
+from eggfold.rules.language.catalogue import (
+    core,
+    declared_in,
+    default_files,
+    dialect_of,
+    facts_file,
+    files_in,
+    is_helper,
+)
 from eggfold.rules.language.deferred import Instances, deferred, is_deferred
 from eggfold.rules.language.definition_files import definitions_of
 from eggfold.rules.language.definition_rules import APPLIES, HAS_MEANING, Writable, brought_in, guarded, rules_for
+from eggfold.rules.language.facts import ASKING, CONCLUDING, FactRules, asks_for_facts, fact_rules, ops_of, waking
 from eggfold.rules.language.flags import FlagPattern, on_written_ops
 from eggfold.rules.language.literals import Literals
 from eggfold.rules.language.mistakes import check
@@ -75,6 +84,7 @@ class RuleSet:
     questions: dict[int, Question]  # of the rules that have been compiled
     writable: Writable
     flag_patterns: list[FlagPattern]
+    facts: FactRules
 
     @cached_property
     def is_inexact(self) -> bool:
@@ -149,8 +159,13 @@ def compile_rules(
     heads = {op.head for rule in defining for op in subforms(*rule.actions) if is_op(op)}
     referenced = brought_in(compiler.definitions, defining)
     rules, dialects = (*core().rules, *rules, *defining), dialects | {head.partition(".")[0] for head in heads}
+    if facts_file() not in files and asks_for_facts([rule for rule in rules if not rule.built_in]):
+        rules = (*rules, *facts_file().rules)
     for number, rule in enumerate(rules):
-        (compiler.add_ours if rule.built_in else compiler.add_users)(rule, number, dialects)
+        if rule.ruleset in (CONCLUDING, ASKING) and rule.built_in:
+            compiler.add_on_facts(rule, number, dialects)
+        else:
+            (compiler.add_ours if rule.built_in else compiler.add_users)(rule, number, dialects)
     compiler.declare(ours)
     translator = compiler.translator
     return RuleSet(
@@ -165,6 +180,7 @@ def compile_rules(
         translator.questions,
         Writable(frozenset(referenced), frozenset(named)),
         compiler.flag_patterns,
+        fact_rules(rules, vocabulary.tables, dialects),
     )
 
 
@@ -179,6 +195,7 @@ class Compiler:
         self.match_tables: dict[str, Form] = {}
         self.serials = count()
         self.may_ask = False
+        self.named: set[str] = set()  # the ops of the rules about facts
         self.definitions = definitions_of(self.vocabulary.tables)
         self.vocabulary.functions.bound |= {
             APPLIES: self.definitions.applies,
@@ -232,6 +249,24 @@ class Compiler:
 
         for reads, instances in deferred(rule, self.translator):
             self.pending.append(PendingRule(MAIN, reads, cache(partial(parts, instances))))
+
+    def add_on_facts(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
+        """Few programs give one of these anything to match, so each is spelt out only for an op that does."""
+        vocabulary = self.vocabulary
+
+        def parts(op: str) -> list[Part]:
+            plain = expand.instances(rule, vocabulary)
+            variants = (each for one in plain for each in for_dialects(one, vocabulary.tables, dialects))
+            found = (prepared(each, vocabulary) for each in variants if next(each.equations())[1].head == op)
+            return [part for each in found for part in self.parts(each, number, next(self.serials), MAIN)]
+
+        for op in ops_of(rule, vocabulary.tables, dialects):
+            if rule.ruleset == ASKING:
+                self.pending.append(PendingRule(MAIN, frozenset([waking(rule, op)]), cache(partial(parts, op))))
+        for op in sorted({*ops_of(rule, vocabulary.tables, dialects, all_terms=True)} - self.named):
+            self.named.add(op)
+            operands, attributes = vocabulary.declared(op) or (0, ())
+            self.translator.signature(form(op, *"_" * (1 + (operands or 0) + len(attributes))))
 
     def add_users(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
         """Its mistakes are reported whatever the program."""

@@ -7,7 +7,19 @@ from typing import Literal, get_args
 from hypothesis import strategies as st
 
 from eggfold.verify.choices import Choices, Seeded, strategy
-from eggfold.verify.generate import affine, calls, cleanups, control, linalg, linkage, patterns, promises, scalar, state
+from eggfold.verify.generate import (
+    affine,
+    calls,
+    cleanups,
+    control,
+    facts,
+    linalg,
+    linkage,
+    patterns,
+    promises,
+    scalar,
+    state,
+)
 from eggfold.verify.generate.builder import Builder, Shape
 from eggfold.verify.generate.syntax import FuncSyntax, LlvmSyntax, UtilSyntax
 from eggfold.verify.generate.tensor import programs as tensor_programs
@@ -25,6 +37,7 @@ SHAPES: dict[Shape, int] = {
     **linkage.SHAPES,
     **patterns.SHAPES,
     **cleanups.SHAPES,
+    **facts.SHAPES,
 }
 TYPES = ("i32", "i32", "i32", "i8", "i8", "i64", "i16", "i1", "i5", "i128", "index", "f32", "f32", "f32", "f64", "f16")
 

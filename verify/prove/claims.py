@@ -1,7 +1,7 @@
 """What a rule claims at one choice of types: two terms, and the conditions under which they are equal."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -13,12 +13,14 @@ from eggfold.rules.language.literals import PRECISION, exponents, float_bits, ro
 from eggfold.rules.language.scalar_types import FLOATS, width_of
 from eggfold.rules.language.skeleton import RESULT
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms
-from eggfold.rules.model import Term, constant, resize
+from eggfold.rules.model import MODELLED, Term, apply, constant, resize
 from eggfold.tensor.types import FLOAT_FORMATS
 from eggfold.verify.prove.inlining import ANY_INTEGER, WELL_TYPED, WRAPPED
-from eggfold.verify.prove.types import Typer, Typing
+from eggfold.verify.prove.integers import is_impossible
+from eggfold.verify.prove.types import READINGS, Typer, Typing
 from eggfold.verify.prove.verdict import Unmodelled
 
+FACT = "fact#"  # `(fact# "name" field...)` is the value of a function that has a meaning
 BITS = 128  # egglog's integers have 64; with these, a result that does not fit can be told
 EFFORT = 60_000_000  # Z3's own count of work, so that a verdict does not depend on the machine
 COMPARISONS = {
@@ -79,6 +81,14 @@ def resized(number: Term, bits: int) -> Term:
     return resize(number, z3.BitVecSort(bits), z3.SignExt)
 
 
+def value_of(tree: Leaf | Application) -> Term:
+    if isinstance(tree, Leaf):
+        return tree.value
+    if tree.op not in MODELLED:
+        raise Unmodelled(f"there is no model of '{tree.op}'")
+    return apply(tree.op, sort_of(tree.type), *map(value_of, tree.operands), *tree.attributes.values()).value
+
+
 class Claim:
     def __init__(self, typer: Typer, typing: Typing, attributes: dict[str, int], constants: set[Expr]) -> None:
         self.typer, self.types, self.attributes, self.constants = typer, typing.types, attributes, constants
@@ -87,6 +97,7 @@ class Claim:
         self.conditions: list[Term] = []
         self.ignored: list[Expr] = []  # conditions with no model: a proof without them still stands
         self.unknowns: dict[str, Leaf] = {}  # what a counterexample gives a value for
+        self.valued: list[Leaf | Application] = []  # the terms whose values the conditions speak of
         integers = (str(each[1]) for each in subforms(*typer.exprs) if each.head == ANY_INTEGER)
         self.numbers: dict[str, Term] = {
             name: resized(self.unknown(name, "i64").value, BITS) for name in integers if name not in attributes
@@ -147,6 +158,10 @@ class Claim:
             return z3.BitVecVal(expr if isinstance(expr, int) else self.attributes[str(expr)], BITS)
         if isinstance(expr, str) and expr in self.numbers:
             return self.numbers[expr]
+        if isinstance(expr, Form) and expr.head == FACT and isinstance(name := expr[1], Text):
+            return resized(self.unknown(show(form(name.value, *expr[2:])), "i64").value, BITS)
+        if isinstance(expr, Form) and expr.head in READINGS and len(expr) == 2:
+            return resize(self.value(expr[1]), z3.BitVecSort(BITS), z3.SignExt if expr.head == "signed" else z3.ZeroExt)
         if isinstance(expr, Form) and expr.head in ARITHMETIC:
             arguments = [self.number(each) for each in expr[1:]]
             result = ARITHMETIC[expr.head](*arguments)
@@ -157,6 +172,19 @@ class Claim:
         if isinstance(expr, Form) and len(expr) > 1 and expr[1] in self.types:
             return self.about_type(expr, self.types[expr[1]])
         raise Unmodelled(f"there is no model of {show(expr)}")
+
+    def value(self, expr: Expr) -> Term:
+        """What the model gives a term, even where it is poison or undefined."""
+        self.valued.append(tree := self.term(expr, matched=True))
+        return value_of(tree)
+
+    def goal(self, facts: Sequence[Expr]) -> Term:
+        """Whether they all hold. What has no answer in them makes that false, where in a condition it is no match."""
+        start = len(self.conditions)
+        truths = [self.truth(fact) for fact in facts]
+        holds = z3.And(True, *truths, *self.conditions[start:])
+        del self.conditions[start:]
+        return holds
 
     def about_type(self, expr: Form, type_: str) -> Term:
         width, precision = width_of(type_), PRECISION.get(type_)
@@ -186,6 +214,8 @@ class Claim:
         conditions = z3.simplify(z3.And(True, *self.conditions))
         if z3.is_true(conditions) or z3.is_false(conditions):
             return bool(z3.is_true(conditions))
+        if self.valued:  # Z3 would take seconds only to spell out the bits of a product of bounds
+            return not is_impossible(conditions)
         solver = z3.SimpleSolver()
         solver.set(rlimit=EFFORT // 6)
         return bool(solver.check(conditions) != z3.unsat)
@@ -208,6 +238,8 @@ class Claim:
                 return TYPE_TESTS[test](self.types[type_])
             case ("=" | "!=" as test, left, right) if is_type(left, self.typer) and is_type(right, self.typer):
                 return COMPARISONS[test](self.types[left], self.types[right])
+            case ("=", left, right) if left in self.types and right in self.types:
+                return self.value(left) == self.value(right)
             case (str(test), left, right) if test in COMPARISONS:
                 return COMPARISONS[test](self.number(left), self.number(right))
         raise Unmodelled(show(fact))

@@ -111,28 +111,36 @@ def settle(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> tupl
 
 
 def claims(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Iterator[tuple[str, Claim, Tree, Tree]]:
+    for label, claim, left, right in cases(rule, before, after, vocabulary):
+        old = with_flags(claim.term(left, matched=True), rule.matched_flags)
+        new = with_flags(claim.term(right, matched=False), rule.built_flags)
+        if claim.can_hold():
+            yield label, claim, old, new
+
+
+def cases(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Iterator[tuple[str, Claim, Expr, Expr]]:
+    """The rule's conditions at each choice of types and predicates, and both sides with their names spelt out."""
     patterns = rule.patterns()
     facts = [fact for fact in rule.query if not any(binds(fact, name, term) for name, term in patterns.items())]
     before, after, *facts = (rule.expand(each) for each in (before, after, *facts))
     facts = [fact for fact in facts if not (isinstance(fact, Form) and fact.head == "!=" and is_op(fact[-1]))]
-    for fact in list(facts):  # `(= k (log2 n))` only names something
-        if isinstance(fact, Form) and fact.head == "=":
+    for position in range(len(facts)):  # `(= k (log2 n))` only names something
+        if isinstance(fact := facts[position], Form) and fact.head == "=":
             for name, value in (fact[1:], fact[:0:-1]):
                 if isinstance(name, str) and name not in variables(before, value) and isinstance(value, Form):
                     after, *facts = (substitute(each, {name: value}) for each in (after, *facts))
     written, (before, after, *facts) = before, without_reads(before, after, facts, vocabulary)
     typer = Typer([before, *facts], after, vocabulary)
     constants = {fact[1] for fact in facts if isinstance(fact, Form) and fact.head == "constant"}
-    cases = attribute_cases(before, vocabulary)
-    for typing, numbers in product(typer.typings(), product(*cases.values())):
-        claim = Claim(typer, typing, dict(zip(cases, numbers, strict=True)), constants)
+    choices = attribute_cases(before, vocabulary)
+    for typing, numbers in product(typer.typings(), product(*choices.values())):
+        claim = Claim(typer, typing, dict(zip(choices, numbers, strict=True)), constants)
         claim.is_local = rule.has_flags or before != written
-        old = with_flags(claim.term(before, matched=True), rule.matched_flags)
+        for constant in (each for each in subforms(before) if each.head in ("Int", "Float")):
+            claim.term(constant, matched=True)  # it binds its number
         for fact in facts:
             claim.require(fact)
-        new = with_flags(claim.term(after, matched=False), rule.built_flags)
-        if claim.can_hold():
-            yield typing.label, claim, old, new
+        yield typing.label, claim, before, after
 
 
 def binds(fact: Expr, name: str, term: Expr) -> bool:

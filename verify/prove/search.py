@@ -18,6 +18,7 @@ from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupporte
 from eggfold.verify.prove import whole_numbers
 from eggfold.verify.prove.claims import EFFORT, Application, Claim, Leaf, sort_of
 from eggfold.verify.prove.flags import is_broken
+from eggfold.verify.prove.integers import is_impossible
 from eggfold.verify.prove.types import CHOICE
 from eggfold.verify.prove.verdict import Finding, Unmodelled
 from eggfold.verify.searching import smallest
@@ -140,6 +141,8 @@ def prove(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> Findi
     worse = z3.Or(new.undefined, z3.And(z3.Not(old.poison), z3.Or(new.poison, opens, differ)))
     broken = z3.Or(z3.And(z3.Not(old.undefined), worse), z3.And(everywhere and not claim.is_local, differ))
     broken = z3.And(*claim.conditions, broken)
+    if claim.valued and is_impossible(broken):
+        return Finding(True)
     for case in divisors(claim, before, after):
         solver = z3.Solver()
         solver.set(rlimit=EFFORT if everywhere else EFFORT // 6)  # a user is waiting

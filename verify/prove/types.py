@@ -15,6 +15,7 @@ FEWER_INTEGERS = ("i8", "i1", "i32", "i64", "index")  # where three or more type
 NARROW_INTEGERS = ("i2", "i3", "i4", "i16")  # so that several widths can add up to another
 MAX_TYPINGS = 2000
 CHOICE = "choice.select"  # the meaning of each choice: a select that runs only the arm that it takes
+READINGS = ("signed", "unsigned")  # of a value as a number, in a meaning
 
 
 def is_on_floats(name: str) -> bool:
@@ -52,6 +53,7 @@ class Typer:
         self.leader: dict[Expr, Expr] = {}
         self.ops = [each for each in subforms(*exprs) if is_op(each)]
         self.matched = set(filter(is_op, subforms(*matched)))
+        self.read = [each[1] for each in subforms(*exprs) if each.head in READINGS]
         self.widths = widths_named(matched)
         self.on_widths = [each for each in matched if isinstance(each, Form) and is_on_widths(each)]
         if any(each.head in ("+", "-", "*") for each in subforms(*self.on_widths)):
@@ -71,6 +73,8 @@ class Typer:
                 raise Unmodelled("it builds an op on the elements of a type, which has no model")
             if term.head in ("type-of", "element"):
                 self.same(term, term[1])
+            if term.head in READINGS:
+                self.find(term[1])
         for term in subforms(*exprs):
             if term.head == "=" and any(side in self.leader for side in term[1:]):
                 self.same(*term[1:])
@@ -140,6 +144,8 @@ class Typer:
         def with_widths(each: Form) -> Expr:
             return width_of(types[each[1]]) if each.head == "width" and each[1] in types else each
 
+        if any(types[each] in FLOATS or width_of(types[each]) > 64 for each in self.read if each in types):
+            return False
         constants = all((types[each] in FLOATS) == (each.head == "Float") for each in self.constants if each in types)
         ops = (op for op in self.matched if all(each in types for each in (op, *self.operands(op), *self.alike(op)[0])))
         facts = (rebuilt(fact, with_widths) for fact in self.on_widths)

@@ -17,6 +17,7 @@ from eggfold.rules.language.syntax import Expr, Form, form, is_op, subforms, var
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.tensor.operations import operation
 from eggfold.verify.prove.aggregates import is_on_aggregates, judge_aggregate_rule
+from eggfold.verify.prove.facts import assuming, conclusions, judge_conclusions
 from eggfold.verify.prove.folds import wrong_fold
 from eggfold.verify.prove.inlining import inlined
 from eggfold.verify.prove.reals import on_tensors
@@ -28,7 +29,7 @@ from eggfold.verify.prove.verdict import WORST_FIRST, RuleVerdict, Unmodelled
 COMPUTING = ("arith.", "math.", "Commutative")
 STRUCTURAL = "not checked here, as it is about the structure of programs; see docs/rules.md"
 STEERING = "it makes nothing equal, and only steers the search: the rules that read its facts are proved without them"
-NO_EQUATION = "it states something other than that two terms are equal"
+NO_EQUATION = "it states something other than that two terms are equal, or a fact that has a meaning"
 
 
 def valid_rules(files: Sequence[RuleFile], vocabulary: Vocabulary) -> list[Rule]:
@@ -63,14 +64,19 @@ def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
     is_on_tensors, equations = any(map(operation, heads)), len(list(plain[0].equations()))
     reads = any(has_epoch(vocabulary.tables[head]) for head in heads if "." in head)
     claims = [each.head for each in plain[0].actions if isinstance(each, Form) and each.head != "subsume"]
+    facts = 0 if is_on_tensors else len(list(conclusions(plain[0])))
     if rule.built_in and rule.topic == "math":
         return judge_folds(plain)
     if rule.built_in and rule.topic.startswith("tensor/"):
         if not (claims := [each for each in claims if each == "union"]):
             return RuleVerdict("argued", STEERING)
-    elif rule.built_in and not (is_on_tensors or reads) and not any(head.startswith(COMPUTING) for head in heads):
+    elif (
+        rule.built_in
+        and not (is_on_tensors or reads or facts)
+        and not any(head.startswith(COMPUTING) for head in heads)
+    ):
         return RuleVerdict("argued", STRUCTURAL)
-    if not equations:
+    if not equations and not facts:
         return RuleVerdict("unchecked", NO_EQUATION)
     try:
         if is_on_tensors or "stablehlo.if" in heads:
@@ -79,7 +85,11 @@ def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
             verdict = judge_scalar_rule(plain, vocabulary)
     except (Unmodelled, CallError) as error:
         return RuleVerdict("unchecked", str(error))
-    return RuleVerdict("unchecked", NO_EQUATION) if equations < len(claims) and verdict.kind != "refuted" else verdict
+    return (
+        RuleVerdict("unchecked", NO_EQUATION)
+        if equations + facts < len(claims) and verdict.kind != "refuted"
+        else verdict
+    )
 
 
 def with_selects(rule: Rule) -> Rule:
@@ -94,9 +104,10 @@ def with_selects(rule: Rule) -> Rule:
 
 
 def judge_scalar_rule(plain: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:
-    verdicts = []
-    for rule in plain:
+    verdicts: list[RuleVerdict] = []
+    for rule in map(assuming, plain):
         exact = on_integers(rule)
+        verdicts += judge_conclusions(exact, vocabulary)
         ops = (vocabulary.tables[each.head].meaning for each in subforms(*rule.query) if is_op(each))
         if (exact is rule and not rule.fast_math) or not any(map(is_on_floats, ops)):
             verdicts += [judge_equation(exact, old, new, vocabulary) for _, old, new in exact.equations()]
