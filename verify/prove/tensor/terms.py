@@ -50,11 +50,7 @@ class NeedsValues(Exception):
     """An op reads these variables as indices, so each of their values is a case of its own."""
 
     def __init__(self, indices: list[Term]) -> None:
-        terms = subterms(*indices)
-        self.variables = [each for each in terms if each.op == "variable"]
-        users = (each for each in terms if any(operand.op == "variable" for operand in each.operands))
-        # Otherwise a value far out of range may give an index that no value near it gives.
-        self.are_clamped_first = all(each.op in ("maximum", "minimum") for each in users)
+        self.variables = [each for each in subterms(*indices) if each.op == "variable"]
 
 
 class Terms(Arithmetic):
