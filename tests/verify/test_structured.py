@@ -63,6 +63,8 @@ def compare():
 @pytest.mark.parametrize("seed", range(4 * SCALE))
 def test_generated_programs_run_as_in_mlir(compare, dialects, seed):
     outcome, details = compare(generate(random.Random(seed), dialects), seed)
+    if "submit a bug report" in details:
+        pytest.skip("MLIR crashes on it")
     assert outcome in ("agree", "differ where the order of a sum is open"), details
 
 
