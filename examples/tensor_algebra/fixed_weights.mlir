@@ -1,15 +1,6 @@
 // Only the whole program shows that @layer's weights never change. Then their product is made once, and x needs one.
-util.global private @first : tensor<256x256xf32>
-util.global private @second : tensor<256x256xf32>
-util.func private @load_first() -> tensor<256x256xf32> attributes {nosideeffects}
-util.func private @load_second() -> tensor<256x256xf32> attributes {nosideeffects}
-util.initializer {
-  %0 = util.call @load_first() : () -> tensor<256x256xf32>
-  util.global.store %0, @first : tensor<256x256xf32>
-  %1 = util.call @load_second() : () -> tensor<256x256xf32>
-  util.global.store %1, @second : tensor<256x256xf32>
-  util.return
-}
+util.global private @first = #flow.parameter.named<"model"::"first"> : tensor<256x256xf32>
+util.global private @second = #flow.parameter.named<"model"::"second"> : tensor<256x256xf32>
 util.func private @layer(%x: tensor<16x256xf32>, %a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<16x256xf32> {
   %0 = stablehlo.dot %x, %a : (tensor<16x256xf32>, tensor<256x256xf32>) -> tensor<16x256xf32>
   %1 = stablehlo.dot %0, %b : (tensor<16x256xf32>, tensor<256x256xf32>) -> tensor<16x256xf32>
