@@ -48,9 +48,12 @@ def with_named_wildcards(rule: Rule) -> Rule:
 
 def with_numbers(rule: Rule, tables: Tables) -> Rule:
     """An integer attribute's cases have names, such as "slt". Outside an op, any op of the rule may lend them."""
+    entries = (tables[op.head].fields for op in subforms(*rule.query, *rule.actions) if is_op(op))
+    kinds = (kind for entry in entries if entry for kind in entry.kinds.values() if isinstance(kind, Syntax))
+    words = {word for kind in kinds for word in kind.words}  # of a dialect's own attribute, which stay words
 
     def numbered(item: Expr, within: Form) -> Expr:
-        if not isinstance(item, Text):
+        if not isinstance(item, Text) or (not is_op(within) and item.value in words):
             return item
         ops = [within] if is_op(within) else filter(is_op, subforms(*rule.query, *rule.actions))
         cases = [names for op in ops if (entry := tables[op.head].fields) for names in entry.names.values()]

@@ -98,8 +98,9 @@ def idle_fields(name: str, fields: Fields, tables: Tables, ops: Sequence[Op]) ->
             yield f"{key}.implied.{attribute}", f"no function is named '{function}'"
             return
     causes = [mismatch(op, fields, Vocabulary(tables, {})) for op in ops if op.effect <= Effect.READS]
-    if causes and all(causes):
-        yield key, f"no such op of the program fits it, as {causes[0]}"
+    if misfits := list(filter(None, causes)):
+        some = f"{len(misfits)} of the program's {len(causes)} such ops do not fit it"
+        yield key, f"{'no such op of the program fits it' if all(causes) else some}, as {misfits[0]}"
 
 
 def mismatch(op: Op, fields: Fields, vocabulary: Vocabulary) -> str | None:

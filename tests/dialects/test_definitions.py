@@ -91,6 +91,23 @@ def test_a_models_cases_correspond_by_name(table):
         assert f"arith.constant {expected}" in optimized(text, dialects)
 
 
+def test_a_word_of_a_dialects_own_is_not_taken_for_a_predicate_of_arith(table):
+    fields = '"my.cmp" = { operands = 2, attributes = ["how"], kinds.how = { text = "#my.how<{}>", words = ["lt", "eq"] } }'
+    dialects = table(fields, '(define (my.cmp t a b "eq") (arith.cmpi t a b "eq"))')
+    text = function("%x: i8", "i1", '%r = "my.cmp"(%x, %x) {how = #my.how<eq>} : (i8, i8) -> i1')
+    assert "arith.constant true" in optimized(text, dialects)
+
+
+def test_a_rule_is_judged_in_the_cases_of_its_definitions_that_can_hold(table):
+    definitions = """(define (my.rotate t x 0) x)
+      (define (my.rotate t x k) (arith.ori t (arith.shli t x (Int t k)) (arith.shrui t x (Int t (- (width t) k))))
+              :when ((> k 0) (< k (width t))))"""
+    dialects = table('"my.rotate" = { operands = 1, attributes = ["by"], kinds.by = "integer" }', definitions)
+    rules = """(rewrite (my.rotate "i8" (my.rotate "i8" x a) b) (my.rotate "i8" x (% (+ a b) 8)) :name "twice")
+      (rewrite (my.rotate "i8" x a) (my.rotate "i8" x (+ a 1)) :name "further")"""
+    assert [each.kind for each in check_rules(rules, dialects=dialects).values()] == ["proved", "refuted"]
+
+
 def test_a_model_may_be_a_tensor_op(table):
     dialects = table('"my.neg" = { operands = 1, model = "stablehlo.negate" }')
     lines = (f'%{new} = "my.neg"(%{old}) : (tensor<4xi32>) -> tensor<4xi32>' for old, new in ("xa", "ab", "br"))

@@ -53,6 +53,10 @@ def with_body(rule: Rule, op: Form, definition: Definition, serial: int, definit
             facts.append(form("=", field, substitute(pattern, own)))
         seen.update(variables(pattern))
     body, is_scalar = definition.body, not definitions.takes_tensors(definition)
+    if isinstance(body, str) and op in rule.patterns().values():  # what a rule matches must stay a term
+        is_scalar, type_ = is_scalar and not has_tensors(rule, definitions), definition.head[1]
+        always = form("Int", Text("i1"), -1)
+        body = form("arith.select", type_, always, body, body) if is_scalar else form("stablehlo.reshape", type_, body)
     body = substitute(rebuilt(body, wrapping) if is_scalar else body, own)
     facts += [substitute(each, own) for each in definition.conditions]
     if any(
@@ -103,6 +107,11 @@ def without_idle_constants(rule: Rule) -> Rule:
         return False
 
     return replace(rule, query=tuple(fact for fact in rule.query if not is_idle(fact)))
+
+
+def has_tensors(rule: Rule, definitions: Definitions) -> bool:
+    ops = (each.head for each in subforms(*rule.query, *rule.actions) if is_op(each))
+    return any(map(is_on_tensors, reachable(ops, definitions.used_by)))
 
 
 def wrapping(each: Form) -> Form:

@@ -17,6 +17,11 @@ class Unmodelled(Exception):
     """The rule says something that we cannot give a meaning to."""
 
 
+class Vacuous(Unmodelled):
+    def __init__(self) -> None:
+        super().__init__("no types and values that were tried meet its conditions")
+
+
 class Finding(NamedTuple):
     """`holds` is None where nothing could be shown either way."""
 

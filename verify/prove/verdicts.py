@@ -1,6 +1,7 @@
 """One verdict for each rule."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
@@ -24,7 +25,7 @@ from eggfold.verify.prove.reals import on_tensors
 from eggfold.verify.prove.scalar import judge_equation
 from eggfold.verify.prove.tensor.verdicts import judge_tensor_rule
 from eggfold.verify.prove.types import is_on_floats
-from eggfold.verify.prove.verdict import WORST_FIRST, RuleVerdict, Unmodelled
+from eggfold.verify.prove.verdict import WORST_FIRST, RuleVerdict, Unmodelled, Vacuous
 
 COMPUTING = ("arith.", "math.", "Commutative")
 STRUCTURAL = "not checked here, as it is about the structure of programs; see docs/rules.md"
@@ -82,7 +83,7 @@ def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
         if is_on_tensors or "stablehlo.if" in heads:
             verdict = judge_tensor_rule(list(map(with_selects, plain)), vocabulary)
         else:
-            verdict = judge_scalar_rule(plain, vocabulary)
+            verdict = judge_scalar_rule(plain, vocabulary, by_cases=len(plain) > len(written))
     except (Unmodelled, CallError) as error:
         return RuleVerdict("unchecked", str(error))
     return (
@@ -103,18 +104,23 @@ def with_selects(rule: Rule) -> Rule:
     return expand.changed(replace(rule, query=(*rule.query, *facts)), selecting) if facts else rule
 
 
-def judge_scalar_rule(plain: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:
+def judge_scalar_rule(plain: Sequence[Rule], vocabulary: Vocabulary, *, by_cases: bool) -> RuleVerdict:
     verdicts: list[RuleVerdict] = []
     for rule in map(assuming, plain):
         exact = on_integers(rule)
         verdicts += judge_conclusions(exact, vocabulary)
         ops = (vocabulary.tables[each.head].meaning for each in subforms(*rule.query) if is_op(each))
         if (exact is rule and not rule.fast_math) or not any(map(is_on_floats, ops)):
-            verdicts += [judge_equation(exact, old, new, vocabulary) for _, old, new in exact.equations()]
+            for _, old, new in exact.equations():
+                # Of the ways in which definitions can apply together, some exclude each other.
+                with suppress(*[Vacuous] * by_cases):
+                    verdicts.append(judge_equation(exact, old, new, vocabulary))
         elif moved := on_tensors(rule, vocabulary):
             verdicts.append(judge_tensor_rule([moved], vocabulary))
         else:
             raise Unmodelled("one of its ops has no model over real numbers")
+    if not verdicts:
+        raise Vacuous
     return min(verdicts, key=lambda verdict: WORST_FIRST.index(verdict.kind))
 
 

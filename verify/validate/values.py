@@ -80,7 +80,7 @@ def sort_of(type_: str) -> Term:
 
 def shape_of(type_: Type) -> tuple[int, ...]:
     if -1 in type_.shape or math.prod(type_.shape) > MOST_ELEMENTS or "[" in type_.text:
-        raise Unmodelled(f"no model of {type_.text}, which is not of a fixed size up to {MOST_ELEMENTS}")
+        raise Unmodelled(f"no model of {type_.text}, which has no fixed shape of up to {MOST_ELEMENTS} elements")
     return type_.shape
 
 
