@@ -96,7 +96,11 @@ def warnings_of(runs: Sequence[Run]) -> list[str]:
         return not (rule.built_in or any(record.matches[rule] or rule in record.barred for record in records))
 
     records = [run.tally.record for run in runs]
-    notes = [(rule, "never matched") for rule in runs[0].round.rule_set.rules if is_idle(rule)]
+    notes = [
+        (rule, f"never matched; `eggfold explain --rule {rule.name}` says why")
+        for rule in runs[0].round.rule_set.rules
+        if is_idle(rule)
+    ]
     notes += [(rule, "kept growing, and was backed off") for record in records for rule in record.backed_off]
     setup = runs[0].setup
     given = (rule for file in setup.files for rule in file.rules if not rule.built_in)

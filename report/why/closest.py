@@ -208,12 +208,17 @@ class Witness(Derivations):
             f"matched at {places}" if self.findings[0].progress == 1 else f"never matched; it came closest at {places}"
         )
 
+    def fate(self, value: Value | None) -> str:
+        if value in self.present:
+            return "the op stayed: what the rule gives is no cheaper, or cannot be built from the values in reach there"
+        return "the op is gone from the result" if value else "no op of the program stands for that term"
+
     def lines(self, value: Value | None = None) -> Iterator[str]:
         for finding in self.findings[:MAX_PLACES]:
             yield from finding.lines
             if finding.progress == 1:
                 told = self.losses.get(finding.value) or (finding.value and [*super().lines(finding.value)])
-                yield from (f"  {line}" for line in told or ["the result has no use for what it gives"])
+                yield from (f"  {line}" for line in told or [self.fate(finding.value)])
 
 
 def spelt(expr: Expr) -> str:

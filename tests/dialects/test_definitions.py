@@ -92,7 +92,9 @@ def test_a_models_cases_correspond_by_name(table):
 
 
 def test_a_word_of_a_dialects_own_is_not_taken_for_a_predicate_of_arith(table):
-    fields = '"my.cmp" = { operands = 2, attributes = ["how"], kinds.how = { text = "#my.how<{}>", words = ["lt", "eq"] } }'
+    fields = (
+        '"my.cmp" = { operands = 2, attributes = ["how"], kinds.how = { text = "#my.how<{}>", words = ["lt", "eq"] } }'
+    )
     dialects = table(fields, '(define (my.cmp t a b "eq") (arith.cmpi t a b "eq"))')
     text = function("%x: i8", "i1", '%r = "my.cmp"(%x, %x) {how = #my.how<eq>} : (i8, i8) -> i1')
     assert "arith.constant true" in optimized(text, dialects)

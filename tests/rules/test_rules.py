@@ -219,7 +219,9 @@ def test_a_damaged_rule_file_works_or_gets_a_message(batch):
 
 def test_a_rule_that_never_matched_gets_a_warning():
     warnings = eggfold.optimize(TIMES_TWO, rules=[DOUBLE.replace("2", "3")]).report.warnings
-    assert warnings == ["<rules-1>:1: warning: the rule 'double' never matched"]
+    assert warnings == [
+        "<rules-1>:1: warning: the rule 'double' never matched; `eggfold explain --rule double` says why"
+    ]
 
 
 def test_check_names_the_guilty_rule_and_writes_nothing(tmp_path):

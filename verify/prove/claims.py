@@ -127,6 +127,8 @@ class Claim:
     def attribute(self, op: Form, name: str, field: Expr) -> int:
         fields = self.typer.vocabulary.tables[op.head].fields
         names = fields.names.get(name, []) if fields else []
+        if not names:
+            raise Unmodelled(f"there is no model of '{op.head}'")
         if isinstance(field, Text) and field.value in names:
             return names.index(field.value)
         if isinstance(field, Text) or not z3.is_bv_value(number := z3.simplify(self.number(field))):

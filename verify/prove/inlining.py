@@ -4,12 +4,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
+from eggfold.ir.graphs import reachable
 from eggfold.rules.language.definition_rules import type_of
 from eggfold.rules.language.definitions import CONSTANTS, Definition, Definitions
 from eggfold.rules.language.expand import changed, with_numbers
 from eggfold.rules.language.literals import value_of_literal
+from eggfold.rules.language.registry import is_on_tensors
 from eggfold.rules.language.rule import Rule
-from eggfold.rules.language.syntax import Expr, Form, form, is_literal, is_op, rebuilt, subforms, substitute, variables
+from eggfold.rules.language.syntax import (
+    Expr,
+    Form,
+    Text,
+    form,
+    is_literal,
+    is_op,
+    rebuilt,
+    subforms,
+    substitute,
+    variables,
+)
 from eggfold.verify.prove.verdict import Unmodelled
 
 MAX_CASES = 2000

@@ -104,7 +104,7 @@ def with_selects(rule: Rule) -> Rule:
     return expand.changed(replace(rule, query=(*rule.query, *facts)), selecting) if facts else rule
 
 
-def judge_scalar_rule(plain: Sequence[Rule], vocabulary: Vocabulary, *, by_cases: bool) -> RuleVerdict:
+def judge_scalar_rule(plain: Sequence[Rule], vocabulary: Vocabulary, *, by_cases: bool = False) -> RuleVerdict:
     verdicts: list[RuleVerdict] = []
     for rule in map(assuming, plain):
         exact = on_integers(rule)
