@@ -27,7 +27,7 @@ class Phi:
     @property
     def may_close_cycle(self) -> bool:
         """Across calls. A cycle through the result of a function that is not recursive also has another such phi."""
-        return self.loops if self.kind == "Result" else self.kind != "Phi" and len(self.supplied) > 1
+        return self.kind != "Phi" and (self.loops or (self.kind != "Result" and len(self.supplied) > 1))
 
 
 class Phis:
