@@ -45,6 +45,7 @@ class Callbacks:
     def after(self, step: Step) -> Step:
         def calling_back(machine: Machine, frame: Frame) -> None:
             step(machine, frame)
-            self.run(machine)
+            if machine.guesses:  # an unknown op may as well be pure
+                self.run(machine)
 
         return calling_back
