@@ -133,7 +133,7 @@ def cases(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Iter
     typer = Typer([before, *facts], after, vocabulary)
     constants = {fact[1] for fact in facts if isinstance(fact, Form) and fact.head == "constant"}
     choices = attribute_cases(before, vocabulary)
-    for typing, numbers in product(typer.typings(), product(*choices.values())):
+    for typing, numbers in product(typer.typings(thorough=not rule.built_in), product(*choices.values())):
         claim = Claim(typer, typing, dict(zip(choices, numbers, strict=True)), constants)
         claim.is_local = rule.has_flags or before != written
         for constant in (each for each in subforms(before) if each.head in ("Int", "Float")):

@@ -1,7 +1,8 @@
 """The scalar types at which a rule can apply."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from eggfold.rules.language.compute import PRIMITIVES, Computer
 from eggfold.rules.language.scalar_types import CASTS, FLOATS, is_number, is_valid, width_of
@@ -9,11 +10,13 @@ from eggfold.rules.language.skeleton import EXTENDED, RESULT, is_choice
 from eggfold.rules.language.syntax import Expr, Form, Text, is_op, rebuilt, subforms
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.verify.prove.verdict import Unmodelled
+from eggfold.verify.prove.widths import special_widths
 
 INTEGERS = ("i8", "i1", "i5", "i16", "i32", "i64", "i128", "index")
 FEWER_INTEGERS = ("i8", "i1", "i32", "i64", "index")  # where three or more types vary
 NARROW_INTEGERS = ("i2", "i3", "i4", "i16")  # so that several widths can add up to another
 MAX_TYPINGS = 2000
+THOROUGH_TYPINGS = 400  # a user's rule is tried at each narrow width too, if that makes no more choices
 CHOICE = "choice.select"  # the meaning of each choice: a select that runs only the arm that it takes
 READINGS = ("signed", "unsigned")  # of a value as a number, in a meaning
 
@@ -112,16 +115,25 @@ class Typer:
             return [(Text("i1"), op), operands]
         return [operands if name in CASTS else (*operands, op)]
 
-    def typings(self) -> Iterator[Typing]:
+    def typings(self, *, thorough: bool = False) -> Iterator[Typing]:
         groups: dict[Expr, list[Expr]] = {}
         for expr in list(self.leader):
             groups.setdefault(self.find(expr), []).append(expr)
         spelt = [{each.value for each in group if isinstance(each, Text)} for group in groups.values()]
         if not all(is_number(each) for names in spelt for each in names):
             raise Unmodelled("it names a type that is not a scalar")
-        integers = dict.fromkeys((*(INTEGERS if spelt.count(set()) < 3 else FEWER_INTEGERS), *self.widths))
-        options = [(list(each) if len(each) == 1 else []) if each else [*integers, *FLOATS] for each in spelt]
-        for count, types in enumerate(self.extended({}, list(zip(groups.values(), options, strict=True)))):
+
+        def among(integers: Sequence[str]) -> Iterator[dict[Expr, str]]:
+            scalars = [*dict.fromkeys(integers), *FLOATS]
+            options = [(list(each) if len(each) == 1 else []) if each else scalars for each in spelt]
+            return self.extended({}, list(zip(groups.values(), options, strict=True)))
+
+        shifts = [self.operands(op)[-1] for op in self.ops if self.meaning(op).startswith("arith.sh")]
+        own = (*self.widths, *(f"i{width}" for width in special_widths(self.exprs, shifts)))
+        usual = INTEGERS if spelt.count(set()) < 3 else FEWER_INTEGERS
+        more = among((*usual, *own, *(f"i{width}" for width in range(2, 6))))
+        found = list(islice(more, THOROUGH_TYPINGS + 1)) if thorough else None
+        for count, types in enumerate(found if found and len(found) <= THOROUGH_TYPINGS else among((*usual, *own))):
             if count == MAX_TYPINGS:
                 raise Unmodelled(f"it has more than {MAX_TYPINGS:,} choices of types")
             chosen = [types[group[0]] for group in groups.values()]
