@@ -81,8 +81,8 @@ def reduce(
     """
     from eggfold.ir.io.reading import parse_program, read_source
     from eggfold.ir.tables import load_tables
-    from eggfold.verify.check import reduction
-    from eggfold.verify.check.faults import Command
+    from eggfold.verify.reduce import reduction
+    from eggfold.verify.reduce.faults import Command
 
     tables, allow_unregistered = load_tables(dialects), allow_unregistered_dialect or bool(dialects)
 

@@ -7,7 +7,7 @@ from iree.compiler import ir
 
 from eggfold.ir.functions import returns_of, update_signature
 from eggfold.ir.model import Op, Program, Value, blocks_of, walk
-from eggfold.verify.check.cuts import functions_and_calls
+from eggfold.verify.reduce.cuts import functions_and_calls
 
 
 class NoStandIn(Exception):

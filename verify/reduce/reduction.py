@@ -11,9 +11,9 @@ from eggfold.ir.errors import InputError
 from eggfold.ir.io.lower import lower
 from eggfold.ir.io.text import print_module, verified
 from eggfold.ir.model import Program, blocks_of, walk
-from eggfold.verify.check import cuts
-from eggfold.verify.check.faults import Command, Fault, NoFault
-from eggfold.verify.check.stand_ins import PREFERENCES, NoStandIn, mend
+from eggfold.verify.reduce import cuts
+from eggfold.verify.reduce.faults import Command, Fault, NoFault
+from eggfold.verify.reduce.stand_ins import PREFERENCES, NoStandIn, mend
 
 EMPTY = b'"builtin.module"() ({\n^bb0:\n}) : () -> ()\n'
 # A round ends at the first of these groups that gets anywhere, so the later cuts meet a module that is small already.

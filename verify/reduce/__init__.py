@@ -1,0 +1,1 @@
+"""Shrinking a module on which a command goes wrong."""
