@@ -8,6 +8,7 @@ sequences of calls show it. Those that are proved harmless, and those that nothi
 import random
 import re
 from collections import Counter
+from contextlib import suppress
 
 import click
 from trials import run_trials
@@ -105,12 +106,13 @@ def planted(seed):
 def main(kind, count, first, jobs):
     outcomes, trial = Counter(), own_result if kind == "results" else planted
     counted = None if kind == "results" else ("found by Z3", "found by tests", "missed", "FALSELY PROVED")
-    while (done := sum(n for (outcome, _), n in outcomes.items() if not counted or outcome in counted)) < count:
-        seeds = range(first, first := first + count - done)
-        for seed, (outcome, detail) in run_trials(trial, seeds, jobs):
-            outcomes[outcome, DIALECTS[seed % len(DIALECTS)]] += 1
-            if outcome not in ("proved", "harmless") and detail:
-                print(f"seed {seed}: {outcome}: {detail}", flush=True)
+    with suppress(KeyboardInterrupt):  # what has been counted is still worth printing
+        while (done := sum(n for (outcome, _), n in outcomes.items() if not counted or outcome in counted)) < count:
+            seeds = range(first, first := first + count - done)
+            for seed, (outcome, detail) in run_trials(trial, seeds, jobs):
+                outcomes[outcome, DIALECTS[seed % len(DIALECTS)]] += 1
+                if outcome not in ("proved", "harmless") and detail:
+                    print(f"seed {seed}: {outcome}: {detail}", flush=True)
     for outcome in sorted({outcome for outcome, _ in outcomes}):
         parts = {each: outcomes[outcome, each] for each in DIALECTS}
         print(f"{sum(parts.values()):5} {outcome}: {', '.join(f'{n} {each}' for each, n in parts.items())}")
