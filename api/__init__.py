@@ -26,7 +26,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use, so that `eggfold --help` loads neither MLIR nor egglog."""
+    """Imports a public name on first use, so that `eggfold --help` loads neither MLIR nor egglog."""
     if name not in _HOMES:
         raise AttributeError(f"module 'eggfold' has no attribute '{name}'")
     return getattr(import_module(f"eggfold.{_HOMES[name]}"), name)

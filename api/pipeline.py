@@ -32,7 +32,8 @@ class Run:
 
 
 def run_rounds(program: Program, setup: Setup, observer: Observer, traced: bool) -> Run:
-    """Leaves the program in its cheapest state, or as it was if the rules contradict each other."""
+    """Runs all the rounds. Leaves the program in its cheapest state,
+    or as it was if the rules contradict each other."""
     tally, given = Tally(observer, Record(on_read=observer.read)), Snapshot(program.root)
     round_ = Round(program, setup, tally, traced or observer.traces)
     try:
@@ -62,7 +63,8 @@ def opened(program: Program) -> Iterator[None]:
 
 
 def descend(round_: Round, start: Step, apart: set[Op], families: Families) -> State:
-    """In the first round, functions that may yet turn out to be twins learn nothing from their callers."""
+    """Runs rounds until one gains too little or hits a limit, and returns the cheapest state. In the first, functions
+    that may yet turn out to be twins learn nothing from their callers."""
     record, now = round_.tally.record, prepared(round_, start, apart, families)
     general, record.is_searched = possible_twins(now.analysis) - apart, False
     while True:
@@ -75,7 +77,7 @@ def descend(round_: Round, start: Step, apart: set[Op], families: Families) -> S
 
 
 def prepared(round_: Round, start: Step, apart: set[Op], families: Families) -> Step:
-    """With calls inlined and twins merged, but for those kept `apart`."""
+    """The step after inlining calls and merging twins, except the functions in `apart`."""
     with round_.tally.phase("passes"):
         analysis = round_.passes.on_symbols(start.analysis, apart, families)
         return start if analysis is start.analysis else Step(round_.state(), analysis)

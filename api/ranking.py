@@ -12,7 +12,8 @@ TRIES = 8  # plans for each program that is wanted, since several may give the s
 
 
 def cheapest_programs(run: Run, count: int) -> list[State]:
-    """Searches two e-graphs: the result's, for programs near the best, and the input's, for those near the input."""
+    """The `count` cheapest different programs. It searches two e-graphs: the result's, for programs near the best, and
+    the input's, for those near the input."""
     hashes, found = StructuralHash(), dict[int, State]()
     for start in (run.result, run.start):
         seen = set()

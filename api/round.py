@@ -58,7 +58,7 @@ class State:
 
 
 class Step(NamedTuple):
-    """A state that the program is in now."""
+    """The state that the program is in now, with its analysis."""
 
     state: State
     analysis: Analysis
@@ -127,7 +127,8 @@ class Round:
                 yield step
 
     def saturate(self, analysis: Analysis, general: Collection[Op]) -> tuple[Classes, bool]:
-        """Under fast math, two orders of one sum of constants may round apart. Exact rules alone then fold them."""
+        """Encodes and saturates. Returns the classes, and whether it fell back to exact rules, which it does if fast
+        math let two orders of one sum of constants round apart."""
         setup = self.setup
         try:
             return self.saturate_with(self.rule_set, analysis, general), False
@@ -158,7 +159,8 @@ class Round:
         yield from choices
 
     def carry_out(self, before: State, plan: Plan, classes: Classes, families: Families) -> Step | None:
-        """Leaves out the functions that get dearer. None if the result has no room; the program is then restored."""
+        """Emits a plan. If the program gains nothing, tries again without the functions that got dearer. None, with the
+        program restored, if the result is over the memory bound or too slow to fold."""
         applied = self.tally.applied.copy()
         step = self.emit(before, plan, classes, families)
         # The extractor pays for a value once in a function, where several branches may each have to compute it.

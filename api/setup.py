@@ -52,7 +52,8 @@ class Setup:
         return cls(options, load_tables(options.dialects), files, rules if options.fast_math else exact(rules), cost)
 
     def passes(self, cost: CostModel) -> set[str]:
-        """A pass goes on and off with the rules of its topic. A user's rule of its name turns it on too."""
+        """The names of the enabled passes. A pass goes on and off with the rules of its topic, and a user's rule of its
+        name turns it on too."""
         options = self.options
         offered = TOPICS.keys() if options.default_rules else TOPICS.keys() & {rule.name for rule in self.rules}
         named = {name: {name, f"{TOPICS[name]}/{name}", *file_names(TOPICS[name])} for name in offered}
@@ -93,12 +94,13 @@ class Setup:
         return compile_rules(self.files, self.rules, vocabulary, dialects, traced)
 
     def check_definitions(self, program: Program) -> None:
-        """Two definitions of an op may clash only at types or attributes that this program has."""
+        """Raises InputError if two definitions of an op clash at types or attributes that this program has."""
         for op in walk(program.root) if any(table.semantics for table in self.tables.of_users.values()) else ():
             expansion_of(op)
 
     def check_cost(self, program: Program) -> None:
-        """Whether a name is misspelt depends on the program, which may bring a dialect of its own."""
+        """Raises InputError if a user's cost file names an op or a dialect that neither MLIR,
+        a table nor the program has."""
         if self.cost.name in built_in_names():
             return
         vocabulary, file = Vocabulary(self.tables, program.examples), self.cost.file

@@ -93,7 +93,7 @@ class Report(Model):
 
 
 def combined(reports: list[Report], warnings: list[str]) -> Report:
-    """Of the chunks of one file."""
+    """One report that sums those of the chunks of a file."""
 
     def total(parts: Iterable[Iterable[tuple[str, Any]]]) -> dict[str, Any]:
         sums: dict[str, Any] = {}

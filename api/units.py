@@ -2,7 +2,8 @@
 
 
 def scaled(number: float, units: list[str], first: float = 1) -> str:
-    """In three digits, with the largest unit that leaves at least 1. Each is a thousand of the one before."""
+    """A number in three digits, with the largest unit that leaves at least 1.
+    Each unit is a thousand of the one before."""
     number /= first
     for unit in units:
         if float(f"{number:.3g}") < 1000 or unit == units[-1]:

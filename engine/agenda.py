@@ -19,7 +19,7 @@ class Agenda:
         self.woken: set[str] = set()  # by facts; a rule waits for these as for tables
 
     def awake(self, ruleset: str, filled: Set[str]) -> list[Part]:
-        """The parts that can match while these tables have rows."""
+        """The parts of a ruleset's rules that can match when only the tables in `filled` have rows."""
         read = self.reads[ruleset] & {*filled, *self.woken}
         if ruleset not in self.latest or self.latest[ruleset][0] != read:
             parts = (part for rule in self.rules[ruleset] if rule.reads <= read for part in rule.parts())

@@ -27,7 +27,7 @@ def run_algebra(runner: Runner) -> None:
 
 
 def search(runner: Runner, stages: tuple[str, ...], room: float, deadline: float) -> bool:
-    """Whether it came to its end."""
+    """Alternates a search step with `stages`, within `room` nodes and the deadline. Returns whether it saturated."""
     record, budget = runner.record, runner.budget
     runner.run(*stages)
     before = budget.nodes

@@ -23,7 +23,8 @@ from eggfold.tensor.types import Dense, NoMatch, Tensor, type_value
 
 @lru_cache(maxsize=1 << 15, typed=True)
 def solve(question: Question, floats: str, *inputs: Any) -> tuple[Any, ...] | None:
-    """`floats` keeps 0.0 and -0.0 apart in the cache."""
+    """Runs a rule's Python calls on these inputs, and gives their outputs, or None if the rule does not apply. `floats`
+    only keeps 0.0 and -0.0 apart in the cache."""
     bindings, computer = dict(zip(question.inputs, inputs, strict=True)), question.computer
     try:
         if None in inputs or not computer.run(question.steps, bindings):
@@ -43,7 +44,8 @@ class Answers:
         self.types: dict[Tensor | str, Type] = {}
 
     def give(self, egraph: EGraph, affords: Callable[[], bool], most: int) -> bool:
-        """Whether any question had an answer. Past `most` in a table they are not even read, as none is afforded."""
+        """Answers the pending questions while `affords` allows, and returns whether any had an answer. It reads about
+        `most` from each table, as no more could be afforded."""
         sizes = egraph.sizes() if self.questions else {}
         counts = {table: min(sizes[table], most + 1) for table in QUESTIONS if table in sizes}
         asked = sorted(row for table, count in counts.items() for row in egraph.numbers(table, count))
@@ -86,7 +88,8 @@ class Answers:
         )
 
     def write(self, value: Any, slot: Slot) -> Row:
-        """Raises TypeError with what the place takes, if the value is not that."""
+        """Encodes a Python value as the integers of a row.
+        Raises TypeError, naming what the slot takes, on a misfit."""
         if slot.fields and (wanted := misfit(value, slot.fields, slot.name)):
             raise TypeError(wanted)
         if slot.sort is Sort.TYPE:

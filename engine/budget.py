@@ -22,8 +22,8 @@ class Limits:
 
 
 class Budget:
-    """Rules that may grow without end share room that is linear in the input. More would cost all their gains, as
-    extraction would run out of time."""
+    """The room for growth, linear in the input, that rules which may never saturate share. With more, extraction would
+    run out of time and lose all their gains."""
 
     def __init__(self, limits: Limits, terms: int, constructors: Collection[str]) -> None:
         self.limits, self.constructors = limits, constructors
@@ -48,19 +48,20 @@ class Budget:
         return "node limit" if self.nodes > self.limits.nodes else "time limit" if self.is_late() else None
 
     def affords_request(self) -> bool:
-        """Each answer of a Python function is taken to make a node, until the nodes are next counted."""
+        """Counts one call of a Python function, as one node until the next real count. Returns whether the budget
+        allows it."""
         self.nodes, self.requests = self.nodes + 1, self.requests + 1
         return self.nodes <= self.full and self.requests <= self.most_requests and not self.is_late()
 
     def has_room(self, sizes: Mapping[str, int], matches: int) -> bool:
-        """After an iteration. Very many matches, or steep growth, foretell a next one that cannot be stopped."""
+        """Whether another iteration fits. Very many matches, or steep growth, foretell one that cannot be stopped."""
         nodes = self.count(sizes)
         foretold, self.counted = nodes * nodes / max(self.counted, 1), nodes
         self.is_spent = self.is_spent or nodes > self.full or matches > self.room or foretold > 2 * self.full
         return not self.is_spent
 
     def renew(self) -> None:
-        """For rules that grow only in proportion to what is there."""
+        """Grants fresh room, for the rules that grow only in proportion to what is already there."""
         self.room = max(self.room, 2 * self.nodes)
         self.full, self.requests, self.is_spent = self.nodes + self.room, 0, False
 

@@ -42,7 +42,8 @@ class Link(NamedTuple):
 
 
 def read_joins(rule_set: RuleSet, encoding: Encoding) -> dict[tuple[LinkKind, LinkKind], Join]:
-    """By outer and inner link. These rules call the base x, the inner constant a and the outer one b."""
+    """The join that the rules of chains.egg give for each (outer, inner) pair of link kinds. Those rules must call the
+    base x, the inner constant a and the outer one b."""
     tables, joins = encoding.program.tables, dict[tuple[LinkKind, LinkKind], Join]()
     constructors = {each.op: each.constructor for each in rule_set.signatures if each.operands == 2}
     dialects = {name.partition(".")[0] for name in constructors}
@@ -62,7 +63,7 @@ def read_joins(rule_set: RuleSet, encoding: Encoding) -> dict[tuple[LinkKind, Li
 
 
 def find_links(rows: dict[str, list[Row]], encoding: Encoding) -> dict[int, Link]:
-    """In program order."""
+    """The binary ops that have a constant operand, by handle, in program order."""
     numbers = {handle: number for handle, _, number in rows.get("Int", ())}
     binary = {each.constructor for each in set(encoding.named.values()) if each.operands == 2 and not each.attributes}
     links = {}
@@ -77,7 +78,7 @@ def find_links(rows: dict[str, list[Row]], encoding: Encoding) -> dict[int, Link
 
 
 def shorten_chains(encoding: Encoding, rule_set: RuleSet, folder: Folder) -> Counter[Rule]:
-    """Returns how often each rule was followed."""
+    """Joins the links of long chains in the encoding, and returns how often each rule was followed."""
     terms, constants, matches = encoding.terms, encoding.constants, Counter[Rule]()
     links, depths = find_links(terms.rows, encoding), dict[int, int]()
     for handle, link in links.items():

@@ -43,7 +43,7 @@ class Classes:
     finals: dict[int, Op] = field(default_factory=dict)  # the global that a class is the last value of
     nodes: dict[int, list[Node]] = field(default_factory=lambda: defaultdict(list))
     own: dict[Op, Node] = field(default_factory=dict)  # what each named op was encoded as
-    matched: dict[Value, Node] = field(default_factory=dict)  # the same of each result of a skeleton op
+    matched: dict[Value, Node] = field(default_factory=dict)  # likewise, for the results of skeleton ops
     refined: set[tuple[Signature, int, int, int]] = field(default_factory=set)
     settled: set[int] = field(default_factory=set)  # the sites that are a constant or one of their operands
     marks: dict[tuple[int, str, tuple[int, ...]], Flag] = field(default_factory=dict)  # by site, op and operands
@@ -135,7 +135,7 @@ class Reader:
         return Node(signature, type_, operands[: signature.operands], attributes, operands[signature.operands :])
 
     def read_nodes(self) -> None:
-        """Classes that rules made are numbered by their nodes, so that the order of the rules does not show."""
+        """Reads the nodes of each class. New classes are numbered by their nodes, so that rule order does not show."""
         integer, numbers = self.integer, self.numbers
         made = [(row.inputs, row.output) for table in ("Int", "Float") for row in self.rows(table)]
         for *_, eclass in sorted(
@@ -202,14 +202,16 @@ class Reader:
                 classes.finals.setdefault(number, first_global[source])
 
     def reconciled(self, first: Literal, second: Literal, number: int) -> Literal:
-        """Fast math makes the two zeros equal."""
+        """The one constant of a class that has two: 0.0 if fast math equated the two zeros.
+        Otherwise raises Contradiction."""
         zero, are_floats = Literal(first.type, 0), first.type.is_float and self.rule_set.is_inexact
         if are_floats and {first, second} == {zero, Literal(first.type, float_bits(-0.0))}:
             return zero
         raise Contradiction(first, second, self.involved(number))
 
     def involved(self, number: int) -> list[Rule]:
-        """Users' rules that fired on this class come first; failing those, any that fired at all."""
+        """The rules to blame for a class: users' rules that fired on it,
+        or else anywhere, then built-in ones that did."""
         fired = self.classes.fired
         here = dict.fromkeys(fired[number])
         users = [rule for rule in here if not rule.built_in]

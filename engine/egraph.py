@@ -114,12 +114,12 @@ class EGraph:
             raise (InputError(f"{place}: error: {cause}") if place else InternalError(f"egglog: {cause}")) from None
 
     def command(self, text: str, place: str = "") -> list[Any]:
-        """One that may change rows, and is likely to come again."""
+        """Runs a command that may change rows. Its parse is cached, as it is likely to come again."""
         self.known_sizes = None
         return self.execute(text, place, self.parsed)
 
     def declare(self, text: str, place: str = "") -> list[Any]:
-        """A command that changes no row."""
+        """Runs a command that changes no row."""
         return self.execute(text, place, {})
 
     def execute(self, text: str, place: str, parsed: dict[str, list[object]]) -> list[Any]:
@@ -134,7 +134,8 @@ class EGraph:
             return list(self.egraph.run_program(*parsed[text]))
 
     def reset(self, *, undoes_by_erasing: bool) -> None:
-        """For a new program. egglog's push copies every rule, which costs more than to load a small program again."""
+        """Empties the e-graph for a new program. With `undoes_by_erasing`, `undo` erases and reloads: egglog's push
+        copies every rule, which costs more than to load a small program again."""
         self.erase()
         self.agenda.answered.clear()
         self.agenda.woken.clear()
@@ -148,7 +149,7 @@ class EGraph:
             self.kept = len(self.loaded)
 
     def undo(self) -> None:
-        """Back to what was loaded at the mark. What followed from it may have to be found again."""
+        """Goes back to what was loaded at `mark`. What rules derived from it may have to be found again."""
         if self.loaded is None:
             self.pop()
             return
@@ -170,7 +171,7 @@ class EGraph:
             raise InternalError("egglog: the e-graph was not emptied")
 
     def load(self, rows: dict[str, list[Row]], *rulesets: str) -> None:
-        """Takes the rows away. The rulesets run in the same iteration."""
+        """Loads the rows into the e-graph, and empties `rows`. The rulesets run in the same iteration."""
         if not rows:
             if rulesets:
                 self.command(self.prepare(*rulesets))
@@ -187,7 +188,7 @@ class EGraph:
         self.command(command)
 
     def step(self, ruleset: str, place: str = "") -> tuple[bool, Counter[int]]:
-        """Whether anything changed, and the matches of each rule, by its number."""
+        """Runs one iteration. Returns whether anything changed, and the matches of each rule, by its number."""
         report = self.run(ruleset, place=place)
         matches: Counter[int] = Counter()
         for name, count in report.num_matches_per_rule.items():
@@ -216,12 +217,12 @@ class EGraph:
         return [tuple(dag.get(field).value.value for field in dag.get(row).args) for row, _ in printed.terms]
 
     def freeze(self) -> Callable[[str], list[Any]]:
-        """What gives the rows of each table."""
+        """Takes a snapshot, and returns a function from a table's name to its rows."""
         tables = self.egraph.freeze().functions
         return lambda name: list(tables[name].rows) if name in tables else []
 
     def close(self) -> None:
-        """egglog's e-graph must end in the thread that made it, and the collector may run in any."""
+        """Frees egglog's e-graph now. That must happen in the thread that made it, and the collector may run in any."""
         del self.egraph
         if self.trial_process:
             self.trial_process.stop()

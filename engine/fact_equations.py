@@ -20,14 +20,14 @@ from eggfold.ir.model import Block, Edge, Op, Value
 from eggfold.ir.schema import Branch, Choice, For, While
 
 Shown = dict[int, Cell]  # by handle: the values of which the branches above a place say more
-MAX_SHOWN = 32  # the innermost; each way of each branch copies them
+MAX_SHOWN = 32  # values kept in a `Shown`, the innermost, as each edge of each branch copies them
 MAX_DEPTH = 4  # ops, from a condition back to a value that it says something of
 COPIES = ("At", "Final", "Stored")  # each has the value of its last field
 ADDITION = Operator("arith.addi", "arith.addi", 2, (), True)
 
 
 def width_of(value: Value) -> int:
-    """0 unless it has facts."""
+    """The bit width of an integer value, or 0 if no facts are kept about its type."""
     type_ = value.type
     return 0 if type_.is_float or type_.width > 64 or 0 in type_.shape else type_.width
 
@@ -69,7 +69,7 @@ class Equations:
         return self.known(self.transfers.constant(width, number), width)
 
     def added(self, cell: Cell) -> Cell:
-        """Settles it at once if it can be."""
+        """Registers a cell with the solver, or evaluates it at once if all its inputs are settled."""
         if cell.function and cell.index < 0:
             cell.inputs = [self.added(each) if each.function else each for each in cell.inputs]
             if cell.inputs and not any(each.function for each in cell.inputs):
@@ -158,7 +158,7 @@ class Equations:
         )
 
     def ways(self, op: Op, count: int, shown: Shown) -> list[Shown]:
-        """What is shown on each way of a branch or a choice."""
+        """For each edge or arm of a branch or a choice, the facts that hold there, given its condition."""
         if not op.operands or not width_of(op.operands[0]) or not (numbers := case_numbers(op)):
             return [shown] * count
         self.tests[op] = self.use(op.operands[0], shown)
@@ -170,7 +170,8 @@ class Equations:
         return inner
 
     def show(self, value: Value, cell: Cell, shown: Shown, depth: int) -> None:
-        """Nothing is computed of it until an op below the branch uses it."""
+        """Records that a value has the facts of `cell` below a branch, and works back to its operands, `depth` ops
+        deep. Nothing is computed until an op below the branch uses it."""
         handle = self.handles.get(value, 0)
         shown.pop(handle, None)
         shown[handle] = cell
@@ -182,7 +183,8 @@ class Equations:
                     self.show(operand, Cell(old.width, function, inputs), shown, depth - 1)
 
     def meet(self, target: Span, sources: list[tuple[Span, Shown]]) -> list[tuple[int, Value, Cell]]:
-        """Gives each phi that has facts, and its position. More inputs may be added to it."""
+        """Makes a cell that joins the sources, for each target that has facts. Returns (position, value, cell) for
+        each, so that more inputs can be added."""
         phis = []
         for position, value in enumerate(target.values[target.start :]):
             if (width := width_of(value)) and self.handles.get(value) in self.phis:
@@ -193,8 +195,8 @@ class Equations:
         return phis
 
     def enter_loop(self, target: Span, entries: list[tuple[Span, Shown]]) -> Callable[[Span, Shown], None]:
-        """Gives what adds a back edge. A loop's phi can equal only what enters it, so its term may have what the
-        branches show on its back edges."""
+        """Makes cells for a loop's phis, and returns a function that adds a back edge. A loop's phi can equal only what
+        enters it, so its term may have the facts that branches give on its back edges."""
         phis = self.meet(target, entries)
         for position, value, cell in phis:
             first = [self.term(self.handles[span.values[span.start + position]], cell.width) for span, _ in entries]
@@ -257,7 +259,8 @@ class Equations:
         self.meet(flow.targets[1], [(span, shown) for span in flow.sources])
 
     def counter(self, order: str, lower: Cell, upper: Cell, step: Cell, *, always_exists: bool = False) -> Cell:
-        """It is the lower bound, or a step past what it was; and lower <= counter < upper."""
+        """The cell of a loop's counter: the lower bound,
+        or a step past its last value, with lower <= counter < upper."""
         width, true = lower.width, self.constant(-1, 1)
 
         def applied(op: Operator, place: int, *inputs: Cell) -> Cell:
@@ -285,6 +288,7 @@ class Equations:
                 self.values[value] = self.results[symbol]
 
     def supplied(self, ops: list[Op], position: int) -> list[Cell]:
-        """An operand need only be compatible with what it is passed to, and so may have no facts."""
+        """The cell of each op's operand at this position. It may have no facts, as an operand need only be compatible
+        with what it is passed to."""
         pairs = ((op.operands[position], self.shown.get(op.block, {}) if op.block else {}) for op in ops)
         return [self.use(value, shown) if width_of(value) else Cell(0) for value, shown in pairs]

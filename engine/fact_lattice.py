@@ -7,7 +7,8 @@ REMEMBERED = 1 << 15  # results of each function of facts; most come again, in t
 
 
 class Facts(NamedTuple):
-    """As rules/facts.egg defines them. Where there can be no value, as in code that never runs, None stands for it."""
+    """The ranges and known bits of an integer, as in rules/facts.egg.
+    None in its place means no value, as in dead code."""
 
     width: int
     smin: int
@@ -30,7 +31,7 @@ def unknown(width: int) -> Facts:
 
 @lru_cache(maxsize=REMEMBERED)
 def join(*values: Facts | None) -> Facts | None:
-    """What holds of each of them."""
+    """The facts that hold of all these values, ignoring any None."""
     if not (known := [each for each in values if each]):
         return None
     width, smin, smax, umin, umax, zeros, ones = known[0]
@@ -53,7 +54,7 @@ def widen(old: Facts, new: Facts) -> Facts:
         return before if after <= before else next(limit for limit in limits if limit >= after)
 
     def kept(before: int, after: int) -> int:
-        """A carry changes the bits above one that changed."""
+        """The known bits that survive: those below the lowest one that was lost, as a carry changes those above."""
         lost = before & ~after
         return before & (lost & -lost) - 1
 

@@ -23,7 +23,8 @@ class FactRows:
             self.decide_branches()
 
     def decide_branches(self) -> None:
-        """Call this before the rows are loaded."""
+        """Replaces the condition of each branch that the facts decide by its constant.
+        Call it before rows are loaded."""
         rows, encoding = self.terms.rows.get("Tests", []), self.encoding
         for position, (number, _) in enumerate(rows):
             op = encoding.ops[number]
@@ -34,7 +35,8 @@ class FactRows:
                     encoding.pin(op)
 
     def state(self) -> set[str]:
-        """Our rules are told only what lets one match. Returns what wakes those rules."""
+        """States facts as rows; for built-in rules, only where one could match.
+        Returns the names that wake those rules."""
         equations, rules = self.equations, self.rules
         for op, operator in equations.operators.items():
             values, here = [*op.results, *op.operands], [equations.values.get(op.results[0]), *equations.operands[op]]

@@ -39,7 +39,7 @@ def solve(cells: list[Cell]) -> None:
 
 
 def solve_cycle(cells: list[Cell]) -> None:
-    """Starts from no value at all, widens until nothing changes, and then wins back what it can."""
+    """Solves a cycle of cells: starts from no value at all, widens until nothing changes, and then narrows."""
     heads = {cell for cell in cells if cell.function is join and any(x.index >= cell.index for x in cell.inputs)}
     for sweep in range(MAX_SWEEPS):
         changed = sweep == 0  # no head has yet seen what comes after it

@@ -23,7 +23,7 @@ TOTAL = ("&", "|", "^", "min", "max")  # these always have an answer
 
 
 class Unsupported(Exception):
-    """Only egglog can evaluate it."""
+    """A rule has an expression that only egglog can evaluate."""
 
 
 class Operator(NamedTuple):
@@ -46,7 +46,7 @@ class Match(NamedTuple):
     conclusions: list[tuple[int, int, Function]]  # a place, a field of its facts, and the number for that
 
     def bindings(self, values: Sequence[Any]) -> Bindings:
-        """Raises NoMatch unless its conditions hold."""
+        """The rule's variables, bound to the facts at each place. Raises NoMatch unless its conditions hold."""
         bindings = self.fixed | {name: values[place] for name, place in self.places.items()}
         for condition in self.conditions:
             condition(bindings)
@@ -54,14 +54,14 @@ class Match(NamedTuple):
 
 
 def number(value: Any) -> Any:
-    """A condition that is false, an overflow and a missing answer are all no match, as in egglog."""
+    """Returns the value, or raises NoMatch for a false condition, an overflow or a missing answer, as egglog would."""
     if value is None or value is False or not -(1 << 63) <= value < 1 << 63:
         raise NoMatch
     return value
 
 
 def compiled(expr: Expr, types: dict[Expr, str]) -> Function:
-    """`types` gives a value of each type variable."""
+    """An expression as a Python function of its bindings. `types` maps each type variable to a value of that type."""
     match expr:
         case int():
             return lambda _: expr
@@ -95,7 +95,7 @@ def step(pattern: Expr, expr: Expr, bound: set[str], types: dict[Expr, str]) -> 
 
 
 def match(rule: Rule, places: dict[str, int], fixed: Bindings, types: dict[Expr, str]) -> Match:
-    """A rule that asks for facts keeps only the conditions that can be decided here."""
+    """Compiles a rule for one op. A rule that asks for facts keeps only the conditions that can be decided here."""
     root, bound, sets = root_of(rule), {*places, *fixed, *map(str, types)}, []
     others = [fact for fact in rule.query if not (root and fact == form("=", *root))]
     steps, waiting = in_order(others, set(bound))
@@ -145,7 +145,7 @@ def concluded(found: Sequence[Match], values: Sequence[Facts], place: int) -> Fa
 
 
 class Transfers:
-    """Each function gives None if it is given one."""
+    """The transfer functions that the rules about facts define, cached. Each gives None if any input is None."""
 
     def __init__(self, rules: FactRules) -> None:
         self.rules = rules
@@ -165,7 +165,8 @@ class Transfers:
         return self.reduced(concluded([*matches(self.rules.on_constants, op, mirrors=False)], [unknown(width)], 0))
 
     def transfer(self, op: Operator, place: int) -> Transfer | None:
-        """From the facts at each place to better ones at this, if any rule concludes some."""
+        """A function from the facts of an op's result and operands to better ones at `place`,
+        if any rule gives some."""
         found = matches(self.rules.concluding, op, mirrors=True)
         if not (useful := [each for each in found if any(target == place for target, *_ in each.conclusions)]):
             return None
@@ -180,7 +181,8 @@ class Transfers:
         return function
 
     def asker(self, op: Operator) -> Callable[..., frozenset[Rule]] | None:
-        """From the facts at each place, then the meanings of the operands' ops, to our rules that may match."""
+        """A function that gives the built-in rules which may match an op. It takes the facts of the result and of the
+        operands, then the meanings of the operands' ops."""
         if not (found := [(each, nested(each)) for each in matches(self.rules.asking, op, mirrors=False)]):
             return None
 

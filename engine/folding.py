@@ -17,7 +17,8 @@ Z3_LOCK = threading.Lock()  # Z3 has one context, and lets other threads run dur
 
 
 def evaluate(op: str, result: Type, operands: Sequence[Number], attributes: Row) -> int | None:
-    """Most programs need neither module, and Z3 is slow to import."""
+    """Folds one op on constants, or gives None.
+    It imports late, as most programs need neither module, and Z3 is slow."""
     if op.startswith("arith."):
         from eggfold.rules import model
 
@@ -56,7 +57,8 @@ class Folder:
             self.terms.fact(UNION, asked, self.constants.number(result, number))
 
     def answer_ahead(self, egraph: EGraph) -> Counter[Rule]:
-        """A chain of n constant ops would take n iterations, so answer what the fold rules are bound to ask."""
+        """Folds all constant ops in one pass, as the fold rules would take n iterations over a chain of n. Returns the
+        matches to credit to each rule."""
         rows, integer = egraph.freeze(), egraph.egraph.value_to_i64
         numbers = ((row.inputs[0], [*map(integer, row.inputs[1:])]) for row in rows("Number"))
         by_class = {eclass: self.operand(*fields) for eclass, fields in numbers if fields[1] != DENSE}

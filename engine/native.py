@@ -9,7 +9,7 @@ from typing import Any
 
 
 def import_bindings() -> ModuleType:
-    """Without the `egglog` package around them, whose import takes longer than most runs."""
+    """Imports `egglog.bindings` without the `egglog` package around it, whose import takes longer than most runs."""
     if "egglog.bindings" not in sys.modules:
         package = importlib.util.find_spec("egglog")
         assert package
@@ -24,7 +24,8 @@ bindings = import_bindings()
 
 
 def fill(egraph: Any, relations: dict[str, str]) -> None:
-    """With lines of tab-separated integers. A file is by far egglog's fastest way in."""
+    """Fills each relation from lines of tab-separated integers,
+    through a file, which is by far egglog's fastest way in."""
     with tempfile.NamedTemporaryFile("w", prefix="eggfold-") as file:
         for relation, lines in relations.items():
             file.seek(0)
@@ -34,6 +35,6 @@ def fill(egraph: Any, relations: dict[str, str]) -> None:
 
 
 def table_sizes(egraph: Any) -> dict[str, int]:
-    """Of the tables that have rows."""
+    """The number of rows in each table that has any."""
     printed = egraph.run_program(bindings.PrintSize(bindings.PanicSpan(), None))[0]
     return {table: size for table, size in printed.sizes if size}

@@ -24,7 +24,7 @@ def new_egraph(rule_set: RuleSet) -> EGraph:
 
 @contextmanager
 def empty_egraph(rule_set: RuleSet, size: int) -> Iterator[EGraph]:
-    """For about this many terms."""
+    """Lends an empty e-graph for about `size` terms, reusing an idle one if there is one."""
     idle: dict[RuleSet, EGraph] = vars(IDLE).setdefault("egraphs", {})
     egraph = idle.pop(rule_set, None) or new_egraph(rule_set)
     can_erase = not rule_set.users_rules  # users' rules may have tables of their own

@@ -20,14 +20,15 @@ class Reachability:
         self.ways_left: dict[Site, int] = {}
 
     def fork(self) -> "Reachability":
-        """For what is found under assumptions, which may be taken back."""
+        """A copy, for what is found under assumptions that may be taken back."""
         other = copy(self)
         other.decided, other.dead, other.ways_left = set(self.decided), set(self.dead), dict(self.ways_left)
         return other
 
     @cached_property
     def supplied_by(self) -> dict[Site, list[Phi]]:
-        """An argument keeps its column: `passed-through` would make what a dead call passes equal to the rest."""
+        """The phis that each site supplies. Arguments are left out, and so keep their columns: `passed-through` would
+        make what a dead call passes equal to the rest."""
         found = defaultdict(list)
         for phi in (phi for phi in self.encoding.phis if phi.kind != "Argument"):
             for site in filter(None, phi.sites):
@@ -68,8 +69,8 @@ class Reachability:
         return died
 
     def shorten(self, phi: Phi) -> None:
-        """A phi that is never entered keeps its column: with none left, all such phis would be equal, and with only
-        its back edges left, a loop's i would be i + 1."""
+        """Redefines a phi without the values from dead sites. One that is never entered is left alone: with no site
+        left, all such phis would be equal, and with only its back edges left, a loop's i would be i + 1."""
         terms = self.encoding.terms
         if all(site in self.dead or self.is_back_edge(site) for site in phi.sites):
             return
@@ -78,7 +79,7 @@ class Reachability:
         terms.fact(UNION, phi.definition, terms.node(phi.kind, phi.symbol, phi.point, terms.column(entries)))
 
     def always_get_their_numbers(self, phis: Iterable[Phi]) -> set[Phi]:
-        """The arguments to which only dead calls pass anything else."""
+        """Those of these phis that are arguments to which every live call passes the phi's constant, `number`."""
         found = set()
         for phi in phis:
             if phi.kind == "Argument" and phi.number and not self.dead.isdisjoint(phi.sites):

@@ -15,8 +15,8 @@ from eggfold.rules.language.rule_set import ASKS_IN, FOLD, LATE, MAIN, RuleSet
 
 FOLD_EVERY = 16  # iterations, if the other rules do not settle sooner
 LONG_RUN = 64  # iterations; from here on, at each power of two, we look for chains of constants
-LEAST_ALLOWANCE = 1000  # matches of a user's rule, before it rests
-WAKINGS = 2  # how often a rule that rests gets its allowance doubled
+LEAST_ALLOWANCE = 1000  # matches of a user's rule, before it is paused
+WAKINGS = 2  # how often a paused rule gets its allowance doubled
 
 
 @dataclass(slots=True)
@@ -88,7 +88,7 @@ class Runner:
         self.record.stop = "iteration limit"
 
     def ask(self, *rulesets: str) -> bool:
-        """Whether Python had an answer to anything that rules ask of the e-graph as it is now."""
+        """Collects the rules' questions for Python and answers them. Returns whether any had an answer."""
         if not self.rule_set.asks:
             return False
         if self.is_safe(*(asking := [ASKS_IN[ruleset] for ruleset in rulesets])):
@@ -131,7 +131,8 @@ class Runner:
         return changed
 
     def step_users(self, ruleset: str) -> bool:
-        """A rule that grows without end rests, so that the others can finish."""
+        """Runs one step of a user's rule, unless it has used up its allowance of matches, so that the others can
+        finish. Returns whether anything changed."""
         rule = self.rule_set.users_rules[ruleset]
         if rule in self.record.barred or self.spent[ruleset] > self.allowance:
             return False

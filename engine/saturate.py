@@ -46,14 +46,15 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
 
 
 def bind_parameters(encoding: Encoding, parameters: set[int]) -> None:
-    """Never for one that is assumed equal to something: its operands would become equal, and prove it."""
+    """Tells the e-graph which operand each call passes to these parameters. Never call it for one that is assumed equal
+    to something: its operands would become equal, and so prove the assumption."""
     for parameter in sorted(parameters):
         for row in encoding.operands_passed.get(parameter, ()):
             encoding.terms.fact("Passes", *row)
 
 
 def settle(encoding: Encoding, known: Reachability) -> tuple[Reachability, set[Phi]]:
-    """Leaves the e-graph holding the assumptions that proved themselves, or none.
+    """Runs the optimistic rounds, and leaves the e-graph holding the assumptions that proved themselves, or none.
 
     Returns what is reached then, and the arguments that are constants only because some calls are dead. These must stay
     without their definitions, which speak of those calls too.

@@ -67,7 +67,7 @@ class TrialProcess:
             raise ChildProcessError(f"the process that tries rules ended with status {status}") from None
 
     def stop(self) -> None:
-        """The next attempt starts a new copy from the journal."""
+        """Kills the child. The next attempt starts a new copy from the journal."""
         if self.process:
             with suppress(OSError), self.process:
                 self.process.kill()

@@ -31,7 +31,8 @@ class Builder:
 
     @cached_property
     def likes(self) -> dict[tuple[Signature, Type | None], Op]:
-        """An op to spell new ones by. One whose region is copied must also have the right element type."""
+        """An existing op to model new ones on, by signature and element type. The type is None unless a region is to be
+        copied, which must have the right one."""
         likes: dict[tuple[Signature, Type | None], Op] = {}
         for op, signature in self.encoding.named.items():
             likes.setdefault((signature, None), op)
@@ -41,12 +42,14 @@ class Builder:
 
     @cached_property
     def tensor_builder(self) -> str | None:
-        """A program of tensor ops may go to a compiler that knows no other dialect's constants."""
+        """The constant op of the program's tensor dialect,
+        if any: its compiler may know no other dialect's constants."""
         dialects = (op.dialect for op in self.program.examples.values() if is_on_tensors(op.name))
         return next(filter(None, map(self.builders.get, dialects)), None)
 
     def constant_name(self, literal: Literal, replaced: Op | None, function: Op | None) -> str:
-        """In the dialect of the op that it replaces, or else as the program spells that type."""
+        """The op to write a constant with: one in the dialect of `replaced`,
+        or else as the program spells that type."""
         if isinstance(literal.value, Op):
             return literal.value.name
         spelt = self.constants.spellings.get(literal.type, {})
@@ -72,7 +75,8 @@ class Builder:
         return copy_access(self.loads[symbol], self.symbols, place)
 
     def can_build(self, node: Node) -> bool:
-        """A region is built by its dialect's hook, or else copied from a like op."""
+        """Whether an op can be made for this node.
+        A region needs its dialect's hook, or an existing op to copy it from."""
         traits = self.program.tables[name := node.signature.op]
         if (hook := region_hook(name, traits)) and hook.can_build(name, node.type, self.values(node)):
             return True
@@ -88,7 +92,8 @@ class Builder:
         return list(map(self.constants.datum, node.attributes))
 
     def attributes(self, node: Node, like: Op | None = None) -> dict[str, ir.Attribute]:
-        """A text that no kind explains is written as the program had it."""
+        """The node's fields as MLIR attributes.
+        A text field with no declared kind keeps the attribute that it came from."""
         written, kinds = self.constants.attributes, getattr(self.program.tables[node.signature.op].fields, "kinds", ())
         values = [
             written.get(number, value) if isinstance(value, str) and name not in kinds else value

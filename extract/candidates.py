@@ -39,13 +39,14 @@ class Candidates:
         return self.nodes[index] is not None and index != self.start.get(self.graph.nodes[index].eclass)
 
     def bar(self, indices: list[int]) -> None:
-        """Makes each cost more than the whole program as it was written."""
+        """Prices these nodes out of use: each then costs more than the whole program as it was written."""
         whole = graph.solution_of(self.graph, self.start).cost
         for index in indices:
             self.graph.nodes[index].cost = 2 * whole + 1
 
     def close_rings(self, solution: Solution) -> bool:
-        """No choice has a cycle, so what a reserve is sent becomes a root once it is used. False if none is new."""
+        """Adds as roots the values that back edges send to each reserve in the solution, since extraction cannot follow
+        back edges. Returns whether the solution lacks any, and so must be found again."""
         needed = [each for reserve in solution.choices if reserve in self.sent for each in self.sent.pop(reserve)]
         self.graph.roots = list(dict.fromkeys([*self.graph.roots, *needed]))
         return any(each not in solution.choices for each in needed)
@@ -71,7 +72,7 @@ def undecided(classes: Classes, cost: CostModel, frequencies: Frequencies) -> se
 
 
 def candidates(classes: Classes, cost: CostModel) -> Candidates:
-    """Of the whole program."""
+    """The extraction problem for every function of the program, with no cap on sizes."""
     structure = Structure(classes, cost, frequencies(classes.encoding.program, cost), moves_stores=True)
     return Gatherer(structure, {each.function for each in structure.frequencies.values()}, math.inf).gather()
 
@@ -213,7 +214,8 @@ class Gatherer:
         return self.prices[key]
 
     def weigh(self) -> None:
-        """An op runs as often as its operands change: outside a loop if it can, and only once if it is fixed."""
+        """Scales each node's cost by how often it runs, which is as often as its operands change: outside a loop if it
+        can, and only once if it is fixed."""
         problem, rates = problem_of(self.result.graph, {}), dict[int, tuple[float, Fixity]]()
         computed = {index for index, node in enumerate(self.result.nodes) if node}
         computed.update(node for index, node in self.result.start.items() if self.is_computed(index))
@@ -249,7 +251,7 @@ class Gatherer:
         return fixity_of_op(op, fixities)
 
     def is_computed(self, index: int) -> bool:
-        """Whether it is written as an op that floats."""
+        """Whether the input computes this class by a pure op that extraction may replace, and it is not fixed."""
         function, number = key = self.result.keys[index]
         if key in self.structure.alternatives or function not in self.functions or key not in self.first:
             return False

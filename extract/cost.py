@@ -34,7 +34,8 @@ Switch = Annotated[bool, Checked(strict=True)]
 
 
 def as_printed(text: str) -> str:
-    """Types are looked up by their text, so a misspelt one would match nothing, and so would `tensor<4 x f32>`."""
+    """A type's text as MLIR prints it. Prices are looked up by that text, so a misspelt type, or `tensor<4 x f32>`,
+    would otherwise match nothing."""
     try:
         return str(ir.Type.parse(text, new_context(foreign=True)))
     except ir.MLIRError:
@@ -56,7 +57,8 @@ def number_as_price(entry: Any) -> Any:
 
 
 def with_dialect(name: str) -> str:
-    """TOML reads an unquoted `arith.muli` as a table named `arith`."""
+    """Rejects an op name with no dialect, which is what TOML makes of an unquoted `arith.muli`:
+    a table named `arith`."""
     if "." not in name:
         raise ValueError('write an op with its dialect and in quotes, like "arith.muli"')
     return name
@@ -87,7 +89,7 @@ class Machine(Entry):
 
 
 class Memory(Entry):
-    """A result's peak may be this many times the input's, or this many bytes more, whichever is larger."""
+    """The limit on peak memory: `factor` times the input's, or `extra` bytes more than it, whichever is larger."""
 
     factor: Factor = 2
     extra: Amount = 32e6
@@ -174,7 +176,8 @@ class CostModel:
         works: bool = True,
         parts: Sequence[Op] | None = None,
     ) -> float:
-        """`parts` are the ops of its definition, if it has a meaning by one."""
+        """The cost of one op at loop depth `depth`.
+        `parts` are the ops that its definition expands to, if it has one."""
         if name.startswith(HELPER_PREFIX):
             return 0
         if self.is_flat:
@@ -196,7 +199,8 @@ class CostModel:
         return float(min(cost, MAX_COST))
 
     def goes_by_definition(self, name: str, parts: Sequence[Op]) -> bool:
-        """A file that does not price a defined op prices it by its parts if it names any, and else by its work."""
+        """Whether a defined op is priced as the sum of its parts: the cost file prices one of them, but not the op
+        itself. Otherwise an unpriced op goes by its work."""
 
         def is_priced(op: str) -> bool:
             return op in self.file.ops or op.partition(".")[0] in self.file.dialects
@@ -253,13 +257,13 @@ def built_in(name: str) -> CostModel:
 
 @cache
 def flop_count() -> CostModel:
-    """Of one run, so not those on fixed weights alone."""
+    """A cost model that counts the flops of one run, leaving out those on fixed weights alone."""
     return CostModel("flops", built_in("tensor").file.replace(machine=Machine(flop=1), fixed_factor=0))
 
 
 @cache
 def byte_count() -> CostModel:
-    """Of the memory that one run moves."""
+    """A cost model that counts the bytes that one run moves."""
     file = flop_count().file
     return CostModel("bytes", file.replace(machine=Machine(byte=1, fused=0.5)))
 

@@ -25,7 +25,7 @@ def fixity_of_constant(type_: Type, is_splat: bool) -> Fixity:
 
 
 def fixity_of_op(op: Op, given: Collection[Fixity]) -> Fixity:
-    """Of an op whose operands have the `given` fixities, none of which varies."""
+    """When an op's result is computed, if its operands have the `given` fixities, none of which is `VARYING`."""
     work = work_of_op(op)
     if not work.folds:
         return Fixity.VARYING
@@ -37,7 +37,8 @@ def fixity_of_op(op: Op, given: Collection[Fixity]) -> Fixity:
 
 
 def fixities(program: Program) -> dict[Op | None, Fixity]:
-    """Of constants, loads of final globals, and what is folded from those alone, with all that is inside it."""
+    """The fixity of each op that does not vary: constants, loads of final globals, and what is folded from those alone,
+    with the ops inside it."""
     analysis, found = Analysis(Symbols(program)), dict[Op | None, Fixity]()
     accessed = analysis.symbols.accessed
     for function, written in analysis.still_written().items():

@@ -13,7 +13,7 @@ from eggfold.ir.schema import For, Function, While
 
 
 class Frequency(NamedTuple):
-    """A cost model with `trip_counts` is given `times`, and any other `depth`."""
+    """How often a block runs. A cost model with `trip_counts` uses `times`, and any other `depth`."""
 
     function: Op | None = None
     depth: int = 0  # the loops around it
@@ -27,7 +27,7 @@ class Frequency(NamedTuple):
         return self._replace(times=times, outside=min(self.outside, times))
 
     def if_fixed(self, cost: CostModel) -> "Frequency":
-        """Of work on fixed values alone."""
+        """This frequency for work on fixed values alone: at most the cost file's `fixed_factor`."""
         return self._replace(times=min(cost.file.fixed_factor, self.times))
 
     def price(self, op: Op, cost: CostModel) -> float:
@@ -38,7 +38,7 @@ Frequencies = dict[Block, Frequency]
 
 
 def frequencies(program: Program, cost: CostModel) -> Frequencies:
-    """Outer blocks come first."""
+    """The frequency of every block in the program, outer blocks first."""
     found = within(program.root, Frequency(), cost)
     if not cost.file.trip_counts:
         return found
@@ -57,7 +57,7 @@ def frequencies(program: Program, cost: CostModel) -> Frequencies:
 
 
 def within(root: Op, start: Frequency, cost: CostModel) -> Frequencies:
-    """Of the blocks in an op that runs at this frequency."""
+    """The frequency of each block inside `root`, which itself runs at `start`."""
     found: Frequencies = {}
     pending = [(root, start)]
     for op, frequency in pending:

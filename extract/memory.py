@@ -39,7 +39,8 @@ Source = tuple[Buffer | None, Hashable]  # a result, by its position; or else a 
 
 
 def peak_memory(program: Program, new: Container[Op] = ()) -> int:
-    """In bytes, of the public function that needs most: its arguments, results and temporaries, but no constants."""
+    """The peak bytes of the public function that needs most:
+    its arguments, results and temporaries, but no constants."""
     estimate = Estimate(Analysis(Symbols(program)), new)
     entries = (each for each in estimate.analysis.calls if not estimate.analysis.symbols.is_closed(each))
     blocks = (block for function in entries for block in function.regions[0])
@@ -61,7 +62,8 @@ class Estimate:
         self.analysis, self.new, self.inlined = analysis, new, 0
 
     def peak(self, block: Block, *, is_entry: bool = False) -> int:
-        """What an inner block yields is written straight to the results of its op, and counts there."""
+        """The peak bytes of a block's buffers.
+        What an inner block yields is left out: it counts as its op's results."""
         found: dict[Hashable, Buffer] = {}
         results = {each for each, _ in self.trace(block, {}, found) if each}
         buffers = list(found.values())
@@ -119,7 +121,7 @@ def passed_through(op: Op) -> list[Value]:
 
 
 def stored(buffers: list[Buffer], results: set[Buffer]) -> set[Buffer]:
-    """Those that are written to memory. The others are computed inside the kernels that read them."""
+    """The buffers that are written to memory. The others are computed inside the kernels that read them."""
     kernels: dict[Buffer, set[Buffer]] = {}
     for buffer in reversed(buffers):
         work, readers = buffer.work, {kernel for user in buffer.users for kernel in kernels[user]}
@@ -135,7 +137,7 @@ def stored(buffers: list[Buffer], results: set[Buffer]) -> set[Buffer]:
 
 
 def highest_sum(buffers: list[Buffer], kept: set[Buffer], results: set[Buffer]) -> int:
-    """Of the sizes that are live together, when each kernel runs one step after the last of its operands."""
+    """The most bytes that are live together, when each kernel runs one step after the last of its operands."""
     born: dict[Buffer, int] = {}
     for buffer in buffers:
         born[buffer] = max(map(born.__getitem__, buffer.operands), default=0) + (buffer in kept)

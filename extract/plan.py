@@ -29,7 +29,7 @@ class Plan:
     gap: float | None  # to the cheapest choice there is, if that is known
 
     def without(self, functions: Collection[Op | None]) -> "Plan":
-        """The same, but that these keep their ops."""
+        """This plan, with these functions keeping their ops as written."""
         nodes = {key: node for key, node in self.nodes.items() if key[0] not in functions}
         return Plan(nodes, self.kept, self.loads, self.stores, None)
 
@@ -37,7 +37,7 @@ class Plan:
 def plans(
     classes: Classes, cost: CostModel, extractor: Extractor, seconds: float, cap: float, *, moves_stores: bool
 ) -> Iterator[Plan]:
-    """Cheapest first. Only the first looks at the program.
+    """Yields plans, cheapest first. The program is read only for the first, so it may be edited between them.
 
     Under a finite `cap`, no new tensor has more bytes than that, and no large product of constants is new.
     """
@@ -65,7 +65,8 @@ def plans(
 
 
 def distinct_nodes(problem: Candidates, solution: Solution, classes: Classes) -> list[int]:
-    """Another order of the operands makes no other program, and what a rule refined is no alternative."""
+    """The nodes among which to rank other solutions. Leaves out those that only reorder another's operands, and
+    unchosen ones that a rule refined."""
     found: dict[Hashable, int] = {}
     for index, each in enumerate(problem.graph.nodes):
         node, number = problem.nodes[index], problem.keys[each.eclass][1]

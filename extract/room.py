@@ -12,8 +12,8 @@ CAPS = 4  # that are tried between having none and allowing nothing
 
 
 class Room:
-    """A peak is no sum over ops, so no extractor can price it. A result that passes it is extracted again, with a cap
-    on the size of new tensors that falls until the result fits."""
+    """Keeps a result's peak memory within the cost file's bound. A peak is no sum over ops, so no extractor can price
+    it: a result over the bound is extracted again, with a falling cap on the size of new tensors."""
 
     def __init__(self, program: Program, cost: CostModel, *, is_bounded: bool) -> None:
         self.program, self.cap, self.new = program, math.inf, set[Op]()
@@ -33,7 +33,7 @@ class Room:
         return peak_memory(self.program, self.new) + constant_bytes(self.program) <= self.bound
 
     def tighten(self) -> bool:
-        """False if nothing new was allowed already."""
+        """Lowers the cap on the size of new tensors by a step. False if it was already zero."""
         if not self.caps:
             return False
         self.cap = self.caps.pop(0)

@@ -17,7 +17,7 @@ from eggfold.ir.schema import Call, Global
 
 @dataclass(frozen=True, slots=True, order=True)
 class Score:
-    """Smaller is better. The counts break ties of cost."""
+    """A program's cost, with counts that break ties. Smaller is better."""
 
     cost: float
     ops: int
@@ -31,7 +31,7 @@ def is_helper(value: Value) -> bool:
 
 
 def signature_price(function: Op, cost: CostModel) -> float:
-    """Paid in a private function, and again at each call."""
+    """The price of a private function's arguments and results. It is paid in the function, and again at each call."""
     arguments, results = signature_of(function)
     return cost.file.argument * arguments + cost.file.result * results
 

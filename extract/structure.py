@@ -60,7 +60,7 @@ class Structure:
         return self.frequency(op).price(op, self.cost)
 
     def access_price(self, access: Op, frequency: Frequency) -> float:
-        """Of a copy, with the op that takes the global's address."""
+        """The price of a copy of a load or store at this frequency, with the op that takes the global's address."""
         address = getattr(access.traits.role, "address", None)
         ops = [access] if address is None else [access, access.operands[address].op]
         return sum(frequency.price(op, self.cost) for op in ops if op)
@@ -74,7 +74,8 @@ class Structure:
         return Alternative(load.name, self.access_price(load, frequency))
 
     def offer_fixed(self) -> None:
-        """A function that spells a constant, or loads a final global, has no use for another source of it."""
+        """Offers, for each fixed value, the choice between keeping its source and rebuilding it. A function that
+        already has that constant, or loads that final global, gets no choice."""
         classes, accessed = self.classes, self.analysis.symbols.accessed
         first: dict[tuple[Op | None, int], Value] = {}
         spelt = set()
@@ -156,7 +157,8 @@ class Structure:
         return Alternative("argument", self.cost.file.argument * (1 + len(calls)), needs)
 
     def result(self, call: Op, callee: Op, position: int, number: int) -> Alternative:
-        """It keeps alive a place in the callee's signature, and a call that nothing else needs."""
+        """The alternative of keeping a call's result. It pays for its place in the callee's signature, and for the call
+        if nothing else needs that."""
         needs: list[Key] = []
         if callee in self.encoding.closed:
             needs.append((callee, ("result", position)))
@@ -173,7 +175,8 @@ class Structure:
         return Alternative("result", 0, needs)
 
     def offer_loads(self) -> None:
-        """A global that is about to fuse waits for the next round, as a new load would keep it apart."""
+        """Offers to replace an argument by a load in the callee. A global that is about to fuse with another waits for
+        the next round, as a new load would keep the two apart."""
         classes, encoding = self.classes, self.encoding
         fusing = {symbol for group in classes.fused_globals() for symbol in group}
         for function, (position,) in classes.conclusions["LoadMoves"]:

@@ -52,7 +52,7 @@ def parts_of(expansion: Expansion | None) -> list[Op] | None:
 
 
 def together(works: Sequence[Work]) -> Work:
-    """Of the parts of one op. Those that fuse need no kernel of their own."""
+    """The total work of the parts of one op. Those that fuse need no kernel of their own."""
     multiplies = [each.multiplies for each in works if each.multiplies is not None]
     return Work(
         flops=sum(each.flops for each in works),

@@ -19,7 +19,7 @@ def entry_name(entry: ir.Attribute) -> str:
 
 
 def named(op: Op, key: str) -> Iterator[tuple[str, ir.Attribute]]:
-    """One attribute of the op or, if it holds others, those."""
+    """The name and value of the op's attribute `key` or, if that is a list of attributes, of each one in it."""
     attribute = op.attributes[key]
     if not isinstance(attribute, ir.ArrayAttr):
         yield key, attribute
@@ -38,13 +38,14 @@ def meaning(op: Op, *wanted: Meaning) -> dict[str, ir.Attribute]:
 
 
 def copied_arguments(op: Op) -> set[int]:
-    """Those that the callee does not receive as they were passed."""
+    """The positions of the arguments that the callee does not receive as they were passed, such as `byval` ones."""
     meanings, entries = op.traits.attributes, enumerate(op.attributes.get("arg_attrs", ()))
     return {position for position, entry in entries if any(meanings[each.name] is Meaning.COPY for each in entry)}
 
 
 def objections(op: Op, key: str) -> tuple[str | None, str | None]:
-    """The first name, of this attribute or in it, that no table explains, and the first that fixes a signature."""
+    """Two names from attribute `key` or those in it: the first that no table explains, and the first that fixes a
+    signature. Either may be None."""
     meanings = op.traits.attributes
     if meanings[key] is Meaning.PER_RESULT:
         return (key if for_results(op.attributes[key], [], len(op.results)) is None else None), None
@@ -54,13 +55,13 @@ def objections(op: Op, key: str) -> tuple[str | None, str | None]:
 
 
 def at(op: Op, key: str, position: int) -> dict[str, ir.Attribute]:
-    """Those of one argument, with the key `arg_attrs`, or of one result, with `res_attrs`."""
+    """The attributes of one argument, if `key` is `arg_attrs`, or of one result, if it is `res_attrs`."""
     entries = op.attributes.get(key, ())
     return {each.name: each.attr for each in entries[position]} if position < len(entries) else {}
 
 
 def promises(op: Op) -> dict[str, ir.Attribute]:
-    """Those that the op itself makes, its flags among them."""
+    """The op's own attributes that are promises, flags included. Those of its arguments and results are left out."""
     return {name: value for name, value in op.attributes.items() if op.traits.attributes[name] in PROMISES}
 
 
@@ -83,7 +84,7 @@ def set_positional(op: Op, key: str, entries: list[ir.Attribute]) -> None:
 
 
 def drop_named(op: Op, names: Container[str]) -> None:
-    """From the op itself, and from its lists."""
+    """Removes the attributes with these names from the op, and from its lists of attributes."""
     op.drop([key for key in op.attributes if key in names])
     for key in [key for key in op.attributes if op.traits.attributes[key] is Meaning.LIST]:
         op.set(key, ir.ArrayAttr.get([entry for name, entry in named(op, key) if name not in names]))
@@ -94,7 +95,7 @@ def drop_summaries(op: Op) -> None:
 
 
 def scoped_promises(op: Op) -> set[str]:
-    """Those of a function's body or of a loop, and not of an argument."""
+    """The names of the promises that cover a function's whole body or a loop. Those on arguments are left out."""
     names = (name for key in op.attributes if key not in POSITIONAL for name, _ in named(op, key))
     return {name for name in names if op.traits.attributes[name] is Meaning.SCOPED}
 
@@ -108,7 +109,7 @@ def for_results(attribute: ir.Attribute, kept: list[int], count: int) -> ir.Attr
 
 
 def keep_results(op: Op, kept: list[int]) -> None:
-    """Call this before the other results go."""
+    """Cuts the op's per-result attributes down to the `kept` results. Call it before the other results are removed."""
     for key in [key for key in op.attributes if op.traits.attributes[key] is Meaning.PER_RESULT]:
         if kept:
             op.set(key, for_results(op.attributes[key], kept, len(op.results)))

@@ -33,13 +33,13 @@ NonNegativeInt = Annotated[int, Checked(ge=0)]
 
 
 def key_of(name: str) -> str:
-    """A field that would be a keyword of Python has an underscore that its key lacks."""
+    """The TOML key of a field: its name, less the underscore that follows a Python keyword."""
     return name.removesuffix("_")
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Entry:
-    """Its fields are its annotations, and a misspelt key is an error. Defaults are shared, so nothing is changed."""
+    """A record whose fields are its annotations; a misspelt key is an error. Never change one: defaults are shared."""
 
     hints: ClassVar[dict[str, Any]]
 
@@ -86,7 +86,7 @@ class Entry:
 
 
 def trusted(data: Any, hint: Any) -> Any:
-    """What `validated` would give, for our own files. A test holds the two equal."""
+    """Builds what `validated` would, with no checks and no pydantic, for our own files. A test holds the two equal."""
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Annotated:
         return trusted(arguments[1].before(data) if arguments[1].before else data, arguments[0])

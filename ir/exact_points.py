@@ -11,7 +11,7 @@ def at(points: dict[float, float]) -> Partial:
 
 
 def odd(points: dict[float, float]) -> Partial:
-    """It keeps the sign of zero."""
+    """The exact points of an odd function, from those that are not negative. It keeps the sign of zero."""
     return lambda x: math.copysign(points[abs(x)], x) if abs(x) in points else None
 
 

@@ -68,7 +68,7 @@ def read_own_toml(path: Path, model: type[Model]) -> Model:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Leaves either the old contents or the new, whatever stops us."""
+    """Opens a file that replaces `path` on success, so `path` has the old contents or the new, whatever stops us."""
     try:
         if path.exists() and not path.is_file():  # a device or a pipe cannot be swapped
             with path.open("wb") as file:

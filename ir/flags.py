@@ -35,7 +35,7 @@ HOLDERS = {
     "fastmath": Flag.fast,
     "fastmathFlags": Flag.fast,
 }
-# Those of each op of `arith` on integers, and so of the ops that are modelled on it.
+# The flags that each integer op of `arith` takes, as do the ops that are modelled on it.
 ON_INTEGERS = {
     **dict.fromkeys(("addi", "subi", "muli", "shli", "trunci"), OVERFLOW),
     **dict.fromkeys(("divsi", "divui", "shrsi", "shrui"), Flag.exact),
@@ -50,7 +50,7 @@ def spelt(flags: Flag) -> list[str]:
 
 
 def flags_taken(traits: Traits) -> Flag:
-    """Those that an op may have."""
+    """The flags that an op with these traits may have."""
     listed = Flag(sum({HOLDERS[name] for name in traits.flags & HOLDERS.keys()}))
     dialect, _, name = traits.meaning.partition(".")
     return (
@@ -73,7 +73,7 @@ def flags_of(op: Op) -> Flag:
 
 
 def attributes_for(flags: Flag, dialect: str) -> dict[str, str]:
-    """The text of each attribute that holds some of them. Only `arith` spells overflow in words."""
+    """The text of each attribute that holds some of `flags`, by name. Only `arith` spells overflow in words."""
     fast = ", ".join(spelt(flags & Flag.fast))
     overflow = f"#arith.overflow<{', '.join(spelt(flags & OVERFLOW))}>"
     texts = {

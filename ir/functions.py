@@ -18,7 +18,7 @@ def returns_of(function: Op) -> list[Op]:
 
 
 def returns_plainly(function: Op) -> bool:
-    """No op that we do not know hands results back."""
+    """Whether all returns give the same number of values, and no unknown terminator hands results back."""
     ends = [block.ops[-1] for block in function.regions[0] if block.ops]
     unknown = any(op.operands and not op.edges and not is_return(op) for op in ends)
     return not unknown and len({len(op.operands) for op in returns_of(function)}) < 2
@@ -50,7 +50,8 @@ def is_variadic(function: Op) -> bool:
 
 
 def update_signature(function: Op, calls: list[Op], arguments: list[int], results: list[int], old_count: int) -> None:
-    """Bring the attributes in line once only these of `old_count` arguments, and these results, are left."""
+    """Updates the type and attributes of a function and its calls, after arguments or results were removed. `arguments`
+    and `results` are the old positions that are left, and `old_count` is how many arguments it had."""
     assert isinstance(role := function.traits.role, Function)
     inputs = [value.type.handle for value in function.regions[0][0].args]
     outputs = [value.type.handle for value in returns_of(function)[0].operands]

@@ -7,7 +7,7 @@ Vertex = TypeVar("Vertex", bound=Hashable)
 
 
 def reachable(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> KeysView[Vertex]:
-    """A set that keeps the order of discovery, depth first."""
+    """The vertices that `starts` reach, themselves included, as a set in depth-first order of discovery."""
     seen: dict[Vertex, None] = {}
     pending = list(starts)
     while pending:
@@ -48,5 +48,5 @@ def components(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable
 
 
 def component_numbers(starts: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> dict[Vertex, int]:
-    """Each vertex reached, after those of the components that it reaches, with the number of its own."""
+    """The number of each reached vertex's strongly connected component. A component comes after all that it reaches."""
     return {vertex: number for number, each in enumerate(components(starts, successors)) for vertex in reversed(each)}

@@ -37,7 +37,7 @@ def integer_in(attribute: ir.Attribute | None, width: int) -> int | None:
 
 
 def predicate_of(op: Op) -> str | None:
-    """Of a comparison of integers, as `arith` spells it."""
+    """The predicate of an integer comparison, as `arith` spells it, or None for any other op."""
     if op.traits.meaning != "arith.cmpi" or not op.traits.fields:
         return None
     names = dict(enumerate(op.traits.fields.names.get("predicate", ())))
@@ -62,5 +62,5 @@ def case_numbers(op: Op) -> list[int | None]:
 
 
 def fits_i64(number: int) -> bool:
-    """As egglog's integers must."""
+    """Whether the number fits egglog's integers, which are signed and have 64 bits."""
     return -(1 << 63) <= number < 1 << 63

@@ -14,7 +14,7 @@ POSITIONAL = ("arg_attrs", "res_attrs")  # a dictionary for each argument, and f
 
 
 class Meaning(Enum):
-    """Each value is a key of `[[attributes]]`."""
+    """What an attribute means to the optimizer. Each value is a key of a table's `[[attributes]]`."""
 
     HARMLESS = "harmless"
     PROMISE = "promises"  # may always go, and must never spread
@@ -34,7 +34,7 @@ def is_literal(pattern: str) -> bool:
 
 @cache
 def stem(pattern: str) -> str:
-    """What all names that match it start with."""
+    """The part of a pattern before its first wildcard."""
     return STEM.split(pattern)[0]
 
 
@@ -45,7 +45,8 @@ def matches(name: str, pattern: str) -> bool:
 
 
 class Meanings:
-    """For the ops of one name. An exact name wins over a pattern, and a later entry over an earlier."""
+    """Looks up the meaning of an attribute on one kind of op.
+    An exact name beats a pattern, a later entry an earlier."""
 
     def __init__(self, entries: Iterable[tuple[str, Meaning]]) -> None:
         self.known: dict[str, Meaning | None] = dict(entries)
@@ -64,7 +65,7 @@ def of_section(section: schema.Attributes) -> Iterator[tuple[str, Meaning]]:
 
 
 def of_role(role: schema.Role | schema.Definition | None) -> Iterator[tuple[str, Meaning]]:
-    """A role explains each attribute that it names."""
+    """The attributes that a role names, and those common to all ops, each marked as harmless."""
     names = [*COMMON, *POSITIONAL]
     if isinstance(role, schema.Symbol):
         names += [name for condition in (role.private, role.final, *role.stands_in) for name in condition]

@@ -7,7 +7,7 @@ ROLE_KEYS = {"copied_arguments": "copies", "fixed_by": "fixes_signature", "promi
 
 
 def migrated(table: dict[str, Any]) -> dict[str, Any]:
-    """What is malformed stays as it is, for validation to report."""
+    """The table with its old keys moved to today's. What is malformed stays as it is, for validation to report."""
     roles, sections = table.get("function"), table.get("attributes", [])
     if not (isinstance(roles, dict) and isinstance(sections, list)):
         return table

@@ -86,7 +86,7 @@ class Inlined(NamedTuple):
 
 
 class Naming(NamedTuple):
-    """What an op's attributes say about symbols. It is kept from round to round, for as long as they are."""
+    """What an op's attributes say about symbols. It is cached on the op until its `attributes` are replaced."""
 
     attributes: dict[str, ir.Attribute]
     name: str | None
@@ -157,7 +157,7 @@ class Op:
 
 
 def spelling(attribute: ir.Attribute | None) -> str:
-    """As `str`, which starts a printer each time, and so is spared for the commonest attributes."""
+    """The attribute's text, or "" for None. The commonest kinds bypass `str`, which starts a printer each time."""
     if attribute is None:
         return ""
     if type(attribute) is ir.StringAttr and attribute.value_bytes.isalpha():
@@ -166,7 +166,7 @@ def spelling(attribute: ir.Attribute | None) -> str:
 
 
 def string_of(attribute: ir.StringAttr | ir.FlatSymbolRefAttr) -> str:
-    """A name may hold any bytes, and the bindings raise on one that is not UTF-8. It comes back quoted and escaped."""
+    """The string in an attribute. One that is not UTF-8, on which the bindings raise, comes back quoted and escaped."""
     try:
         text: str = attribute.value
     except (RuntimeError, UnicodeDecodeError):
@@ -228,7 +228,8 @@ class Types:
         self.index_width = 64
 
     def forget_index_width(self) -> None:
-        """For a target on which it is not 64. An `index` is then no number that rules or folding know."""
+        """Makes the width of `index` unknown, for a target on which it is not 64.
+        Rules and folding then leave it alone."""
         self.index_width = 0
         for each in self.known.values():
             each.width *= each.scalar.text != "index"
@@ -272,7 +273,7 @@ class Program:
 
     @contextmanager
     def inside(self) -> Iterator[None]:
-        """The bindings take their context and location from here."""
+        """Enters the program's MLIR context and an unknown location, which the bindings then use by default."""
         with self.module.context, ir.Location.unknown():
             yield
 
@@ -297,7 +298,7 @@ def is_inside(value: Value, op: Op) -> bool:
 
 
 def inputs_of(op: Op) -> list[Value]:
-    """What it and the ops in it take from outside."""
+    """The values that an op, and the ops inside it, use from outside it."""
     if not op.regions:
         return op.uses()
     ops = walk(op)

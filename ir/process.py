@@ -1,4 +1,4 @@
-"""How the interpreter is set while eggfold works."""
+"""The settings of Python's garbage collector and recursion limit while eggfold works."""
 
 import gc
 import sys
@@ -10,14 +10,16 @@ MAX_NESTING = 500
 
 
 class ProcessState:
-    """It belongs to the whole process, so the first thread in sets it and the last one out puts it back."""
+    """Counts the threads in `working`.
+    Its settings are process-wide, so the first in sets them and the last restores."""
 
     lock, workers, restore = threading.Lock(), 0, ExitStack()
 
 
 @contextmanager
 def working() -> Iterator[None]:
-    """The collector would walk every record again and again, and regions are visited by recursion."""
+    """Turns off the garbage collector, which would walk every record again and again, and raises the recursion limit,
+    as regions are visited by recursion."""
     with ProcessState.lock:
         if not ProcessState.workers:
             ProcessState.restore.callback(gc.enable if gc.isenabled() else gc.disable)

@@ -4,7 +4,7 @@ from iree.compiler import ir
 
 
 def has_dialect(name: str, context: ir.Context) -> bool:
-    """Dialects load on demand, and asking loads it."""
+    """Whether this context has the dialect. Asking also loads it."""
     try:
         context.get_dialect_descriptor(name)
     except ValueError:

@@ -79,7 +79,7 @@ class Branch(Entry):
     cases: str = "case_values"
     segments: str = "case_operand_segments"
     jump: str | None = None
-    unhinted: Condition = {}  # what it says of its loop is then only a promise, which may go to save a jump
+    unhinted: Condition = {}  # if met, its loop attributes hold no hints, and may be dropped to save a jump
 
 
 class Choice(Entry):

@@ -87,14 +87,16 @@ class Traits:
         return self.effect is Effect.PURE and bool(self.fields and self.fields.operands == 0 and not self.fields.data)
 
     def left_alone(self, obstacle: str) -> "Traits":
-        """Whatever the attribute means, the code of a function is still code."""
+        """The traits of an op with the unexplained attribute `obstacle`: it stays put, and may call back. The body of a
+        function is still treated as code."""
         function = isinstance(self.role, Function)
         return replace(self, obstacle=obstacle, calls_back=True, hoistable=False, open=function)
 
 
 @cache
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """Compiling a pattern is slow, and most are plain names, or start with another dialect's."""
+    """A test of whether a name matches any of the patterns. It tries plain names and prefixes first, as compiling a
+    pattern is slow."""
     names, wild = frozenset(patterns), [pattern for pattern in patterns if not is_literal(pattern)]
     stems = tuple(map(stem, wild))
     return lambda name: name in names or (name.startswith(stems) and any(matches(name, each) for each in wild))
@@ -136,7 +138,7 @@ class Tables:
         return listed | self.roles.keys() | self.fields.keys()
 
     def is_commutative(self, name: str) -> bool:
-        """Spares gathering the traits of every op of a dialect."""
+        """Whether the op is commutative, found without gathering all its traits, which is slow over a whole dialect."""
         return self._list("commutative")(name) and getattr(self.fields.get(name), "operands", None) in (None, 2)
 
     def _list(self, key: str) -> Callable[[str], bool]:
@@ -202,7 +204,8 @@ class Tables:
         return Meanings(entries + [entry for section in sections for entry in of_section(section)])
 
     def _effect(self, name: str) -> Effect | None:
-        """The longest pattern wins, then the latest table."""
+        """The effect that the tables list for an op.
+        An exact name wins, then the longest pattern, then the latest table."""
         found = [
             (pattern == name, len(pattern), position, effect)
             for key, effect in EFFECT_OF_LIST.items()

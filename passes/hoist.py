@@ -19,7 +19,8 @@ MAX_BLOCKS = 200  # looked at, to see that every path reaches an op
 
 
 class Tree:
-    """Dominance among all blocks. A wall is the top of what may be hoisted through."""
+    """The dominator tree of all blocks, across regions.
+    `wall` gives the highest block that a block's ops may move to."""
 
     def __init__(self, ops: list[Op]) -> None:
         self.above: dict[Block, Block] = {}
@@ -54,7 +55,8 @@ class Tree:
         return op.block.parent if above is op.block.parent.block else above.ops[-1]
 
     def parts_below(self, anchor: Op, ops: list[Op]) -> list[list[Op]]:
-        """These ops, by the block right under the anchor's that holds or dominates them."""
+        """Splits `ops` by the op or block just below the anchor's block that holds or dominates them.
+        Empty if no split."""
         parts = defaultdict(list)
         for op in ops:
             block = op.block
@@ -68,7 +70,7 @@ class Tree:
         return list(found.values()) if len(found) > 1 else []
 
     def reaches(self, value: Value, anchor: Op) -> bool:
-        """Both are known to dominate one op, so the shallower dominates the deeper."""
+        """Whether the value is defined before the anchor. Both dominate one op, so comparing their depths is enough."""
         if value.block is not anchor.block:
             return self.depth[value.block] < self.depth[anchor.block]
         return not value.op or self.position[value.op] < self.position[anchor]
@@ -107,7 +109,7 @@ class Hoister:
         self.edits, self.promises, self.gone = Edits(), Promises(placer.classes), set[Op]()
 
     def merge(self, group: list[Op], *, is_fixed: bool) -> None:
-        """If the whole group cannot become one, parts of it may."""
+        """Merges equal ops at their common dominator. If the whole group cannot become one, parts of it may."""
         movable = [op for op in group if is_fixed or is_speculatable(op)]
         if len(movable) > 1 and not self.cost.counts_runs(movable[0]):
             self.merge_at(self.tree.common_anchor(movable), movable)
@@ -119,7 +121,8 @@ class Hoister:
                 pending += self.tree.parts_below(anchor, part)
 
     def is_certain(self, anchor: Op, group: list[Op], *, speculates: bool) -> bool:
-        """Every path from the anchor computes one of these. If they can trap, only a store may come first."""
+        """Whether every path from the anchor computes one of these. If they can trap, the only side effect allowed
+        before that is a store."""
         members, reads = set(group), any(op.effect is Effect.READS for op in group)
 
         def passes(op: Op) -> bool:
@@ -156,7 +159,8 @@ class Hoister:
 
 
 def is_explained(op: Op) -> bool:
-    """What any other op gives may depend on which threads reach it together."""
+    """Whether a known op without regions only computes from its operands, or reads. The result of any other may depend
+    on which threads reach it together."""
     is_known = op.traits.plain or op.traits.effect is not None
     return is_known and op.effect in (Effect.PURE, Effect.READS) and bool(op.operands) and not op.regions
 

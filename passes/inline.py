@@ -22,7 +22,7 @@ class Inliner:
         self.frequencies = frequencies(self.symbols.program, cost)
 
     def run(self) -> int:
-        """Callees come first, so that each is priced with its own calls inlined. Returns how many calls went."""
+        """Inlines, and returns how many calls went. Callees go first, so each is priced with its own calls inlined."""
         chosen: dict[Op | None, set[Op]] = defaultdict(set)
         for group in self.analysis.bottom_up:
             for function in group:
@@ -36,7 +36,7 @@ class Inliner:
         return self.frequencies[call.block]
 
     def choose(self, function: Op) -> list[Op]:
-        """Every call, if the function then goes and that pays. Or else each call that pays alone."""
+        """The calls to inline: all, if the function can then be removed and that pays, or else each that pays alone."""
         everywhere, cost = self.analysis.calls[function], self.cost
         if not everywhere or not self.is_movable(function):
             return []
@@ -61,12 +61,12 @@ class Inliner:
         return body + self.joining_price(function, at)
 
     def joining_price(self, function: Op, at: Frequency) -> float:
-        """Each return of several becomes a jump."""
+        """The price of the jumps that replace an inlined function's returns, if it has more than one."""
         returns = returns_of(function)
         return sum(at.price(op, self.cost) for op in returns) if len(returns) > 1 else 0
 
     def is_movable(self, function: Op) -> bool:
-        """An affine op may count on its operands being a function's arguments."""
+        """Whether the function may be inlined at all. Not if it has an affine op, which may need function arguments."""
         if function in self.analysis.recursive or function not in self.symbols.private or not returns_of(function):
             return False
         needs_frame = any(op.traits.affine or "sym_name" in op.attributes for op in walk(function)[1:])
@@ -114,7 +114,8 @@ class Inliner:
         return copy.regions[0]
 
     def join(self, body: list[Block], call: Op) -> tuple[Block, list[Value]]:
-        """The block in which the caller goes on, and the call's results there."""
+        """Removes the returns of an inlined body.
+        Gives the block in which the caller goes on, and the call's results."""
         ends = [block for block in body if is_return(block.ops[-1])]
         if len(ends) == 1:
             return ends[0], ends[0].ops.pop().operands
@@ -129,7 +130,7 @@ class Inliner:
 
 
 def jump_name(function: Op) -> str | None:
-    """Of the unconditional branch that goes with the function's own branches."""
+    """The name of the unconditional branch op that goes with the function's own branches, if it has any."""
     end = function.regions[0][0].ops[-1]
     role = end.traits.role
     return (end.name if role.on == "nothing" else role.jump) if isinstance(role, Branch) else None

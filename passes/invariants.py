@@ -11,7 +11,7 @@ from eggfold.ir.schema import For, While
 
 
 def move_invariants(program: Program, frozen: set[Op], cap: float) -> None:
-    """A value that leaves is held for the whole loop, so none of more than `cap` bytes does."""
+    """Hoists invariant ops out of loops, but none of over `cap` bytes: a hoisted value is held for the whole loop."""
     for loop in reversed(walk(program.root)):
         is_loop = isinstance(loop.traits.role, For | While) and is_structured(loop) and loop.traits.open
         if is_loop and loop.block and loop not in frozen and trip_count(loop) != 0:
@@ -22,7 +22,8 @@ def move_invariants(program: Program, frozen: set[Op], cap: float) -> None:
 
 
 def invariants(block: Block, cap: float) -> dict[Op, None]:
-    """An op that spreads a value out fuses into its user, so it leaves only with one."""
+    """The ops to hoist from a loop's block. One that expands a value, like a broadcast, fuses into its user, so it is
+    hoisted only with a user."""
     able: dict[Op, None] = {}
     for op in block.ops[:-1]:
         fits = bool(op.results) and (cap == math.inf or tensor_bytes(op.results) <= cap)

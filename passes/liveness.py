@@ -1,4 +1,5 @@
-"""Marks from the effects and the public symbols, through calls, branches and globals, so that dead cycles fall out."""
+"""Dead code elimination. It marks from effects and public symbols, through calls, branches and globals, so dead cycles
+go too."""
 
 from collections import defaultdict
 
@@ -94,7 +95,7 @@ class Liveness:
             self.add_stores(block)
 
     def add_stores(self, block: Block) -> None:
-        """One that is overwritten before anything can read it is never live."""
+        """Records the block's stores by global, except those overwritten before anything can read them."""
         overwritten: set[Op] = set()
         for op in reversed(block.ops):
             if not (symbol := self.accessed.get(op)):

@@ -21,7 +21,8 @@ def move_loads(arguments: list[tuple[Op, int]], encoding: Encoding) -> Analysis:
 
 
 def move_stores(results: list[tuple[Op, int]], analysis: Analysis) -> Analysis:
-    """Each is looked for again: since it was chosen, its calls may have merged, or a load moved in between."""
+    """Moves the stores of these results into their callees. Each is checked again: since it was chosen, its calls may
+    have merged, or a load moved in between."""
     symbols, edits, movable = analysis.symbols, Edits(), stored_results(analysis)
     for function, position in filter(movable.__contains__, results):
         stores = movable[function, position]

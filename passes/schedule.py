@@ -43,7 +43,7 @@ class Passes:
         self.most_ops = GROWTH * len(walk(program.root)) + LEAST_ROOM if "inline" in enabled else 0
 
     def on_bodies(self, plan: Plan, placer: Placer, cap: float) -> None:
-        """No tensor of more than `cap` bytes is made, or leaves a loop."""
+        """Runs the passes on function bodies. No tensor of more than `cap` bytes is made, or leaves a loop."""
         encoding = placer.encoding
         analysis = move_loads(plan.loads, encoding) if plan.loads else encoding.analysis
         if plan.stores:
@@ -72,7 +72,8 @@ class Passes:
         return fits and all(is_within(*bound) for bound in bounds)
 
     def on_symbols(self, analysis: Analysis | None, apart: set[Op], families: Families) -> Analysis:
-        """`analysis`, if given, is what `merge_definitions` just gave. It is returned only if nothing changed."""
+        """Runs the passes on symbols: inlines, then merges the twin functions that are not in `apart`. `analysis`, if
+        given, is what `merge_definitions` just gave, and the same object is returned only if nothing changed."""
         analysis = analysis or self.merge_definitions()
         if (
             "inline" in self.enabled
@@ -87,7 +88,7 @@ class Passes:
         return analysis
 
     def merge_definitions(self) -> Analysis:
-        """Of executables and constants, whose merging never costs a gain."""
+        """Merges twin executables and constants, which never loses a gain, and marks globals immutable."""
         symbols = drop_unused_symbols(self.program)
         named = (symbol for members in symbols.members.values() for symbol in members.values())
         if "merge-twins" in self.enabled and self.merge(definition_bodies(named, self.program), symbols):

@@ -15,7 +15,7 @@ from eggfold.ir.schema import Branch, Choice, Constant
 
 
 def straighten(program: Program, frozen: Container[Op]) -> int:
-    """Returns how many branches and choices went."""
+    """Simplifies the control flow, and returns how many branches and choices went."""
     ops = [op for op in walk(program.root) if (op.regions or op.edges) and op not in frozen]
     allowed = set(filter(can_go, ops))
     if not (before := len(allowed)):
@@ -48,12 +48,12 @@ def is_plain_choice(op: Op) -> bool:
 
 
 def is_jump(op: Op, allowed: set[Op]) -> bool:
-    """One with attributes, such as a loop's hints, stays."""
+    """Whether the op is an unconditional branch that may be removed. One with attributes, such as loop hints, stays."""
     return op in allowed and len(op.edges) == 1 and not op.operands and not op.attributes
 
 
 def lift_constants(region: list[Block], allowed: set[Op]) -> None:
-    """Out of the blocks that would otherwise only jump on."""
+    """Moves constants to the entry block, out of the blocks that would otherwise hold only a jump."""
     lifted = []
     for block in region[1:]:
         *body, end = block.ops
@@ -94,7 +94,8 @@ def skip_forwarders(region: list[Block], allowed: set[Op], program: Program) -> 
 
 
 def give_up_promises(branches: list[Op]) -> bool:
-    """Drops what they promise of their loops. If any holds a hint too, which is worth a jump, all stay as they are."""
+    """Drops these branches' promises about their loops. If one has a hint too, which is worth keeping a jump for, it
+    changes nothing and returns False."""
     promising = [op for op in branches if scoped_promises(op)]
     for op in promising:
         if not isinstance(role := op.traits.role, Branch) or not role.unhinted or not op.meets(role.unhinted):
@@ -120,7 +121,7 @@ def join_blocks(region: list[Block], allowed: set[Op]) -> dict[Value, Value]:
 
 
 def combine_choices(block: Block, allowed: set[Op]) -> dict[Value, Value]:
-    """Neighbours that make the same test go the same way, so each region of the second continues one of the first."""
+    """Merges adjacent choices that make the same test, region by region. Returns the new value for each old result."""
     ops: list[Op] = block.ops[:1]
     merged: dict[Value, Value] = {}
     for op in block.ops[1:]:

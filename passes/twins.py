@@ -44,7 +44,8 @@ class Families:
                 self.special.append(callee)
 
     def in_doubt(self, symbols: Symbols) -> list[list[Op]]:
-        """Those of which some member might have been cheaper with its own arguments, and has not got them since."""
+        """The families that might be cheaper unmerged:
+        a call of a member could specialize it, at the merge and still now."""
         still = {
             callee for call, callee in symbols.callee.items() if callee in self.links and may_specialize(call, symbols)
         }
@@ -53,13 +54,15 @@ class Families:
 
 
 def may_specialize(call: Op, symbols: Symbols) -> bool:
-    """Whether it passes a constant, a global or a repeated value, or could ignore a result."""
+    """Whether a call could specialize its callee:
+    it passes a constant, a global or a repeated value, or could ignore a result."""
     fixed = (each.op and (not each.op.operands or each.op in symbols.accessed) for each in call.operands)
     return any(fixed) or len(set(call.operands)) < len(call.operands) or len(call.results) > 1
 
 
 def merge_twins(bodies: dict[Op, int], symbols: Symbols) -> dict[Op, Op]:
-    """Returns the symbols that nothing names any more, each with the one that stands for it."""
+    """Redirects references to one survivor of each group of twins.
+    Returns each symbol left unused, with its survivor."""
 
     def can_go(symbol: Op) -> bool:
         compared = isinstance(symbol.traits.role, Function) and symbol in symbols.taken  # addresses may be

@@ -1,4 +1,4 @@
-"""What a branch shows about values, on one of its ways.
+"""What a branch's condition implies about values, on one of its edges or arms.
 
 It is false elsewhere, so it is never a union. An op that uses such a value keeps its own term, and gets a second one,
 with `Known` in the value's place. Only the op itself, where it stands, may give way to what that turns out to be.
@@ -14,12 +14,13 @@ from eggfold.ir.model import Op, Value
 from eggfold.ir.schema import Branch, Choice
 
 Known = dict[int, int]  # the handle of a value -> that of its `Known` term
-MAX_KNOWN = 32  # the innermost; each way of each branch copies them
+MAX_KNOWN = 32  # known values kept, the innermost, as each edge of each branch copies them
 MAX_CONJUNCTION = 4  # levels of `and`
 
 
 def implied(value: Value, number: int, depth: int = 0) -> Iterator[tuple[Value, Value | int]]:
-    """Only of integers: equal pointers may differ in what they may reach, and equal floats in sign."""
+    """The equalities that follow if `value` is `number`. Only of integers: equal pointers may differ in what they may
+    reach, and equal floats in sign."""
     if integer(value) is None:
         yield value, number
     if not (op := value.op) or value.type.width != 1:

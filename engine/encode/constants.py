@@ -174,7 +174,7 @@ class Constants:
         return handle
 
     def read(self, type_handle: int, kind: int, payload: int) -> Dense | int | float | None:
-        """A `Number` as a rule's functions see it."""
+        """Decodes a row of `Number` into the Python value that a rule's functions are given."""
         from eggfold.tensor.dense import read_dense, splat_of  # NumPy is slow to import
 
         type_ = self.types[type_handle]
@@ -187,7 +187,7 @@ class Constants:
         return read_dense(Tensor(type_.shape, type_.scalar.text), value)
 
     def write(self, dense: Dense) -> tuple[int, int, int]:
-        """Makes it a term, and gives the fields of its `Number`."""
+        """Adds a constant tensor as a term, and returns the fields of its row of `Number`."""
         from eggfold.tensor.dense import write_dense
 
         type_ = self.program.types.parse(str(dense.type))
@@ -206,7 +206,8 @@ class Constants:
         return self._other(Literal(type_, op), (op.name, attributes))
 
     def initial(self, symbol: Op, type_: Type) -> int:
-        """Two globals that start as the same device, or the same empty list, still hold two of them."""
+        """The term for a global's initial value. It is a fresh leaf unless that is a plain constant: two globals that
+        start as the same device, or the same empty list, still hold two of them."""
         assert isinstance(role := symbol.traits.role, Global)
         attribute = symbol.attributes.get(role.initial)
         if attribute is None:

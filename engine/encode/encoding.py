@@ -40,23 +40,24 @@ class Encoding:
     globals: dict[Op, int] = field(default_factory=dict)
     points: dict[Op, int] = field(default_factory=dict)  # globals of one point may fuse
     kept: set[Op] = field(default_factory=set)  # the globals that are never inlined
-    initials: dict[Op, int] = field(default_factory=dict)  # those that a load may see
+    initials: dict[Op, int] = field(default_factory=dict)  # a global's initial value, if a load may see it
     loads: dict[Op, Op] = field(default_factory=dict)  # a global -> one load of it, to copy
-    runs: dict[Op, int] = field(default_factory=dict)  # of each store
+    runs: dict[Op, int] = field(default_factory=dict)  # a store -> its run of code, as globals.py defines it
     reads: dict[Op, Op | None] = field(default_factory=dict)  # a load from memory -> the store that began its run
     loads_to_move: dict[tuple[Op, int], Op] = field(default_factory=dict)
     closed: set[Op] = field(default_factory=set)  # the functions whose signatures may change
     frozen: set[Op] = field(default_factory=set)  # the ops in regions that no table describes
     below: dict[Op, int] = field(default_factory=dict)  # an op's term, given what the branches above it have shown
     conditional: set[Op] = field(default_factory=set)  # edited by what holds only where it is, so it stays there
-    narrowed: dict[Op, tuple[int, list[int]]] = field(default_factory=dict)  # the same by facts, and its operands
+    narrowed: dict[Op, tuple[int, list[int]]] = field(default_factory=dict)  # its term on local facts, and its leaves
     rings: Rings = field(default_factory=Rings)
     phis: list[Phi] = field(default_factory=list)
     guesses: dict[Phi, int] = field(default_factory=dict)
     operands_passed: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter
 
     def handle(self, value: Value) -> int:
-        """A value that is used above its definition stays a leaf."""
+        """The handle of a value's term. A value with none yet,
+        such as one used above its definition, becomes a leaf."""
         handle = self.handles.get(value)
         if handle is None:
             handle = self.handles[value] = self.terms.leaf()
@@ -71,7 +72,7 @@ class Encoding:
         self.terms.fact("Counts", self.number(loop), dimension, int(unsigned), runs, lower, upper, step)
 
     def pin(self, op: Op) -> None:
-        """It was edited by what holds only where it is, so no op that holds it may be hoisted."""
+        """Marks an op, and those that hold it, as not to be hoisted: it was edited by what holds only where it is."""
         self.conditional.add(op)
         if op.parent and not op.parent.isolated:
             self.pin(op.parent)

@@ -46,7 +46,8 @@ class FlagMatcher:
         return self.flags[key]
 
     def add(self, op: Op) -> None:
-        """Call this once the op is encoded, and before its users are. If it matches, its value becomes a leaf."""
+        """Matches an op against the rules with flags, and makes its value a leaf if any matches. Call it once the op is
+        encoded, and before its users are."""
         encoding = self.encoding
         if not self.depth or op not in encoding.named:
             return
@@ -96,7 +97,8 @@ class FlagMatcher:
                     yield Field(shape.type, key[1][0]), *chain(*parts), *attributes
 
     def may_match(self, pattern: Expr, handle: int) -> bool:
-        """The e-graph decides. This spares it, and the op, the matches that are sure to fail."""
+        """False if a constant pattern surely fails on this term, which spares a needless match.
+        The e-graph decides the rest."""
         if not isinstance(pattern, Form) or pattern.head not in ("Int", "Float"):
             return True
         key = self.terms.keys[handle]
@@ -106,7 +108,7 @@ class FlagMatcher:
 
 
 def agree(fields: tuple[Field, ...]) -> bool:
-    """Whether a variable stands for one thing wherever it is."""
+    """Whether each variable of the pattern is bound to the same thing at all its occurrences."""
     bound: dict[Expr, int] = {}
     return all(
         bound.setdefault(each.pattern, each.number) == each.number for each in fields if type(each.pattern) is str

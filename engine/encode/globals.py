@@ -92,7 +92,8 @@ class Globals:
             encoding.points[symbol] = self.phis.all[encoding.globals[symbol]].point
 
     def may_inline(self, symbol: Op, role: Global, type_: Type) -> bool:
-        """Any attribute that its role does not call harmless, such as one against inlining, keeps it a global."""
+        """Whether a global's loads may be replaced by its value. Not if it has an attribute that its role does not call
+        harmless, such as one against inlining, or is a large constant that several functions read."""
         known = {"sym_name", role.type, role.initial, *role.private, *role.mutable, *role.harmless}
         known.update(() if type_.element else role.harmless_on_scalars, symbol.traits.ignored)
         initial = symbol.attributes.get(role.initial)

@@ -15,7 +15,8 @@ class Content(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Memory:
-    """A stretch of straight-line code. It no longer changes once another continues from it."""
+    """What is known of memory in one stretch of straight-line code.
+    It no longer changes once another continues from it."""
 
     before: Memory | None
     clobbered: int  # the places that may have changed on the way in

@@ -26,7 +26,8 @@ class Phi:
 
     @property
     def may_close_cycle(self) -> bool:
-        """Across calls. A cycle through the result of a function that is not recursive also has another such phi."""
+        """Whether it may close a cycle across calls. A result of a function that is not recursive does not count, as
+        any cycle through it has another such phi."""
         return self.kind != "Phi" and (self.loops or (self.kind != "Result" and len(self.supplied) > 1))
 
 
@@ -53,7 +54,8 @@ class Phis:
         loops: bool = False,
         sites: Sequence[Site | None] = (),
     ) -> None:
-        """A gate hides that two sites agree, so the column with gates is a second definition."""
+        """Records a phi and builds its definition. A gate, the condition under which a site supplies its value, hides
+        that two sites agree, so the column with gates is a second definition."""
         terms = self.terms
         number, entries = terms.number((kind, point)), [terms.node("One", value) for value, _ in supplies]
         definition = terms.node(kind, symbol, number, terms.column(entries))
@@ -89,7 +91,8 @@ class Phis:
         return guesses
 
     def _find_numbers(self, symbols: list[int], sites: Sites, handles: Mapping[Value, int]) -> None:
-        """For the phis that get one constant, and other values only behind tests that depend on them."""
+        """Sets `number` on each phi that gets one constant,
+        and other values only behind tests that depend on that phi."""
         keys = self.terms.keys
 
         def is_number(handle: int) -> bool:

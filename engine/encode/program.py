@@ -35,7 +35,7 @@ class Frame:
 
 
 def encode(analysis: Analysis, rule_set: RuleSet, general: Collection[Op] = ()) -> Encoding:
-    """The functions in `general` learn nothing from their callers."""
+    """Encodes the whole program. The functions in `general` learn nothing from their callers."""
     program, terms = analysis.symbols.program, Terms()
     encoding = Encoding(program, analysis, terms, Constants(program, rule_set, terms), Sites(analysis))
     encoder = Encoder(encoding, rule_set, general)
@@ -144,7 +144,7 @@ class Encoder:
             self.encoding.pure[op] = self.pure.with_regions(op, frame.scope)
 
     def foreign_regions(self, op: Op, frame: Frame) -> None:
-        """We do not know when, or how often, these run."""
+        """Encodes regions that are no structured control flow, assuming nothing about when, or how often, they run."""
         function = op if op in self.analysis.calls else frame.function
         if not (op.traits.described or op in self.encoding.frozen):
             self.encoding.frozen.update(walk(op)[1:])
@@ -177,7 +177,7 @@ class Encoder:
             self.meet(target, flow.sources, [()])
 
     def counted_results(self, op: Op, role: For, carried: Flow) -> None:
-        """They are what the loop yields if it runs, and its initial values if not."""
+        """Makes a counted loop's results phis: what it yields if it runs, and its initial values if not."""
         bounds, unsigned = [], role.unsigned in op.attributes
         if role.bounds == "operands":
             bounds = [self.handle(value) for value in op.operands[:3]]

@@ -1,4 +1,4 @@
-"""Ops that float, as e-nodes. Those that a rule names get their own constructor."""
+"""Pure ops as e-nodes. Those that a rule names get their own constructor."""
 
 from collections.abc import Hashable
 

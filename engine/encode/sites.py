@@ -40,13 +40,13 @@ class Sites:
         return [call.block for call in self.analysis.calls[function] if call.block and call not in own]
 
     def ways_in(self, block: Block) -> int:
-        """How many calls or edges may reach it for the first time."""
+        """How many calls or edges lead into the block, not counting back edges and calls from its own function."""
         if (cfg := self.cfgs.get(block)) and block in cfg.dominator:
             return len(cfg.incoming[block]) - sum(cfg.dominates(block, latch) for latch in cfg.latches(block))
         return len(self.callers(block.parent)) if isinstance(block.parent.traits.role, Function) else 1
 
     def leads_to(self, site: Site) -> Iterator[Site]:
-        """Once for each way in that it is."""
+        """The sites that control may enter straight from this one, once for each call or edge that `ways_in` counts."""
         if isinstance(site, tuple):
             source, edge = site
             cfg = self.cfgs.get(source)
@@ -68,7 +68,7 @@ def function_of(block: Block) -> Op:
 
 
 def not_taken(op: Op, number: int) -> list[Site]:
-    """The edges or regions that never run if the op always takes this number."""
+    """The edges or regions that never run if the op's condition is always this number."""
     role, ways = op.traits.role, list[Site | None]()
     if isinstance(role, Branch) and op.block:
         ways += [(op.block, edge) for edge in op.edges]

@@ -19,7 +19,8 @@ class SkeletonTerms:
         self.has_reads = any(encoding.program.tables[name].effect is Effect.READS for name in self.names)
 
     def add(self, op: Op, memory: Memory) -> None:
-        """Call this once the op is encoded."""
+        """Equates the op's results with terms that rules can match, if a rule names it.
+        Call it once the op is encoded."""
         encoding = self.encoding
         if self.has_reads:
             encoding.epochs[op] = memory.read(MEMORY).epoch

@@ -33,20 +33,21 @@ class Terms:
         return handle
 
     def forget_since(self, mark: int) -> None:
-        """The e-graph dropped these, so they must be loaded again if they come back."""
+        """Forgets the terms and facts made since `mark`,
+        which the e-graph dropped, so that they are loaded again if needed."""
         for key in filter(None, self.keys[mark:]):
             del self.handles[key]
         self.told = {key: count for key, count in self.told.items() if count < mark}
 
     def is_new(self, key: Hashable) -> bool:
-        """True once, and again after the e-graph has dropped what was said since."""
+        """Whether the facts about `key` are yet to be stated: true the first time, and again after `forget_since`."""
         if key in self.told:
             return False
         self.told[key] = self.leaf()
         return True
 
     def withdraw(self, handles: Collection[int]) -> None:
-        """These are not yet loaded, and never will be: to the e-graph, each is a leaf."""
+        """Removes these terms from the rows that wait to be loaded, so that to the e-graph each is a leaf."""
         keys = [key for handle in handles if (key := self.keys[handle])]
         for key in keys:
             del self.handles[key]
@@ -58,7 +59,8 @@ class Terms:
         self.rows[table].append(fields)
 
     def generic(self, form: Hashable, operands: Sequence[int]) -> int:
-        """All ops that no rule names share one table, as egglog rescans each small table in every wave."""
+        """A term for an op that no rule names.
+        All share the table `Op`, as egglog rescans each small table in every wave."""
         first, second, *rest = *operands, *[NOTHING] * (2 - len(operands))
         handle = self.node("Op", self.number((form, len(operands))), first, second)
         for operand in rest:

@@ -89,8 +89,8 @@ def preset(store: Op, classes: Classes, edits: Edits) -> None:
 
 
 def drop_scoped_promises(classes: Classes) -> None:
-    """`noalias` says that memory is reached only through one argument. If that argument equals a fixed value, then a
-    callee that is handed it may come to load the value for itself."""
+    """Drops scoped promises, such as `noalias`, from arguments that equal a fixed value. `noalias` says that memory is
+    reached only through that argument, but a callee that is handed it may come to load the value for itself."""
     for function in classes.encoding.closed:
         for position, argument in enumerate(function.regions[0][0].args):
             if classes.is_fixed(classes.of(argument)):
@@ -101,7 +101,8 @@ def drop_scoped_promises(classes: Classes) -> None:
 
 
 def fuse_globals(classes: Classes, edits: Edits) -> None:
-    """Loads go to the first of each fused group. The others are then never read, and go with their stores."""
+    """Redirects the loads of each group of equal globals to its first.
+    The others are then unread, and removed later."""
     encoding, symbols = classes.encoding, classes.encoding.analysis.symbols
     groups = classes.fused_globals()
     survivors = {symbol: first for first, *others in groups for symbol in others}

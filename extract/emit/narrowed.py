@@ -1,4 +1,4 @@
-"""What an op may give way to, by the facts that hold only where it stands."""
+"""Cheaper replacements for an op, from facts that hold only at its place in the program."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -22,7 +22,8 @@ class Tree(NamedTuple):
 
 
 class Narrowed:
-    """Its second term shares nothing with the rest of the program, so a search of its few nodes finds the cheapest."""
+    """Finds the cheapest form of one op's narrowed term: a second copy, with the facts that hold at its place. That
+    shares nothing with the rest of the program, so a search of its few nodes is enough."""
 
     def __init__(self, op: Op, classes: Classes, cost: CostModel, builder: Builder) -> None:
         self.op, self.classes, self.cost, self.builder = op, classes, cost, builder
@@ -59,7 +60,8 @@ class Narrowed:
         return min(self.trees(number, depth), key=lambda tree: tree.price, default=None)
 
     def better(self, constant: Callable[[int], Value | None], made: list[Op]) -> Value | None:
-        """`constant` gives one by its class. New ops are added to `made`."""
+        """Builds a cheaper value to replace the op, or returns None. `constant` gives the constant of a class, and new
+        ops are added to `made`."""
 
         def written(tree: Tree) -> Value | None:
             if not tree.node:

@@ -32,7 +32,7 @@ class Scope:
         self.ops: dict[int, Op] = {}
 
     def find(self, number: int) -> Value | None:
-        """An outer scope lends only its constants."""
+        """The value in scope for a class, if any. Only constants are taken from an outer scope."""
         if (value := self.values.get(number)) or not self.outer:
             return value
         value = self.outer.find(number)
@@ -123,7 +123,8 @@ class Placer:
         block.set_ops(ops)
 
     def settle(self, value: Value, block: Block, ops: list[Op], scope: Scope) -> None:
-        """A value that the skeleton gives. If it is no term, it yields only to a constant or to one that is there."""
+        """Replaces a block argument or the result of an unmoved op by an equal value, or else puts it in scope. Unless
+        rules matched it as a term, the replacement must be fixed or already in scope."""
         if (number := self.classes.of(value)) is None:
             return
         other = scope.find(number)
@@ -171,7 +172,8 @@ class Placer:
                 self.placed[op] = number
 
     def settlement(self, op: Op, number: int, block: Block, ops: list[Op], scope: Scope) -> Value | None:
-        """A settled site must go, whatever it costs: where its flag is false, it is not what its class is."""
+        """The operand or constant that a rule with a flag equated this op to, if any. The op must then be replaced,
+        whatever that costs: where the flag's promise is false, it differs from its class."""
         site = self.encoding.sites.get(op)
         if not site or site.leaf not in self.classes.settled:
             return None
@@ -189,7 +191,7 @@ class Placer:
             self.promises.proved.add((op.results[0], replaced.results[0]))
 
     def below_branch(self, op: Op, block: Block, ops: list[Op], scope: Scope) -> Value | None:
-        """What the op gives here, by what the branches above it have shown. Elsewhere its class is not that."""
+        """A value that equals the op's result only here, given the conditions of the branches above it, or None."""
         if op not in self.encoding.below:
             return None
         number = self.classes.of_handle[self.encoding.below[op]]
@@ -223,7 +225,8 @@ class Placer:
     def build(
         self, number: int, replaced: Op | None, block: Block, ops: list[Op], scope: Scope, depth: int = 0
     ) -> Value | None:
-        """None if it cannot stand here. What was built on the way is then dead, and goes later."""
+        """A value for class `number`: one in scope, or one built from the chosen nodes and added to `ops`. None if it
+        cannot stand here; what was built on the way is then dead, and removed later."""
         if value := scope.find(number):
             return value
         if literal := self.classes.constants.get(number):
@@ -267,7 +270,7 @@ class Placer:
         return made[-1].results[0]
 
     def build_arms(self, choice: Op, node: Node, replaced: Op, scope: Scope, depth: int) -> bool:
-        """Each value that is not there yet is computed in the arm that gives it."""
+        """Builds both arms of a new choice, each computing what it yields unless that is in scope. False on failure."""
         choice.regions = ([Block(choice)], [Block(choice)])
         for (arm,), child in zip(choice.regions, node.children[1:], strict=True):
             mark, ops = scope.mark(), list[Op]()
@@ -284,7 +287,7 @@ def may_trap(op: Op | None) -> bool:
 
 
 def admits(block: Block, op: Op) -> bool:
-    """A region that we do not know may hold only certain ops."""
+    """Whether a new op may be put in this block. A region that we do not know may allow only certain ops."""
     parent = block.parent
     if parent.traits.open or op.traits.helper:
         return True

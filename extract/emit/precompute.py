@@ -21,7 +21,8 @@ from eggfold.tensor.types import MAX_ELEMENTS, Dense, NoMatch, Tensor, type_valu
 
 
 def precompute(placer: Placer, cost: CostModel) -> bool:
-    """False if work that is slow to fold had to be left to the back end."""
+    """Replaces large new ops on constants by their results.
+    False if work that is slow to fold is left to the back end."""
     if cost.file.fixed_factor == 1 or not (large := list(filter(is_large, placer.built))):
         return True
     program, replaced = placer.encoding.program, {}

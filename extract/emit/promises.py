@@ -23,7 +23,7 @@ def is_computed(op: Op | None) -> bool:
 
 
 def strict_operands(op: Op) -> list[Value]:
-    """Those in which poison makes its result poison."""
+    """The operands that make the op's result poison if they are poison."""
     if op.traits.meaning != "arith.select" or len(op.operands) != 3:
         return op.operands
     condition, first, second = op.operands
@@ -32,7 +32,7 @@ def strict_operands(op: Op) -> list[Value]:
 
 
 def above(op: Op) -> set[Value]:
-    """The values just above an op. Poison in them reached it already."""
+    """The op's operands, and theirs, up to `PATTERN_DEPTH` levels, whose poison would already reach its result."""
     found: set[Value] = set()
     layer = strict_operands(op)
     for _ in range(PATTERN_DEPTH):
@@ -56,7 +56,8 @@ class Promises:
         self.cleared: set[Value] = set()
 
     def inherit(self, new: Value, old: Value) -> None:
-        """`new` is about to stand for `old`."""
+        """Notes that `new` is about to replace `old`,
+        so that it loses, now or in `settle`, the promises that `old` lacks."""
         op, other = new.op, old.op
         if op and other and op is not other and op.name == other.name and self.read_the_same(op, other):
             if op.attributes and op.attributes is not other.attributes:
@@ -73,7 +74,8 @@ class Promises:
         return op.operands == other.operands or (op.traits.commutative and op.operands[::-1] == other.operands)
 
     def settle(self) -> None:
-        """Call this once the replacements are made, and before any argument or result goes."""
+        """Drops the promises that `inherit` left pending.
+        Call it after the replacements, before any argument or result goes."""
         done = set()
         for pair in self.pending:
             if pair not in done and pair[0] is not pair[1]:
@@ -112,7 +114,8 @@ class Promises:
         return [each for each in sources.values if self.may_be_equal(each, value)] if sources else []
 
     def grounds(self, value: Value) -> list[Value] | None:
-        """The values on which its class rests. None if it is opaque to the rules: what it replaces came from it too."""
+        """The values from which rules may have derived this one's class. None if it is opaque to the rules, in which
+        case the replaced value came from it too."""
         if value.op and is_computed(value.op):
             return value.op.operands or None
         if self.names_choices and value.op and value.op.regions and has_terms(value.op):

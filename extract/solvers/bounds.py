@@ -7,7 +7,7 @@ from eggfold.extract.solvers.problem import Choice, Option, Options, Problem, bo
 
 
 def least_cost(part: Problem) -> float:
-    """Each root costs at least its cheapest option, and any other class at least that or nothing."""
+    """A lower bound on the cost: the cheapest option of each root, and of any other class where that is negative."""
     roots = set(part.roots)
     cheapest = {eclass: min(option.cost for option in options) for eclass, options in part.options.items()}
     return fsum(cost for eclass, cost in cheapest.items() if cost < 0 or eclass in roots)

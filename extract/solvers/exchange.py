@@ -74,13 +74,13 @@ def _parse(path: Path) -> _File:
 
 
 def _place(keys: tuple[int | str, ...]) -> str:
-    """As in `nodes['a'].children[0]: `, where fields and subscripts take turns."""
+    """A pydantic error's location as a prefix for its message, like `nodes['a'].children[0]: `."""
     steps = (f"[{key!r}]" if depth % 2 else f".{key}" for depth, key in enumerate(keys))
     return "".join(steps).removeprefix(".") + ": " if keys else ""
 
 
 def graph_json(graph: Graph) -> str:
-    """Nodes and classes are named by their numbers."""
+    """The graph as egraph-serialize JSON, with nodes and classes named by their numbers."""
     written = _writable(graph)
     member = {node.eclass: str(index) for index, node in reversed(written.items())}
     nodes = {
@@ -96,7 +96,7 @@ def graph_json(graph: Graph) -> str:
 
 
 def _writable(graph: Graph) -> dict[int, Node]:
-    """The format names a class by one of its nodes, so the users of an empty class go, which may empty more."""
+    """The nodes, less those that depend on an empty class: the format can name a class only by one of its nodes."""
     nodes = dict(enumerate(graph.nodes))
     sizes = [0] * graph.classes
     users: list[list[int]] = [[] for _ in sizes]

@@ -75,7 +75,8 @@ def _search(part: Problem, best: Choice, deadline: float) -> tuple[Choice, float
 
 
 class _Program:
-    """One variable for each option, then one for each class: whether the solution holds it."""
+    """The integer program for a part: a 0/1 variable for each option,
+    then for each class, set if the solution has it."""
 
     def __init__(self, part: Problem) -> None:
         self.part = part
@@ -107,7 +108,7 @@ class _Program:
                 self.model.at_most([self.active[eclass]], columns)
 
     def forbid(self, cycle: frozenset[int]) -> None:
-        """If any of these classes is active, one of them picks an option that uses none of them."""
+        """Forbids a cycle: if any of its classes is active, one of them must pick an option that uses none of them."""
         if cycle in self.forbidden:
             return
         options = (option for eclass in sorted(cycle) for option in self.part.options[eclass])

@@ -8,7 +8,7 @@ from eggfold.extract.solvers.problem import Choice, Option, Problem
 from eggfold.ir.graphs import component_numbers
 
 # Work is counted in visits to classes, not in seconds, so that the answer is the same on every machine.
-REACHES = 16, 1_000  # of one move; short ones first, so that long ones cannot use up their budget
+REACHES = 16, 1_000  # classes that one move may touch; short moves first, so long ones cannot starve them
 VISITS_PER_OPTION = 10
 VISITS_PER_PART = 300_000
 

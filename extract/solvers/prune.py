@@ -44,7 +44,7 @@ def split(problem: Problem) -> list[Problem]:
 
 
 def _simplify(problem: Problem, settled: dict[int, int], negative: bool) -> Problem:
-    """One pass, children first, so that a tree of choices collapses at once."""
+    """One pass of pruning, which adds to `settled`. Children go first, so that a tree of choices collapses at once."""
     component = component_numbers(problem.roots, problem.children)
     forced = _forced(problem)
     left: Options = {}

@@ -24,7 +24,8 @@ FEWEST_TRIED = 3
 def ranked(
     graph: Graph, allowed: list[int], first: Solution, extractor: Extractor, deadline: float
 ) -> Iterator[Solution]:
-    """The other choices among the `allowed` nodes. At the deadline, those that are already known follow."""
+    """Yields the choices other than `first` among the `allowed` nodes, cheapest first. After the deadline, it yields
+    only those already found."""
     arrival, solution = count(), first
     queue: list[tuple[float, int, Solution, list[int]]] = []
     while True:
@@ -54,7 +55,8 @@ def best_among(
 
 
 def branches(graph: Graph, choices: Mapping[int, int], allowed: list[int]) -> Iterator[list[int]]:
-    """The nodes of each set. `choices` lists a class after one that uses it, so what is held keeps it in use."""
+    """Splits the other choices into disjoint sets, and yields the nodes that each allows. A set changes one class and
+    holds the earlier ones, which keeps it in use, as `choices` lists a class after one that uses it."""
     ranks, prices = {eclass: rank for rank, eclass in enumerate(choices)}, switching_prices(graph, choices, allowed)
     for eclass in sorted(prices, key=prices.__getitem__)[: max(FEWEST_TRIED, NODES_TRIED // (len(allowed) or 1))]:
         held = {each for each in choices if ranks[each] < ranks[eclass]}

@@ -8,7 +8,7 @@ from eggfold.ir.tables import Effect, Tables
 
 
 def updates_by_buffer(ops: Iterable[Op], tables: Tables) -> dict[Value, list[Op]]:
-    """By the result of the allocation, which each reaches directly or through views."""
+    """The ops that update each allocated buffer, directly or through views, keyed by the allocation's result."""
     updates = {name: entry for table in tables.tables for name, entry in table.updates.items()}
     allocations = {name for table in tables.tables for name in table.allocations}
     views = {name for table in tables.tables for name in table.views}

@@ -53,7 +53,7 @@ class Cfg:
         return changed
 
     def preorder(self) -> Iterator[tuple[Block, int]]:
-        """Each block, with its depth in the dominator tree, right after those that dominate it."""
+        """Each block with its depth, in a preorder walk of the dominator tree."""
         children: dict[Block, list[Block]] = {block: [] for block in self.order}
         for block, dominator in self.dominator.items():
             children[dominator].append(block)

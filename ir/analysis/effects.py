@@ -50,7 +50,7 @@ def combine(parts: Iterable[Effects]) -> Effects:
 
 
 def mask_of(places: Collection[int]) -> int:
-    """At once, since a mask is as long as the program has globals."""
+    """A bit mask with these bits set. Built in one go, since a mask has a bit for every global of the program."""
     bits = bytearray(max(places, default=0) // 8 + 1)
     for place in places:
         bits[place >> 3] |= 1 << (place & 7)

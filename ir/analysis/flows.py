@@ -12,7 +12,7 @@ from eggfold.ir.schema import Call, Choice, For, While
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Span:
-    """A list of operands, results or arguments, from `start` on. A variadic call's runs past the flow's end."""
+    """A list of operands, results or arguments, from `start` on. A variadic call's has more values than its flow."""
 
     op: Op
     values: list[Value]
@@ -42,7 +42,8 @@ class Flow:
 
 
 def is_structured(op: Op) -> bool:
-    """A choice or a loop in the plain form that its role describes."""
+    """Whether the op is a choice or a loop with single-block regions,
+    and no attribute that the tables do not explain."""
     if not isinstance(op.traits.role, Choice | For | While) or op.traits.obstacle:
         return False
     return all(len(region) == 1 and region[0].ops for region in op.regions if region)

@@ -25,7 +25,8 @@ def loaded_arguments(function: Op, analysis: Analysis) -> dict[int, Op]:
 
 
 def stored_results(analysis: Analysis) -> dict[tuple[Op, int], list[Op]]:
-    """The results that every call only stores, to the same globals, before anything else touches those."""
+    """The stores of each (function, result position) that every call only stores, to the same globals, before anything
+    else touches those."""
     accessed = analysis.symbols.accessed
     stores = (op for op in accessed if isinstance(op.traits.role, Store))
     blocks = dict.fromkeys(op.block for op in stores if stored_value(op).op in analysis.callee)

@@ -13,7 +13,8 @@ Describe = Callable[[Op], Hashable]
 
 
 def attributes_of(op: Op, without: Collection[str] = ()) -> tuple[tuple[str, ir.Attribute], ...]:
-    """Less those that say nothing: the ignored, flags that promise nothing, and a branch's count of its operands."""
+    """The attributes to compare, sorted by name. Leaves out `without`, those that a table ignores, flags that promise
+    nothing, and a branch's operand counts."""
     role, ignored = op.traits.role, op.traits.ignored
     aside = ignored.union(SEGMENT_SPELLINGS, [role.segments]) if type(role) is Branch else ignored
     items, flags = [], op.traits.flags
@@ -39,7 +40,8 @@ class StructuralHash:
 
 
 class _Outline:
-    """Ops that can run anywhere are terms, so that neither their order nor their place counts. The rest are steps."""
+    """An op's structure as a list of steps, for hashing. An op that is safe to run anywhere is no step but a term in
+    its users, so that its position does not count."""
 
     def __init__(self, hashes: StructuralHash, describe: Describe) -> None:
         self.number, self.describe = hashes.number, describe

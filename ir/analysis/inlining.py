@@ -12,7 +12,7 @@ FORBIDDING = (Meaning.NEVER_INLINED, Meaning.COPY, Meaning.FIXES_SIGNATURE, Mean
 
 
 def can_inline_body(function: Op, symbols: Symbols) -> bool:
-    """The part of the answer that is the same for each call."""
+    """Whether the function itself allows inlining, whatever the call."""
     if function not in symbols.inside or symbols.pinned.get(function) is function or is_variadic(function):
         return False
     if meaning(function, *FORBIDDING) or ties(function):
@@ -21,7 +21,7 @@ def can_inline_body(function: Op, symbols: Symbols) -> bool:
 
 
 def can_inline_call(call: Op, caller: Op, symbols: Symbols) -> bool:
-    """The rest of it. `caller` is the function that holds the call."""
+    """Whether this call allows inlining, if `can_inline_body` holds of its callee. `caller` holds the call."""
     if not (callee := symbols.callee.get(call)) or meaning(call, *FORBIDDING) or ties(call):
         return False
     if caller.traits.obstacle or caller.block is not callee.block:
@@ -30,7 +30,7 @@ def can_inline_call(call: Op, caller: Op, symbols: Symbols) -> bool:
 
 
 def is_in_promising_loop(op: Op) -> bool:
-    """Such a loop may promise to end, which would then be taken to hold of a loop that was inlined into it."""
+    """Whether the op is in a loop that makes a promise, such as to end, which would spread to a loop inlined there."""
     while (block := op.block) and not isinstance(op.traits.role, Function):
         after = reachable([edge.target for edge in block.edges], lambda each: [edge.target for edge in each.edges])
         if scoped_promises(op) or (block in after and any(scoped_promises(each.ops[-1]) for each in after)):
@@ -44,7 +44,8 @@ def context_of(op: Op) -> dict[str, str]:
 
 
 def can_leave(op: Op, function: Op, symbols: Symbols) -> bool:
-    """A callee that no table explains may be like `setjmp`, which needs the frame that it was called from."""
+    """Whether an op may move out of its function into a caller. One that names an unexplained callee may not: like
+    `setjmp`, that may need the frame that it was called from."""
     traits, program = op.traits, symbols.program
     if traits.stays_in_function or traits.obstacle or not op.meets(traits.inlined_when):
         return False

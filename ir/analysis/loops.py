@@ -9,14 +9,14 @@ from eggfold.ir.schema import For, While
 
 
 def constant_bounds(loop: Op, role: For) -> tuple[int, int] | None:
-    """Of a loop whose bounds are affine maps."""
+    """The lower and upper bound of a loop whose bounds are affine maps, or None unless both are constant."""
     texts = (str(loop.attributes.get(name)) for name in role.maps)
     lower, upper = (re.fullmatch(r"affine_map<\(\) -> \((-?\d+)\)>", text) for text in texts)
     return (int(lower[1]), int(upper[1])) if lower and upper else None
 
 
 def initial_values(loop: Op) -> list[Value]:
-    """Of a counted loop, whose last operands they are."""
+    """The starting values of what a counted loop carries: its last operands."""
     return loop.operands[len(loop.operands) - len(loop.results) :]
 
 
@@ -32,7 +32,8 @@ def trip_count(loop: Op) -> int | None:
 
 
 def counts_to_a_bound(loop: Op) -> bool:
-    """`while (i < n) i += 1`, with n from outside: it certainly ends."""
+    """Whether a `while` loop certainly ends: it has a known trip count,
+    or is `while (i < n) i += 1` with n invariant."""
     assert isinstance(role := loop.traits.role, While)
     if trip_count(loop) is not None:
         return True

@@ -13,11 +13,11 @@ from eggfold.ir.model import Op, Value, walk
 
 class Supply(NamedTuple):
     values: list[Value]
-    attributes: list[tuple[Op, str, int]]  # the places on its way that may have some
+    attributes: list[tuple[Op, str, int]]  # (op, key, position) of argument or result attributes on the way
 
 
 class Sources:
-    """Looks at each op only once it is asked about one of its values."""
+    """Finds the values that flow into a given value. An op is examined only once one of its values is asked about."""
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis, self.seen = analysis, set[Op]()

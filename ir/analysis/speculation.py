@@ -13,7 +13,7 @@ def is_promise(flag: ir.Attribute) -> bool:
 
 
 def is_total(op: Op) -> bool:
-    """It can neither trap nor turn sound operands into poison, its flags aside."""
+    """Whether the op can neither trap nor make poison from operands that are not poison, its flags aside."""
     if not (op.traits.divides or op.traits.shifts):
         return True
     amount = integer(op.operands[-1])
@@ -24,7 +24,7 @@ def is_total(op: Op) -> bool:
 
 
 def is_speculatable(op: Op) -> bool:
-    """It is safe to run where the program did not run it."""
+    """Whether the op, with its regions, is safe to run where the program did not run it."""
     if not op.regions:
         return is_safe_alone(op)
     ops = [each for each in walk(op) if each.results or each.regions or each.effect is not Effect.PURE]
@@ -32,7 +32,7 @@ def is_speculatable(op: Op) -> bool:
 
 
 def _steers_safely(op: Op) -> bool:
-    """To branch on poison is undefined, as is a step below one."""
+    """Whether the op's control flow is always defined: it cannot branch on poison, nor loop with a step below one."""
     if isinstance(op.traits.role, Choice):
         return all(map(_is_never_poison, op.operands))
     if isinstance(role := op.traits.role, For):

@@ -40,7 +40,8 @@ def paths_in_text(text: str) -> tuple[Path, ...]:
 
 
 def paths_in(attribute: ir.Attribute, program: Program) -> tuple[Path, ...]:
-    """The bindings cannot walk a dialect's attribute, so search its text, once, with any weights left out."""
+    """The symbol references in an attribute. The bindings cannot walk a dialect's attribute, so this searches its text,
+    once, with any weights left out."""
     if type(attribute) in NAMELESS:
         return ()
     if type(attribute) is ir.FlatSymbolRefAttr:
@@ -58,7 +59,8 @@ def is_mutable(symbol: Op) -> bool:
 
 
 def runs_in_place(op: Op) -> bool:
-    """An op with effects of its own may run its regions later, or many times at once."""
+    """Whether the op runs as ordinary code of its function. It does not if an op around it has effects of its own, and
+    so may run its regions later, or many times at once."""
     while (parent := op.parent) and not isinstance(parent.traits.role, Function):
         if parent.traits.implied_body or not (
             parent.traits.open or (parent.traits.described and parent.effect is Effect.PURE)
@@ -120,7 +122,7 @@ class Symbols:
         return symbol in self.taken or symbol in self.pinned
 
     def is_closed(self, symbol: Op) -> bool:
-        """Every use of it is a call, a load or a store that we see."""
+        """Whether the symbol is private, and every use of it is a call, a load or a store that we see."""
         return symbol in self.private and not self.escapes(symbol)
 
     def unused(self) -> set[Op]:
@@ -140,7 +142,7 @@ class Symbols:
                 self._declare(inner, executable)
 
     def _scan(self, ops: list[Op], scopes: tuple[Op, ...], outer: Op, function: Op | None) -> None:
-        """The ops of one block. What they name is needed by the nearest private symbol around them."""
+        """Records the symbols that one block's ops name, as needed by the nearest private symbol around those ops."""
         in_place, program, private = bool(function and ops) and runs_in_place(ops[0]), self.program, self.private
         inside = self.inside[function] if function else []
         for op in ops:
@@ -214,7 +216,8 @@ class Symbols:
                 self.taken.add(symbol)
 
     def _resolve(self, path: Path, scopes: tuple[Op, ...]) -> list[Op]:
-        """Only modules and executables are known to be symbol tables, so another op's names hide nothing."""
+        """The symbols that a path may name, from the innermost scope outwards. Only a match in a module or an
+        executable ends the search, as only those are known to be symbol tables."""
         found = []
         for scope in reversed(scopes):
             symbol: Op | None = scope
@@ -226,7 +229,7 @@ class Symbols:
         return found
 
     def _scan_types(self) -> None:
-        """A type has no place in the module, so it pins its names in every scope."""
+        """Pins the symbols that types name. A type has no place in the module, so its names count in every scope."""
         names = {
             name for type_ in self.program.types.known.values() for path in paths_in_text(type_.text) for name in path
         }
@@ -235,7 +238,7 @@ class Symbols:
             self.needs[self.program.root].append(symbol)
 
     def _follow_addresses(self) -> None:
-        """A global whose address is only loaded from and stored to is a global like any other."""
+        """Records loads and stores through a global's address as accesses of it. Any other use marks it as taken."""
         if not self._addresses:
             return
         in_functions = {op for ops in self.inside.values() for op in ops}

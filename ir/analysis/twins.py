@@ -20,7 +20,7 @@ def inner_symbols(definition: Op) -> list[Op]:
 
 
 def can_stand_in(symbol: Op) -> bool:
-    """Neither the linker nor the loader can put another definition in its place."""
+    """Whether a symbol may replace its twins: neither linker nor loader can put another definition in its place."""
     role = symbol.traits.definition or symbol.traits.role
     assert isinstance(role, Symbol)
     return symbol.meets(role.private) or (symbol.meets(role.final) and any(map(symbol.meets, role.stands_in)))
@@ -57,7 +57,8 @@ def _definition_body(definition: Op, program: Program, hashes: StructuralHash) -
 
 
 def function_bodies(analysis: Analysis) -> dict[Op, int]:
-    """Callees come first, so that twin call trees meet in one pass."""
+    """A number for each function, equal for twins.
+    Callees are numbered first, so equal call trees match in one pass."""
     hashes, bodies = StructuralHash(), {}
     sketches = {function: _sketch(function, ops) for function, ops in analysis.symbols.inside.items()}
     alike = Counter(sketches.values())
@@ -72,7 +73,7 @@ def function_bodies(analysis: Analysis) -> dict[Op, int]:
 
 
 def _sketch(function: Op, ops: list[Op]) -> Hashable:
-    """Twins have the same, and it is far quicker to make than a structural hash."""
+    """A key that twins share and that is far quicker than a structural hash: the type, and a count of ops."""
     assert isinstance(role := function.traits.role, Function)
     return function.attributes.get(role.type), sum([not op.traits.hoistable for op in ops])
 
@@ -101,7 +102,8 @@ def _outline(
 
 
 def _colour(outlines: Outlines, hashes: StructuralHash) -> dict[Op, int]:
-    """Assume like-shaped members equal, and split them until their callees agree."""
+    """Numbers a recursive group by partition refinement:
+    those of one shape start equal, and split if callees differ."""
     colours = {function: shape for function, (shape, _) in outlines.items()}
     while True:
         refined = {f: hashes.number((colours[f], *map(colours.get, calls))) for f, (_, calls) in outlines.items()}
@@ -111,7 +113,8 @@ def _colour(outlines: Outlines, hashes: StructuralHash) -> dict[Op, int]:
 
 
 def _unfold(function: Op, outlines: Outlines, colours: dict[Op, int]) -> Hashable:
-    """The whole recursive group as seen from one member."""
+    """A key for a function in a recursive group:
+    the shapes and calls of the members, in the order that it reaches them."""
     order, seen, steps = [function], {colours[function]: 0}, []
     for member in order:
         shape, calls = outlines[member]

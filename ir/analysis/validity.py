@@ -1,4 +1,4 @@
-"""MLIR's verifier knows nothing of unregistered ops, so their tables stand in."""
+"""Checks a program against the dialect tables, since MLIR's verifier knows nothing of unregistered ops."""
 
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.symbols import Symbols
@@ -25,7 +25,8 @@ def first_fault(program: Program) -> Fault | None:
 
 
 def dominance_fault(op: Op, visible: set[Value]) -> Fault | None:
-    """The regions of an op that no table describes may be graphs, where order means nothing."""
+    """The first use inside an op that its definition does not dominate. Order within a block is not checked under an op
+    that has no role in the tables, whose regions may be graphs."""
     for region in filter(None, op.regions):
         defined: list[list[Value]] = []  # by each block on the way down the dominator tree
         for block, depth in Cfg(region).preorder():

@@ -41,7 +41,7 @@ class Edits:
 
 
 def copy_of(op: Op, operands: list[Value]) -> Op:
-    """With all that is in its regions."""
+    """A deep copy of an op and its regions, with these operands."""
     copies: dict[Value, Value] = {}
 
     def copy(op: Op, blocks: dict[Block, Block]) -> Op:
@@ -91,7 +91,7 @@ def jump_along(branch: Op, edge: Edge, program: Program) -> Op:
 
 
 def first_index(loop: Op, counter: Value, number: int, program: Program, edits: Edits) -> None:
-    """The counter of a loop that runs once gives way to a constant before the loop."""
+    """Replaces the counter of a loop that runs once by the constant `number`, placed before the loop."""
     value = ir.Attribute.parse(f"{number} : {counter.type.text}")
     constant = program.make("arith.constant", [], {"value": value}, counter.type)
     constant.origins, edits.values[counter] = loop.origins, constant.results[0]
@@ -105,7 +105,7 @@ def drop_unreachable_blocks(root: Op) -> None:
 
 
 def drop_unused_symbols(program: Program) -> Symbols:
-    """Returns what is known of the symbols that are left."""
+    """Removes the private symbols that nothing needs. Returns what is known of the symbols that are left."""
     symbols = Symbols(program)
     if not (unused := symbols.unused()):
         return symbols

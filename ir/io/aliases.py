@@ -1,4 +1,5 @@
-"""With no dialect registered, an alias inside a dialect's attribute or type is mere text, and loses its definition."""
+"""Keeps alias definitions. With no dialect registered, an alias inside a dialect's attribute or type is mere text, so
+the printer would drop its definition."""
 
 import re
 from collections.abc import Callable

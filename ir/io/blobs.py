@@ -1,4 +1,4 @@
-"""MLIR keeps one copy of each attribute, so equal constants compare equal. Only resource blobs need our help."""
+"""Makes equal resource blobs one attribute. MLIR already keeps one copy of every other kind of constant."""
 
 import hashlib
 import re
@@ -29,7 +29,7 @@ def abridged(data: bytes) -> bytes:
 
 
 def sample_blobs(outline: str) -> dict[str, Hashable]:
-    """From abridged text. A sample is enough to tell most blobs apart without printing them again."""
+    """A sample of each blob's digits, by name, from abridged text. It tells most blobs apart without printing them."""
     start = outline.rfind("{-#") if outline[-200:].rstrip().endswith("#-}") else len(outline)
     return {name: digits[ALIGNMENT_DIGITS:].upper() for name, digits in ENTRY.findall(outline, start)}
 

@@ -1,5 +1,5 @@
-"""The bindings give each built-in attribute a class of its own, but miss blobs, and raise on complex constants, on
-locations, and on arrays of unusual types."""
+"""Fixes how the bindings pick a Python class for a built-in attribute. Alone they miss blobs, and raise on complex
+constants, on locations, and on arrays of unusual types."""
 
 from functools import cache, partial
 
@@ -21,7 +21,7 @@ ARRAYS = {
 
 @cache
 def teach_bindings() -> None:
-    """This holds for the whole process, so whatever had a class keeps it."""
+    """Registers our casters with the bindings. They hold for the whole process, so whatever had a class keeps it."""
     context = new_context(foreign=True)
     for example, caster in (("dense<0>", dense), ("dense_resource<any>", ir.DenseResourceElementsAttr)):
         kind = ir.Attribute.parse(f"{example} : tensor<1xi8>", context).typeid
@@ -32,13 +32,13 @@ def teach_bindings() -> None:
 
 
 def array(attribute: ir.Attribute) -> ir.Attribute:
-    """Only its text shows its element type, short of trying each class, which is slower."""
+    """Casts a dense array to the class for its element type, read from its text, as trying each class is slower."""
     kind = ARRAYS.get(str(attribute).removeprefix("array<").partition(":")[0].removesuffix(">"))
     return kind(attribute) if kind else attribute
 
 
 def location(kind: type, value: ir.Location | ir.Attribute) -> object:
-    """One caster serves a location both as an op's location and as an attribute."""
+    """Casts a location to its class. The same caster is called for a location used as an attribute, which it leaves."""
     return kind(value) if isinstance(value, ir.Location) else value
 
 

@@ -1,4 +1,4 @@
-"""With no dialect registered, MLIR refuses a vector or a memref of a dialect's type. So these become opaque too."""
+"""Disguises a vector or memref of a dialect's type as an opaque type. MLIR refuses it with no dialect registered."""
 
 import re
 

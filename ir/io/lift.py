@@ -63,7 +63,7 @@ class Lifter:
         return Program(self.file, self.op(module.operation, None), module, self.tables, self.types, self.examples)
 
     def value(self, handle: ir.Value) -> Value:
-        """A use may come before its definition, which then fills the record in."""
+        """The record of an MLIR value, made on first sight. If that is a use, the definition fills it in later."""
         value = self.values.get(handle)
         if value is None:
             value = self.values[handle] = Value(self.types[handle.type])
@@ -117,7 +117,8 @@ class Lifter:
         return Kind(name, traits, None if varies else traits.effect, not (traits.plain and registered), reshaped)
 
     def explain(self, op: Op) -> None:
-        """An attribute that no table explains may mean anything, so its op may do anything."""
+        """Checks the op's attributes against the tables. One that none explains may mean anything, so the op is then
+        left alone, with unknown effects."""
         meanings = op.traits.attributes
         if (
             isinstance(name := op.attributes.get("sym_name"), ir.StringAttr)

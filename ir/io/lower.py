@@ -44,7 +44,7 @@ class Builder:
         self.originals: dict[Hashable, ir.Operation] = {}
 
     def named(self, location: ir.Location) -> ir.Location:
-        """The parser did not know the file's name."""
+        """The location with the input's file name in place of the "-" that the parser gave it."""
         if isinstance(location, ir.FileLineColLoc) and location.filename == "-":
             return ir.Location.file(self.file, location.start_line, location.start_col)
         return location
@@ -97,7 +97,8 @@ class Builder:
         ).operation
 
     def copy(self, op: Op) -> ir.Operation:
-        """Setting properties is slow, so it is done once for all ops that share their attributes."""
+        """Builds an op that has properties, by cloning.
+        Setting them is slow, so ops with shared attributes do it once."""
         uses, registered = op.uses(), self.context.is_registered_operation(op.name)
         types = [value.type for value in (uses + op.results if registered else op.results)]
         key = (op.name, id(op.attributes), op.properties, len(uses), len(op.edges), len(op.regions), *types)
@@ -113,7 +114,7 @@ class Builder:
         return built
 
     def from_template(self, op: Op, registered: bool) -> ir.Operation:
-        """Properties can be made only by parsing, so parse an op of this shape once and copy it."""
+        """Builds an op with its attributes, by cloning a parsed op of its shape: only parsing can make properties."""
         names = sorted(op.properties & op.attributes.keys())
         # A registered op is verified as it is parsed, so it needs real values. Others are set below.
         entries = [f"{quoted(name)} = {op.attributes[name] if registered else 'unit'}" for name in names]

@@ -1,4 +1,5 @@
-"""MLIR's parser recurses, and dies without a message when its stack runs out. So nesting is measured first."""
+"""Refuses text that is nested too deeply.
+MLIR's parser recurses, and dies without a message when its stack runs out."""
 
 import re
 from collections.abc import Iterator

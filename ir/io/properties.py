@@ -1,4 +1,5 @@
-"""Iteration skips the properties of an unregistered op, and native ones. Only the printer shows them."""
+"""Reads properties from an op's printed form,
+as iterating over attributes skips an unregistered op's, and native ones."""
 
 import re
 from sys import intern
@@ -29,7 +30,8 @@ def is_exact(text: str) -> bool:
 
 
 def add_properties(op: Op, text: str, source: ir.OpAttributeMap | None) -> None:
-    """Those in its outline. An unregistered op's attributes give them by name; a registered op has no such source."""
+    """Adds to the op the properties that its printed `text` shows. Their values come from `source`, an unregistered
+    op's attribute map, or else are parsed from the text."""
     if found := PROPERTIES.search(text):
         names, dictionary = leading_dictionary(text[found.end() :])
         if hidden := [name for name in names if name not in op.attributes]:

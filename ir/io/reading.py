@@ -31,7 +31,7 @@ def read_source(path: str) -> tuple[bytes, str]:
 
 
 def chunks(data: bytes) -> Iterator[bytes]:
-    """Each part between separators, on the lines where it stood."""
+    """Each part between `// -----` lines, padded with newlines so that it keeps its line numbers."""
     lines = 0
     for chunk in [data] if data.startswith(BYTECODE_MAGIC) else SEPARATOR_LINE.split(data):
         yield b"\n" * lines + chunk

@@ -1,4 +1,4 @@
-"""Lifting that puts off the functions of executables. Most executables are twins, and go before they need reading."""
+"""Lifting that delays reading the functions in executables, as most executables are twins and are merged away first."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -23,7 +23,8 @@ class Copies:
     functions: list[Op] = field(default_factory=list)
 
     def can_wait(self) -> bool:
-        """A body that names a symbol bears on what may merge."""
+        """Whether reading these can be delayed: there are several,
+        and they name no symbol, which could affect merging."""
         flags = {"print_generic_op_form": True, "use_local_scope": True, "large_elements_limit": 0}
         return len(self.functions) > 1 and "@" not in self.nameless.get_asm(**flags)
 
@@ -50,7 +51,8 @@ class Skimmer(Lifter):
         copies.functions.append(op)
 
     def add_stand_ins(self) -> None:
-        """Copies each get a body of one op, the same for all of them and for no other. The rest are read."""
+        """Gives each group of copies a placeholder body, one op unique to the group.
+        Reads all other functions in full."""
         self.skims = False
         for number, copies in enumerate([each for alike in self.by_hash.values() for each in alike]):
             if not copies.can_wait():
@@ -68,6 +70,6 @@ class Skimmer(Lifter):
 
 
 def is_kernel(op: Op) -> bool:
-    """A function of the module in an executable."""
+    """Whether the op is a function of the module inside an executable."""
     owner = isinstance(op.traits.role, Function) and "sym_name" in op.attributes and op.parent and op.parent.parent
     return bool(owner and owner.traits.definition and owner.traits.definition.executable)

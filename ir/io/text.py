@@ -29,7 +29,7 @@ def new_context(*, allow_unregistered: bool = False, foreign: bool = False) -> i
 
 
 def skip_dialect_classes() -> None:
-    """The bindings import a dialect's Python classes on first sight of it. We use none, but a host program may."""
+    """Stops the bindings from importing each dialect's Python classes. We use none, but a host program may."""
     from iree.compiler._mlir_libs import _mlir
 
     _mlir.globals.dialect_search_modules = []
@@ -54,7 +54,7 @@ def verified(module: ir.Module, name: str) -> ir.Module:
 
 
 def position(location: ir.Location, name: str) -> str:
-    """The bindings call every text that they parse "-"."""
+    """A location as `file:line:column`, with `name` in place of the "-" that the bindings call every parsed text."""
     found = re.search(r'"([^"]*)":(\d+):(\d+)', str(location))
     return f"{name if found[1] == '-' else found[1]}:{found[2]}:{found[3]}" if found else name
 
@@ -69,7 +69,8 @@ def describe(error: ir.MLIRError, name: str) -> str:
 
 
 def printing_flags(module: ir.Module, *, generic: bool, debuginfo: bool) -> dict[str, bool]:
-    """Even a context with no dialects has `builtin`, whose custom syntax another version of MLIR may not read."""
+    """The printer's keywords. With no dialects registered the form is always generic, as another version of MLIR may
+    not read the custom syntax of `builtin`."""
     return {"print_generic_op_form": generic or not has_dialect("func", module.context), "enable_debug_info": debuginfo}
 
 
@@ -80,7 +81,7 @@ def print_module(module: ir.Module, *, generic: bool = False, debuginfo: bool = 
 
 
 def print_attribute(attribute: ir.Attribute, **flags: object) -> Any:
-    """On an op of its own, since only an op's printer takes flags, and prints a resource's bytes."""
+    """Prints an attribute on a dummy op, since only an op's printer takes flags, and prints a resource's bytes."""
     nowhere = ir.Location.unknown(attribute.context)
     carrier = ir.Operation.create(
         "builtin.unrealized_conversion_cast", attributes={"it": attribute}, loc=nowhere, ip=False

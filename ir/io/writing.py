@@ -12,7 +12,8 @@ from eggfold.ir.registered import has_dialect
 
 
 class Sink(io.RawIOBase):
-    """An exception must not unwind through MLIR's printer, so the first is kept until that returns."""
+    """A file wrapper that holds the first write error in `error`,
+    as an exception must not unwind through MLIR's printer."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
@@ -31,7 +32,8 @@ class Sink(io.RawIOBase):
 
 
 def check_bytecode(program: Program, module: ir.Module) -> None:
-    """Bytecode holds what was parsed, so no change that got the input past the parser can be undone in it."""
+    """Raises InputError if the result cannot be written as bytecode, which holds what was parsed: a change that got the
+    input past the parser can be undone only in text."""
     if not has_dialect("func", module.context):
         cause = "with --foreign"
     elif program.spell is not str and program.spell(text := print_module(module)) != text:
@@ -44,7 +46,8 @@ def check_bytecode(program: Program, module: ir.Module) -> None:
 def write_program(
     program: Program, module: ir.Module, file: BinaryIO, *, bytecode: bool, generic: bool, debuginfo: bool
 ) -> None:
-    """Weights go out as they are printed, so that their text is never all in memory."""
+    """Writes the module as text or bytecode.
+    It is streamed where possible, so the weights' text is never all in memory."""
     sink = Sink(file)
     with io.BufferedWriter(sink, 1 << 16) as buffer:  # the printer writes each token on its own
         if bytecode:

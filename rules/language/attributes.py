@@ -35,7 +35,8 @@ def as_tuple(value: Any) -> Any:
 
 
 def read_text(text: str, syntax: Syntax) -> Any:
-    """The text stays as it is unless the syntax accounts for all of it."""
+    """Parses a dialect's attribute into a word or a tuple of parts.
+    Text that the syntax does not cover stays as it is."""
     before, _, after = syntax.text.partition("{}")
     if not (text.startswith(before) and text.endswith(after)):
         return text
@@ -81,7 +82,7 @@ def are_integers(value: Any) -> bool:
 
 
 def misfit(value: Any, fields: Fields | None, name: str) -> str | None:
-    """What the field takes, if the value is not that."""
+    """None if the value fits the field, and else a description of what the field takes."""
     kind = fields.kinds.get(name) if fields else None
     if fields and (words := fields.combiners if name == COMBINER else isinstance(kind, Syntax) and kind.words):
         return None if value in words else f"one of {', '.join(words)}"
@@ -103,7 +104,8 @@ def misfit(value: Any, fields: Fields | None, name: str) -> str | None:
 
 
 def write(value: Any, kind: Kind | None, like: ir.Attribute | None, type_: str = "i64") -> ir.Attribute:
-    """For a value that fits. Integers take their type from `like`, or else are of `type_`."""
+    """The MLIR attribute for a value that fits its kind.
+    Integers take their type from `like`, or else are of `type_`."""
     if isinstance(kind, Syntax) and (isinstance(value, tuple) or value in kind.words):
         parts = zip(kind.parts.items(), value, strict=False)
         given = (f"{name} = {json.dumps(part)}" for (name, default), part in parts if part != as_tuple(default))
@@ -136,7 +138,7 @@ def combiner_of(op: Op, fields: Fields) -> str | None:
 
 
 def field_of(op: Op, name: str) -> Any:
-    """None if the op lacks it."""
+    """The value of one of the op's fields as rules see it, with defaults applied. None if the op lacks it."""
     fields, attribute = op.traits.fields, op.attributes.get(name)
     if not fields:
         return None if attribute is None else read(attribute)

@@ -43,7 +43,7 @@ def optional_files() -> list[RuleFile]:
 
 @cache
 def dialect_folders() -> list[str]:
-    """Each has the rules that lead from the tensor algebra to the ops of the dialect that it is named after."""
+    """The folders named after a dialect, whose rules lead from the tensor algebra to that dialect's ops."""
     folders = {path.parent.name for path in FOLDER.glob("*/*.egg")}
     return sorted(folders - {"optional", "stablehlo", ALGEBRA})
 

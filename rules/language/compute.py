@@ -44,7 +44,8 @@ BOOLEANS = ("bool-=", "bool-<", "bool->", "bool-<=", "bool->=", "and", "or", "no
 
 
 def primitive(name: str, arguments: Sequence[Any]) -> Any:
-    """On lists it works item by item, and a number goes with each item. An ordering must hold for all."""
+    """Applies one of egglog's primitives, or raises NoMatch. On lists it works item by item, with a lone number used
+    for every item, and an ordering must hold for all."""
     lists = [each for each in arguments if isinstance(each, tuple)]
     if lists and name not in EQUALITIES:
         if any(len(each) != len(lists[0]) for each in lists):
@@ -78,7 +79,7 @@ def is_open(expr: Expr, bound: Collection[str]) -> bool:
 
 
 def as_step(fact: Expr, bound: set[str]) -> tuple[Expr, Expr] | None:
-    """A pattern, and the expression whose value it must match; None while that is not yet known."""
+    """A fact as (pattern, expression whose value it must match), or None if it needs a variable not in `bound`."""
     if not isinstance(fact, Form) or fact.head != "=" or len(fact) != 3:
         return None if is_open(fact, bound) else ("_", fact)
     for pattern, known in (fact[1:], fact[:0:-1]):
@@ -88,7 +89,8 @@ def as_step(fact: Expr, bound: set[str]) -> tuple[Expr, Expr] | None:
 
 
 def in_order(facts: Sequence[Expr], bound: set[str]) -> tuple[list[tuple[Expr, Expr]], list[Expr]]:
-    """Each fact as a step after those that bind its variables, and the facts that never get so far. Fills `bound`."""
+    """Orders facts as steps, each after those that bind its variables. Returns the steps and the facts left over, and
+    adds the variables to `bound`."""
     steps, waiting = [], list(facts)
     while ready := next(((i, step) for i, fact in enumerate(waiting) if (step := as_step(fact, bound))), None):
         del waiting[ready[0]]
@@ -98,14 +100,14 @@ def in_order(facts: Sequence[Expr], bound: set[str]) -> tuple[list[tuple[Expr, E
 
 
 def plain(value: Any) -> Any:
-    """Lists become tuples, and NumPy's numbers Python's, so that equal answers are one value."""
+    """The value with lists as tuples, and NumPy's numbers as Python's, so that equal answers are one value."""
     if type(value) in (list, tuple, range):
         return tuple(map(plain, value))
     return value.item() if getattr(value, "ndim", None) == 0 else value
 
 
 class CallError(Exception):
-    """A function raised, which its cause tells of."""
+    """A function that a rule called raised an exception, which is this one's `__cause__`."""
 
     def __init__(self, call: Form, arguments: Sequence[Any]) -> None:
         self.call, self.arguments = call, arguments

@@ -20,7 +20,8 @@ def is_deferred(rule: Rule) -> bool:
 
 
 def deferred(rule: Rule, translator: Translator) -> Iterator[tuple[frozenset[str], Instances]]:
-    """For each number of operands of each op: their tables, and what gives the plain rules that read those."""
+    """For each choice of operand counts of a rule's ops:
+    the tables that it reads, and a function giving its plain rules."""
     vocabulary = translator.vocabulary
 
     def tables(op: Form) -> list[str]:

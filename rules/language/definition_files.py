@@ -20,7 +20,8 @@ MAX_OPERANDS = 7  # of an op that takes any number, for a definition of ours
 
 @lru_cache(maxsize=16)
 def definitions_of(tables: Tables) -> Definitions:
-    """Raises InputError at a mistake in a user's. Ours are held to the same checks by a test."""
+    """All definitions that the tables name.
+    Raises InputError at a mistake in a user's; a test checks ours the same way."""
     vocabulary, by_op = Vocabulary(tables, {}), ByOp(dict(unread(tables)))
     by_op.add(Definition(*each, "model") for rule in from_models(tables) for each in spelt_out(rule, vocabulary))
     rules = in_users_files(tables)
@@ -33,7 +34,8 @@ def definitions_of(tables: Tables) -> Definitions:
 
 
 def unread(tables: Tables) -> Iterator[tuple[str, Callable[[], list[Definition]]]]:
-    """A table of ours defines each op whose fields it has. It gives way to a user's that has fields for any."""
+    """Each op with a built-in definition, and a function that reads its file. A built-in table defines every op whose
+    fields it has, and is skipped if a user's table has fields for any of them."""
 
     def read(path: Path, ops: Collection[str]) -> list[Definition]:
         seen = [Signature(op, count, ()) for op in ops for count in range(FEW, MAX_OPERANDS + 1)]
@@ -46,7 +48,8 @@ def unread(tables: Tables) -> Iterator[tuple[str, Callable[[], list[Definition]]
 
 
 def spelt_out(rule: Rule, vocabulary: Vocabulary) -> Iterator[tuple[Rule, Signature]]:
-    """One for each number of operands, with every field and type filled in, and named numbers as numbers."""
+    """A definition as plain rules: one for each number of operands, with all fields and types filled in, and named
+    numbers as numbers."""
     tables = vocabulary.tables
     if not vocabulary.declared(rule.name):
         raise rule.error(f"'{rule.name}' needs an entry under [fields]{suggestion(rule.name, tables.fields)}")

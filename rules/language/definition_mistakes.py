@@ -64,7 +64,8 @@ def check_together(written: Sequence[Definition], definitions: Definitions) -> N
 
 
 def try_samples(definition: Definition, definitions: Definitions) -> None:
-    """Types and attributes are too many to try, so an op of a program is checked again when it is met."""
+    """Checks a definition at sample types and attributes. They are too many to try all, so each op of a program is
+    checked again when it is met."""
     has_rivals, complaint = len(definitions.of(definition.head.head, len(definition.operands))) > 1, None
     is_typed = False
     for sample in islice(samples(definition, definitions), MAX_SAMPLES):

@@ -22,7 +22,7 @@ def in_users_files(tables: Tables) -> list[Rule]:
 
 
 def in_file(path: Path) -> Iterator[Rule]:
-    """A definition is read as a rewrite from the op to what it equals."""
+    """The definitions in a file, each as a rewrite from the op to what it equals."""
     source = read_text(path)
     for command in parse(source, str(path)):
         blank = Rule("", str(path), command.line, comment_above(command, source.split("\n")), (), ())
@@ -38,7 +38,8 @@ def in_file(path: Path) -> Iterator[Rule]:
 
 
 def from_models(tables: Tables) -> Iterator[Rule]:
-    """`model` is the shortest definition. Where both ops name an attribute's cases, they correspond by name."""
+    """The definitions that the `model` keys of users' tables imply. Where both ops name an attribute's cases, they
+    correspond by name."""
     for path, table in tables.of_users.items():
         for name, fields in table.fields.items():
             if not fields.model or fields is not tables.fields[name] or model_misfit(name, tables):
@@ -64,7 +65,7 @@ def shared_cases(fields: Fields, model: Fields, place: int) -> list[Expr]:
 
 
 def model_misfit(name: str, tables: Tables) -> str | None:
-    """Why the op's `model` gives it no meaning."""
+    """Why the op's `model` cannot define it, or None if it can."""
     fields = tables.fields[name]
     model = tables.fields.get(fields.model or "")
     if not model or not is_reference(str(fields.model), tables):

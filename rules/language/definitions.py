@@ -76,7 +76,8 @@ class Definition:
 
 
 class ByOp(Mapping[str, list[Definition]]):
-    """A file of ours is read once one of its ops is looked up, as most programs have none."""
+    """The definitions of each op. A built-in file is read only when one of its ops is looked up,
+    as most programs have none."""
 
     def __init__(self, unread: dict[str, Callable[[], list[Definition]]]) -> None:
         self.unread, self.read = unread, dict[str, list[Definition]]()
@@ -144,7 +145,8 @@ class Definitions:
                 continue
 
     def applied(self, definition: Definition, term: Term) -> Term:
-        """Raises NoMatch if a condition fails, and IllTyped if the body is no valid term of the op's type."""
+        """A definition's body for this term. Raises NoMatch if a condition fails, and IllTyped if the body is no valid
+        term of the op's type."""
         bindings: Bindings = {}
         pairs = list(zip((definition.head[1], *definition.attributes), (term.type, *term.fields), strict=True))
         for pattern, operand in zip(definition.operands, term.operands, strict=True):
@@ -201,7 +203,7 @@ class Definitions:
         return any(each is definition for each, _ in self.meanings(call._replace(operands=tuple(operands))))
 
     def has_meaning(self, number: int, type_: TypeValue, *fields: Any) -> bool:
-        """The same, by any definition of that one's op."""
+        """Like `applies`, but true if any definition of the same op applies."""
         return any(self.meanings(call_of(self.all[number].signature, type_, fields)))
 
 
@@ -210,7 +212,7 @@ def is_reference(op: str, tables: Tables) -> bool:
 
 
 def call_of(signature: Signature, type_: TypeValue, fields: Sequence[Any]) -> Term:
-    """An op on its own operands. The fields are their types, then its attributes."""
+    """A term for an op applied to placeholder operands. `fields` are the operands' types, then the attributes."""
     operands = tuple(Term(OPERAND, each, (), (place,)) for place, each in enumerate(fields[: signature.operands]))
     return Term(signature.op, type_, operands, tuple(fields[signature.operands :]))
 

@@ -34,7 +34,7 @@ class Expansion(NamedTuple):
 
 
 def expansion_of(op: Op, types: Types | None = None) -> Expansion | None:
-    """None if the op has no definition, or none that applies. New types are looked up in `types`."""
+    """The reference ops that an op's definition gives, or None if none applies. New types are looked up in `types`."""
     tables = op.traits.tables
     if op.name not in definitions_of(tables).by_op or op.effect is not Effect.PURE:
         return None
@@ -76,7 +76,7 @@ def expansion(
 
 
 def as_known(term: Term, value: Value) -> Term:
-    """A definition on tensors may ask for a scalar that is a constant."""
+    """The operand as an `Int` or `Float` term if it is a scalar constant, which a definition on tensors may ask for."""
     role = value.op and value.op.traits.role
     if not (value.op and isinstance(role, Constant)) or value.type.element:
         return term
@@ -127,7 +127,7 @@ class Expander:
 
 @contextmanager
 def expanded(program: Program) -> Iterator[None]:
-    """Meanwhile, each op that has a meaning by a definition is replaced by that."""
+    """Within this context, each op to which a definition applies is replaced by its expansion."""
     if not any(map(definitions_of(program.tables).by_op.__contains__, program.examples)):
         yield
         return

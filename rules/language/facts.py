@@ -36,12 +36,12 @@ def root_of(rule: Rule) -> tuple[str, Form] | None:
 
 
 def waking(rule: Rule, op: str) -> str:
-    """The agenda takes it for a table that the rule reads where it matches this op."""
+    """The name that wakes a rule on this op. The agenda treats it as a table that the rule reads."""
     return f"{rule.full_name} on {op}"
 
 
 def ops_of(rule: Rule, tables: Tables, dialects: Collection[str], *, all_terms: bool = False) -> list[str]:
-    """What a rule of ours matches at its root, or names anywhere, in each dialect."""
+    """The ops that a built-in rule matches at its root, or with `all_terms` names, and those modelled on them."""
     terms = subforms(*rule.query[:1], *rule.actions) if all_terms else (root_of(rule) or ())[1:]
     ops = [op for each in terms for op in rule.sets.get(each.head, [each.head]) if "." in op]
     models = [tables.models[dialect] for dialect in sorted(tables.models) if dialect in dialects]

@@ -74,7 +74,8 @@ def flag_mistakes(rule: Rule, vocabulary: Vocabulary) -> Iterator[tuple[str, Exp
 
 
 def on_written_ops(rule: Rule, serial: int, number: int, vocabulary: Vocabulary) -> tuple[Rule, FlagPattern, Form]:
-    """The rule that reads the matches, what to look for, and the declaration of their table."""
+    """Splits a rule with flags into a rule that reads a table of matches,
+    the pattern that fills it, and its declaration."""
     rule = with_numbers(rule, vocabulary.tables)
     (before, after), columns = sides_of(rule), list[tuple[Expr, str]]()
 

@@ -66,7 +66,7 @@ def repeat(each: Any, count: int) -> Items | None:
 
 @function
 def position(items: Items, sought: Any) -> int | Ints | None:
-    """Of one item, or of each of a list."""
+    """The index of `sought` in `items` or, if `sought` is a list, the index of each of its items."""
     if isinstance(sought, tuple):
         return tuple(map(items.index, sought)) if set(sought) <= set(items) else None
     return items.index(sought) if sought in items else None
@@ -154,7 +154,7 @@ def kind(type_: Tensor | str) -> str | None:
 
 @function
 def integral(type_: Tensor | str) -> bool:
-    """Signed, unsigned or boolean."""
+    """Whether the type's elements are signed, unsigned or boolean."""
     return kind(type_) not in (None, "float")
 
 
@@ -204,5 +204,5 @@ def infer(op: str, *fields: Any) -> Tensor | None:
 
 @function
 def reassociable(type_: Tensor | str) -> bool:
-    """Without fast math, a rule asks `integral` in its place."""
+    """Whether ops on this type may be regrouped under fast math. Without that, a rule asks `integral` in its place."""
     return kind(type_) is not None

@@ -17,12 +17,13 @@ PRECISION = {name: precision for name, (_, precision) in FLOAT_FORMATS.items()}
 
 
 def rounding_bound(scalar: str) -> int:
-    """Below it, the type has every integer. It is kept low so that the rules which use it are quick to prove."""
+    """A bound below which a float type has every integer.
+    It is kept low so that the rules which use it are quick to prove."""
     return min(1 << PRECISION[scalar] - 1, 256)
 
 
 def exponents(scalar: str) -> range:
-    """Those that `magnitude` can give: the type has each of these powers of two."""
+    """The exponents that `magnitude` can give for a float type, which has each of these powers of two."""
     return range(1, 16 if scalar == "f16" else 65)
 
 
@@ -41,7 +42,7 @@ def is_ieee(type_: Type) -> bool:
 
 
 def rounded(type_: Type, number: float) -> float:
-    """To the nearest that the type, or its elements, can be."""
+    """The number rounded to the nearest value of the type, or of its elements."""
     scalar = type_.scalar.handle
     return float(ir.FloatAttr.get_unchecked(scalar, number, scalar.context).value)
 
@@ -55,7 +56,7 @@ def float_in(attribute: ir.Attribute | None, type_: Type) -> int | None:
 
 
 def number_attribute(type_: Type, number: float) -> ir.Attribute:
-    """A number, or a splat of it. An integer wraps."""
+    """The attribute for a number of this type, as a splat if the type has a shape. An integer wraps."""
     scalar = type_.scalar
     if type_.is_float:
         attribute = ir.FloatAttr.get(scalar.handle, float(number))
@@ -80,7 +81,7 @@ def type_spelt(text: str) -> Type | None:
 
 @lru_cache(maxsize=4096)
 def value_of_text(text: str) -> Any:
-    """A type or an attribute if MLIR spells one so, and else a word."""
+    """The value of a string in a rule: a type or an attribute if it parses as one, and else the string itself."""
     if type_ := type_spelt(text):
         return type_value(type_)
     return text if (attribute := read_spelt(text)) is None else read(attribute)

@@ -107,7 +107,7 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
 
 
 def regrouping(rule: Rule) -> Rule:
-    """It is exact on integers, and holds for floats only under fast math."""
+    """Adds the conditions of `:regroups`: the rule is exact on integers, and holds for floats only under fast math."""
     united = {side for action in subforms(*rule.actions) if action.head == "union" for side in action[1:]}
     bindings = (pair for fact in subforms(*rule.query) if fact.head == "=" for pair in (fact[1:], fact[:0:-1]))
     types = (

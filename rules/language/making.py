@@ -21,7 +21,8 @@ def region_hook(name: str, traits: Traits) -> Any:
 
 
 class OpMaker:
-    """Throughout, `like` is an op of the program with the same signature. The new op is spelt as that one is."""
+    """Builds ops from their fields. `like` is an op of the program with the same signature,
+    whose spelling they follow."""
 
     def __init__(self, vocabulary: Vocabulary, new_op: Callable[..., Op]) -> None:
         self.vocabulary, self.new_op = vocabulary, new_op
@@ -59,7 +60,7 @@ class OpMaker:
     def attributes(
         self, signature: Signature, values: Sequence[Any], like: Op | None = None
     ) -> dict[str, ir.Attribute]:
-        """One that has its default is left out, unless `like` spells it."""
+        """The MLIR attributes for these field values. One that has its default is left out, unless `like` spells it."""
         fields, found = self.vocabulary.tables[signature.op].fields or Fields(), {}
         example = like or self.vocabulary.examples.get(signature.op)
         for name, value in () if fields.is_derived else zip(signature.attributes, values, strict=True):

@@ -22,7 +22,7 @@ class Meaning(NamedTuple):
 
     @property
     def merge(self) -> Expr:
-        """Of a function: what it makes of `old` and `new`."""
+        """A function's `:merge` expression, over `old` and `new`."""
         options = self.declaration[4:]
         return options[options.index(":merge") + 1] if ":merge" in options[:-1] else "old"
 

@@ -51,7 +51,7 @@ def check(rule: Rule, grammar: Grammar) -> None:
 
 
 def misspelt_flag(op: Form) -> str | None:
-    """As MLIR spells one, or as a string."""
+    """An error message if the op's last field is a flag written as a string, bare or as MLIR spells it."""
     words = re.findall(r"\w+", op[-1].value) if isinstance(op[-1], Text) else []
     if words and words[-1] in Flag.__members__ and (len(words) == 1 or {"overflow", "fastmath"} & {*words}):
         return f"a flag is no field; write :{words[-1]} after the fields, as in (arith.addi t x y :nsw)"

@@ -48,7 +48,7 @@ class Contradictions:
         self.demands: dict[Expr, tuple[str, str]] = {}  # a type -> integers or floats, and the head that says so
 
     def of(self, each: Form) -> Iterator[str]:
-        """Reasons why this part of a pattern can never match, given the parts that it was asked of before."""
+        """Reasons why this part of a pattern can never match, taking the parts from earlier calls into account."""
         if is_op(each):
             yield from self.of_op(each)
             yield from self.of_operands(each)

@@ -20,7 +20,7 @@ def owned(each: Form, names: Container[str]) -> Form:
 
 
 def with_own_names(commands: list[Form]) -> list[Form]:
-    """A name that a file declares is its own, unless it is a documented one that the file only reads."""
+    """Adds the suffix to each name that a file declares, except a documented one of ours that the file only reads."""
     relations, functions = (declared_as(kind, commands) for kind in TABLES)
     actions = [each for rule in commands if rule.head == "rule" for part in rule[2:3] for each in subforms(part)]
     filled = {each.head for each in actions if each.head in relations}

@@ -18,7 +18,7 @@ def prepared(rule: Rule, vocabulary: Vocabulary) -> Rule:
 
 
 def type_guards(rule: Rule, vocabulary: Vocabulary) -> Iterator[Expr]:
-    """A built-in rule fires only on the kinds of type for which it is proved."""
+    """The conditions that keep a built-in rule to the kinds of type for which it is proved."""
     with_constants = {each[1] for each in subforms(*rule.query) if each.head in ("Int", "Float")}
     for op in filter(is_op, subforms(*rule.query)):
         traits, operands = vocabulary.tables[op.head], op[2 : 2 + vocabulary.signature(op.head, len(op) - 1).operands]
@@ -30,7 +30,7 @@ def type_guards(rule: Rule, vocabulary: Vocabulary) -> Iterator[Expr]:
 
 
 def with_fold(action: Expr, rule: Rule) -> Expr:
-    """On tensors, `(evaluate)` is a function like any other."""
+    """Turns a union with `(evaluate)` into one with a call of `fold`, the function that evaluates ops on tensors."""
     match action:
         case ("union", str(root), after) if after == EVALUATE and (op := rule.patterns().get(root)):
             assert isinstance(op, Form)

@@ -87,7 +87,7 @@ class Printer:
 
 
 def attribute_terms(op: Op, values: dict[str, Any]) -> Iterator[Expr]:
-    """Without the optional ones that a rule can leave out."""
+    """An op's attributes as literals of the rule language, less the optional ones that a rule can leave out."""
     fields = op.traits.fields
     for name in reversed(fields.optional if fields else []):
         if values[name] != field_of(replace(op, attributes={}), name):

@@ -19,7 +19,7 @@ WIDTHS = (6, 12, 24, 48, 192)  # questions and answers share a table for each
 
 @cache
 def table_for(kind: str, columns: int) -> tuple[str, tuple[int, ...]]:
-    """The narrowest that has room, and what fills the rest of its row."""
+    """The narrowest question or answer table with room for these columns, and the zeros that pad its row."""
     width = next((width for width in WIDTHS if width >= columns), None)
     if width is None:
         raise ValueError("it hands too many values to its functions")
@@ -56,7 +56,7 @@ class Splitter:
         self.delegated: Collection[str] = ()  # properties that Python decides too
 
     def is_term(self, expr: Expr) -> bool:
-        """Only egglog has it."""
+        """Whether it is an op, or a use of a declared table, that only egglog can evaluate."""
         return isinstance(expr, Form) and (
             is_op(expr) or (expr.head in self.grammar.declared and expr.head not in PROPERTIES)
         )
@@ -122,7 +122,8 @@ class Splitter:
         return Form((term[0], *map(self.field, term[1:], self.grammar.slots(term))), term.line)
 
     def field(self, expr: Expr, slot: Slot) -> Expr:
-        """What egglog can match stays. Anything else is a variable, which must then equal it."""
+        """A field as egglog will match it. One that egglog cannot match becomes a variable, with a condition that they
+        are equal."""
         if not isinstance(expr, Form) or is_literal(expr):
             self.bound.update(variables(expr))
             return expr
@@ -142,7 +143,7 @@ class Splitter:
         return name
 
     def settle(self) -> None:
-        """egglog keeps each condition that it can decide, so that fewer questions are asked."""
+        """Moves each condition that egglog can decide into its query, so that fewer questions are asked."""
         while ready := [each for each in self.loose if not self.needs_python(each) and as_step(each, self.bound)]:
             for fact in ready:
                 self.bound |= binds((as_step(fact, self.bound) or ("_",))[0])
@@ -150,7 +151,7 @@ class Splitter:
             self.loose = [each for each in self.loose if not any(each is fact for fact in ready)]
 
     def enumerate(self, facts: list[Expr]) -> None:
-        """egglog's tables can also give a variable each value that they have a row for, as in `(dim t i)`."""
+        """Gives egglog the facts in which its tables can enumerate a variable's values, as in `(dim t i)`."""
         for fact in facts:
             if any(each.head in PROPERTIES or each.head == "tensor" for each in subforms(fact)):
                 self.query.append(fact)
@@ -159,7 +160,8 @@ class Splitter:
         self.settle()
 
     def with_types(self, expr: Expr) -> Expr:
-        """Python is told the type of a value that egglog matched, and not the value."""
+        """Replaces each `(type-of x)` by a variable that egglog binds,
+        so that Python is told the type and not the value."""
         match expr:
             case ("type-of", str(value)) if value in self.bound:
                 if value not in self.typed:

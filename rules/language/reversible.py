@@ -14,7 +14,8 @@ Operands = Callable[[Form], tuple[Expr, ...]]
 
 
 def is_reversible(before: Expr, after: Expr, tables: Tables, operands: Operands) -> bool:
-    """The caller rules out a select on the right, which is not poison whenever an operand is."""
+    """Whether `after` is poison or undefined wherever `before` is. The caller rules out a select in `after`, which is
+    not poison whenever an operand is."""
     if all(tables[each.head].poison_free for each in subforms(before, after) if is_op(each)):
         return True
 

@@ -49,7 +49,7 @@ class Rule:
 
     @property
     def is_commute(self) -> bool:
-        """Ours stands for one rule for each commutative op."""
+        """Whether it is the built-in `commute`, which stands for one rule for each commutative op."""
         return self.built_in and self.name == "commute"
 
     def error(self, cause: str, where: Expr | None = None) -> InputError:
@@ -64,7 +64,7 @@ class Rule:
         return {a: b for a, b in terms if isinstance(a, str)}
 
     def expand(self, expr: Expr) -> Expr:
-        """With each such variable replaced by its term."""
+        """The expression with each variable of `patterns` replaced by its term."""
         patterns = self.patterns()
         for name in (*patterns, *reversed(patterns)):
             expr = substitute(expr, {name: patterns[name]}) if len(show(expr)) < MAX_RULE_LENGTH else expr
@@ -94,7 +94,7 @@ class RuleFile:
 
 
 def exact(rules: Sequence[Rule]) -> tuple[Rule, ...]:
-    """What is left of them without fast math."""
+    """The rules that hold without fast math. Those that regroup are restricted to integers."""
     return tuple(map(on_integers, (rule for rule in rules if not rule.fast_math)))
 
 

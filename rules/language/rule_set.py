@@ -58,7 +58,8 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PendingRule:
-    """A rule cannot match while a table that it reads is empty. Most never can, so none is translated before that."""
+    """A rule that is translated only once all the tables that it reads have rows.
+    Most never do, and so never can match."""
 
     ruleset: str
     reads: frozenset[str]
@@ -103,7 +104,8 @@ class RuleSet:
 
 
 def for_dialects(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator[Rule]:
-    """A built-in rule also serves each dialect whose table models its ops on the rule's."""
+    """The rule's variants for these dialects.
+    A built-in rule also serves each whose table models its ops on the rule's."""
     used = {each.head for each in subforms(*rule.query, *rule.actions)}
     if rule.built_in and "Commutative" in used:
         names = sorted(name for name in tables.names() if name.partition(".")[0] in dialects)
@@ -122,7 +124,8 @@ def renamed(rule: Rule, heads: dict[str, str]) -> Rule:
 
 
 def users_declarations(files: Sequence[RuleFile], ours: dict[str, Form]) -> Iterator[tuple[Form, str]]:
-    """What egglog's Python API prints declares our own names again; those are dropped."""
+    """The relations and functions that users' files declare, checked, each with its place. Our own names, which
+    egglog's Python API declares again, are dropped."""
     for file in files:
         for declaration in file.declarations:
             place = f"{file.name}:{declaration.line}"
@@ -141,7 +144,8 @@ def users_declarations(files: Sequence[RuleFile], ours: dict[str, Form]) -> Iter
 def compile_rules(
     files: Sequence[RuleFile], rules: Sequence[Rule], vocabulary: Vocabulary, dialects: Collection[str], traced: bool
 ) -> RuleSet:
-    """`files` must have those of the rules that are not among the default files."""
+    """Compiles the rules for a program of these dialects.
+    `files` must include each rule's file, unless it is a default one."""
     optional = [file for file in files if any(rule.built_in for rule in file.rules)]
     siblings = files_in(*sorted({file.folder for file in optional if "/" in file.name}))  # they share their terms
     ours = dict(declared_in(core(), *default_files(), *optional, *siblings))
@@ -251,7 +255,7 @@ class Compiler:
             self.pending.append(PendingRule(MAIN, reads, cache(partial(parts, instances))))
 
     def add_on_facts(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
-        """Few programs give one of these anything to match, so each is spelt out only for an op that does."""
+        """Adds a built-in rule about facts. Few programs match one, so it is translated only for an op that does."""
         vocabulary = self.vocabulary
 
         def parts(op: str) -> list[Part]:
@@ -269,7 +273,7 @@ class Compiler:
             self.translator.signature(form(op, *"_" * (1 + (operands or 0) + len(attributes))))
 
     def add_users(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
-        """Its mistakes are reported whatever the program."""
+        """Checks and adds a user's rule. Its mistakes are reported whatever the program."""
         translator, own, self.may_ask = self.translator, f"user{number}", True
         self.rulesets[own] = rule
         self.commands.append(Command(f"(ruleset {own})"))
@@ -284,7 +288,7 @@ class Compiler:
                 self.commands.append(Command(text, f"{rule.file}:{rule.line}"))
 
     def without_flags(self, rule: Rule, number: int) -> Rule:
-        """A rule with flags reads a table of its matches, which the encoder fills."""
+        """Turns a rule with flags into one that reads a table of its matches, which the encoder fills."""
         if not rule.has_flags:
             return rule
         self.translator.survey(rule)
@@ -294,7 +298,8 @@ class Compiler:
         return rule
 
     def suits_program(self, rule: Rule) -> bool:
-        """An op that nothing declares has the fields that it has in the program, which may not be the rule's."""
+        """Whether the rule's ops have the same fields as the program's.
+        They may not, for an op that nothing declares."""
         ops = [op for op in subforms(*rule.query, *rule.actions) if is_op(op)]
         wanted = [self.vocabulary.signature(op.head, len(op) - 1) for op in ops]
         signatures = {*wanted, *self.translator.signatures}
@@ -323,7 +328,8 @@ class Compiler:
 
 
 def spelt(translations: list[Translation], number: int, serial: int, ruleset: str) -> str:
-    """The name of each starts with its rule's number, by which matches are counted."""
+    """The translations as egglog's text.
+    Each one's name starts with its rule's number, by which matches are counted."""
     names = (
         Text(f"{'ask' if translation.asks else number}#{serial}.{position}")
         for position, translation in enumerate(translations)

@@ -18,12 +18,13 @@ EXTENDED = ("arith.mului_extended", "arith.mulsi_extended", "arith.addui_extende
 
 
 def has_epoch(traits: Traits) -> bool:
-    """Its node has a last operand that no rule spells: for a read the state of memory, or else which op it is."""
+    """Whether the op's node has a hidden last operand:
+    the state of memory for a read, or an identity for an allocation."""
     return traits.effect in (Effect.READS, Effect.UNIQUE)
 
 
 def as_stored(signature: Signature, tables: Tables) -> Signature:
-    """Of its nodes in the e-graph."""
+    """The signature of the op's nodes in the e-graph, which counts the hidden operand of `has_epoch`."""
     return signature._replace(operands=signature.operands + 1) if has_epoch(tables[signature.op]) else signature
 
 
@@ -32,7 +33,7 @@ def as_written(signature: Signature, tables: Tables) -> Signature:
 
 
 def is_choice(traits: Traits) -> bool:
-    """Its term has a condition and the value of each arm."""
+    """Whether the op is an if-else that rules can match, as a term of its condition and the value of each arm."""
     on_condition = isinstance(traits.role, Choice) and traits.role.on == "condition"
     return on_condition and traits.fields is not None and traits.fields.operands == 3
 
@@ -45,7 +46,7 @@ def arm_values(result: Value) -> list[Value]:
 
 
 def as_term(result: Value) -> Op:
-    """The op of one result, with no regions, that the result's term spells."""
+    """A copy of the result's op as its term sees it: one result, no regions, and the arms' values as more operands."""
     op = result.op
     assert op
     attributes, meanings = op.attributes, op.traits.attributes
@@ -56,7 +57,8 @@ def as_term(result: Value) -> Op:
 
 
 def has_terms(op: Op) -> bool:
-    """Whether its results are terms in this way. The arms of a choice must also have no effects."""
+    """Whether the op is a read, an allocation, a choice or a pure op of several results, in a form that can be a term.
+    The caller must check that a choice's arms have no effects."""
     if op.regions:
         return is_choice(op.traits) and len(op.regions) == 2 and all(len(region) == 1 for region in op.regions)
     if op.edges or op.effect is Effect.PURE:

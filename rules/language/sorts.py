@@ -17,7 +17,8 @@ SPECIAL = ("list", "tensor", "evaluate")
 
 
 class Sort(Enum):
-    """The first four are all integers to egglog. A variable that is used as several is taken as the last."""
+    """What a variable stands for. The first four are all integers to egglog;
+    one used as several takes the last listed."""
 
     DATA = "data"  # a field of a relation or a function
     ATTRIBUTE = "an attribute"
@@ -47,11 +48,11 @@ class Slot(NamedTuple):
 
 class Grammar:
     def __init__(self, vocabulary: Vocabulary, declared: Mapping[str, Form], *, lenient: bool = False) -> None:
-        """A lenient one does not go by the program's ops for those that nothing declares."""
+        """If `lenient`, an op that nothing declares may have fields of any sort, whatever the program's ops have."""
         self.vocabulary, self.declared, self.lenient = vocabulary, declared, lenient
 
     def is_call(self, expr: Expr) -> bool:
-        """Of a function that only Python has."""
+        """Whether it is a call of a function that only Python has."""
         if not isinstance(expr, Form) or is_op(expr) or expr.head in self.declared:
             return False
         return expr.head not in PRIMITIVES and expr.head not in (*BOOLEANS, *ACTIONS, *SPECIAL)
@@ -87,7 +88,7 @@ class Grammar:
 
 
 def spoken(expr: Expr) -> str:
-    """As the rule spells it, without what was added to its names."""
+    """An expression's short name for a message, as the rule spells it, without the marks that we add to names."""
     if isinstance(expr, Form):
         return "a list" if expr.head == "list" else f"({spoken(expr.head)[1:-1]} ...)"
     return f"'{expr.partition('#')[0].lstrip('?')}'" if isinstance(expr, str) else show(expr)

@@ -80,7 +80,7 @@ def parse(source: str, file: str) -> list[Form]:
 
 @lru_cache(maxsize=4096)
 def atoms(token: str) -> list[Expr]:
-    """A name may have `...` right after it."""
+    """The atoms in a token: one, or two if a name has `...` right after it."""
     return list(map(atom, filter(None, token.rpartition(REPEAT)) if token.endswith(REPEAT) else [token]))
 
 
@@ -111,7 +111,7 @@ def show(expr: Expr) -> str:
 
 
 def subforms(*exprs: Expr) -> list[Form]:
-    """Outermost first, from left to right."""
+    """Every form in these expressions, outermost first, from left to right."""
     found, pending = [], list(exprs[::-1])
     while pending:
         if type(expr := pending.pop()) is Form:
@@ -121,7 +121,7 @@ def subforms(*exprs: Expr) -> list[Form]:
 
 
 def variables(*exprs: Expr) -> list[str]:
-    """In order of first use."""
+    """The variables in these expressions, in order of first use."""
     found: list[str] = []
     for expr in exprs:
         if isinstance(expr, Form):
@@ -138,7 +138,7 @@ def substitute(expr: Expr, meanings: dict[str, Expr]) -> Expr:
 
 
 def rebuilt(expr: Expr, change: Callable[[Form], Expr]) -> Expr:
-    """With `change` applied to each form, innermost first."""
+    """The expression with `change` applied to each form, innermost first."""
     return change(Form([rebuilt(each, change) for each in expr], expr.line)) if isinstance(expr, Form) else expr
 
 

@@ -48,7 +48,8 @@ def definitions(dialect: str) -> dict[str, type]:
 
 @cache
 def defined_fields(definition: type) -> tuple[int | None, tuple[str, ...]]:
-    """The generated builder sets each required operand and attribute on a line of its own."""
+    """An op's number of operands, if fixed, and its required attributes, read from its generated builder, which sets
+    each on a line of its own."""
     source = inspect.getsource(definition.__init__)  # type: ignore[misc]
     builder = inspect.signature(definition).parameters.values()
     operands = [each for each in builder if "Value" in str(each.annotation)]
@@ -66,14 +67,15 @@ def result_count(name: str) -> int:
 
 
 def own_signature(op: Op) -> Signature:
-    """For an op that nothing declares."""
+    """The signature of an op that nothing declares, taken from its own operands and attributes."""
     aside = op.traits.flags | op.traits.ignored | set(SEGMENT_SPELLINGS)
     names = sorted(name for name in op.attributes if name not in aside and "." not in name)
     return Signature(op.name, len(op.operands), tuple(names))
 
 
 class Vocabulary:
-    """`seen` has the `own_signature` of a program's ops. Whether a rule is valid never depends on it."""
+    """Looks up the fields of ops. `seen` has the `own_signature` of a program's ops;
+    a rule's validity never depends on it."""
 
     def __init__(
         self,
@@ -87,7 +89,7 @@ class Vocabulary:
         self._values: dict[tuple[Any, ...], tuple[Any, ...] | None] = {}
 
     def defaults(self, name: str) -> dict[str, ir.Attribute]:
-        """Of the attributes that are no fields."""
+        """The default values of an op's attributes that are not fields."""
         if name not in self._defaults:
             fields = self.tables[name].fields
             texts = {k: text for k, text in fields.defaults.items() if k not in fields.attributes} if fields else {}
@@ -95,7 +97,8 @@ class Vocabulary:
         return self._defaults[name]
 
     def values(self, op: Op, signature: Signature) -> tuple[Any, ...] | None:
-        """Of its fields after the operands. None if it has anything that its term would lose, flags aside."""
+        """The values of an op's fields after its operands.
+        None if it has anything that its term would lose, flags aside."""
         fields = op.traits.fields
         if fields and fields.is_derived:
             hook = hooks("regions").get(op.dialect)
@@ -144,7 +147,8 @@ class Vocabulary:
         return sorted({*range(1, FEW + 1), *(s.operands for s in self.seen if s.op == name and s.operands <= most)})
 
     def signature(self, name: str, fields: int) -> Signature:
-        """Raises ValueError with the cause."""
+        """The signature of an op that a rule writes with this many fields.
+        Raises ValueError with the cause if there is none."""
         if not (declared := self.declared(name)):
             self.check_in_rule(name)
             if not fields:
@@ -164,7 +168,8 @@ class Vocabulary:
         return Signature(name, given, attributes)
 
     def check_in_rule(self, name: str) -> None:
-        """Some input may have any op of a dialect that MLIR does not know, so only a near miss is refused."""
+        """Raises ValueError for an unknown op. Some input may have any op of a dialect that MLIR does not know, so
+        there only a near miss is refused."""
         dialect, _, rest = name.partition(".")
         known = self.tables.names()
         meant = [each.partition(".")[0] for each in known if each.endswith(f".{rest}") and each != name]
