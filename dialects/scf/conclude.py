@@ -9,6 +9,7 @@ from eggfold.ir.editing.edits import Edits, first_index
 from eggfold.ir.model import Block, Edge, Op, Program, Value
 
 INSERT = "tensor.insert_slice"
+YIELDS = ("scf.yield", "memref.alloca_scope.return")
 
 
 def conclude(classes: Classes, edits: Edits) -> None:
@@ -16,7 +17,8 @@ def conclude(classes: Classes, edits: Edits) -> None:
     for op, _ in found["Inlines"]:
         *body, end = op.regions[0][0].ops
         if len(op.regions[0]) == 1:
-            edits.replace(op, body, end.operands)
+            if end.name in YIELDS:
+                edits.replace(op, body, end.operands)
         elif op.parent and op.parent.name == "func.func":
             splice(op, classes, edits)
     for op, _ in found["Takes"]:
