@@ -198,10 +198,18 @@ class Equations:
         """Makes cells for a loop's phis, and returns a function that adds a back edge. A loop's phi can equal only what
         enters it, so its term may have the facts that branches give on its back edges."""
         phis = self.meet(target, entries)
-        for position, value, cell in phis:
+        for position, value, cell in () if self.may_recur_elsewhere(target.op) else phis:
             first = [self.term(self.handles[span.values[span.start + position]], cell.width) for span, _ in entries]
             self.terms[self.handles[value]] = self.added(Cell(cell.width, join, [cell, *first], always_exists=True))
         return partial(self.add_edge, phis)
+
+    def may_recur_elsewhere(self, op: Op | None) -> bool:
+        """Whether a pure op that holds this one stands below a branch. An equal op may stand where that shows less."""
+        while op and op.block:
+            if op in self.encoding.pure and self.shown.get(op.block):
+                return True
+            op = op.parent
+        return False
 
     def add_edge(self, phis: list[tuple[int, Value, Cell]], source: Span, shown: Shown) -> None:
         for position, _, cell in phis:
