@@ -10,11 +10,11 @@ from eggfold.ir.editing.edits import Edits, copy_access, drop_unreachable_blocks
 from eggfold.ir.hooks import hooks
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.meanings import Meaning
-from eggfold.ir.model import Op
+from eggfold.ir.model import Op, walk
 from eggfold.ir.schema import Branch, Choice, For, Global, While
 
 
-def conclude(classes: Classes, cost: CostModel) -> None:
+def conclude(classes: Classes, cost: CostModel) -> Edits:
     program, found, edits = classes.encoding.program, classes.conclusions, Edits()
     for op, (number,) in found["Takes"]:
         take(op, number, classes, edits)
@@ -31,9 +31,20 @@ def conclude(classes: Classes, cost: CostModel) -> None:
         dialect.conclude(classes, edits)
     fuse_globals(classes, edits)
     drop_scoped_promises(classes)
+    pin_users(classes, edits)
     edits.apply(program.root)
     if found["Takes"]:
         drop_unreachable_blocks(program.root)
+    return edits
+
+
+def pin_users(classes: Classes, edits: Edits) -> None:
+    """A choice that the branches above it decide gives way to what equals it only there."""
+    encoding = classes.encoding
+    local = {value for op, _ in classes.conclusions["Takes"] if op in encoding.conditional for value in op.results}
+    for op in walk(encoding.program.root) if local else ():
+        if any(each in local for value in op.operands for each in edits.successors(value)):
+            encoding.pin(op)
 
 
 def take(op: Op, number: int, classes: Classes, edits: Edits) -> None:

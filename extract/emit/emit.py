@@ -9,8 +9,8 @@ from eggfold.ir.hooks import hooks
 
 
 def emit(plan: Plan, classes: Classes, cost: CostModel) -> Placer:
-    conclude(classes, cost)
-    placer = Placer(classes, plan, cost)
+    concluded = conclude(classes, cost)
+    placer = Placer(classes, plan, cost, concluded)
     placer.run()
     for dialect in hooks("finish").values():
         dialect.finish(classes)

@@ -12,6 +12,7 @@ from eggfold.extract.plan import Plan
 from eggfold.extract.skeleton import complete, terminator_of
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.speculation import is_total
+from eggfold.ir.editing.edits import Edits
 from eggfold.ir.errors import InternalError
 from eggfold.ir.flags import add_flags
 from eggfold.ir.integers import integer
@@ -49,8 +50,8 @@ class Scope:
 
 
 class Placer:
-    def __init__(self, classes: Classes, plan: Plan, cost: CostModel) -> None:
-        self.cost = cost
+    def __init__(self, classes: Classes, plan: Plan, cost: CostModel, concluded: Edits) -> None:
+        self.cost, self.concluded = cost, concluded
         self.classes, self.encoding, self.choices, self.kept = classes, classes.encoding, plan.nodes, plan.kept
         self.accessed = self.encoding.analysis.symbols.accessed
         self.builder, self.promises = Builder(classes), Promises(classes)
@@ -178,7 +179,9 @@ class Placer:
         if not site or site.leaf not in self.classes.settled:
             return None
         operand = next((value for value in site.operands if self.classes.of(value) == number), None)
-        value = operand or self.build(number, op, block, ops, scope)
+        if operand and (operand in self.local or operand in self.concluded.values):
+            self.local.add(op.results[0])
+        value = self.concluded.successors(operand)[-1] if operand else self.build(number, op, block, ops, scope)
         if not value:
             raise InternalError(f"nothing can stand for a '{op.name}' that a rule with a flag replaces")
         return value

@@ -22,6 +22,13 @@ class Edits:
         self.instead[op] = ops
         self.values.update(zip(op.results, results, strict=True))
 
+    def successors(self, value: Value) -> list[Value]:
+        """The value, then each that takes the place of the one before."""
+        chain = [value]
+        while (last := self.values.get(chain[-1])) and last not in chain:
+            chain.append(last)
+        return chain
+
     def apply(self, root: Op) -> None:
         def expand(op: Op) -> Iterator[Op]:
             yield from self.before.get(op, ())
