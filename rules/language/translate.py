@@ -270,6 +270,9 @@ class Translator:
             *keys, value = (self.lower(each, building=True) for each in (*target[1:], expr[2]))
             return form("set", form(target.head, *keys), value)
         head, fields = expr.head, [self.lower(each, building=building) for each in expr[1:]]
+        if head == "log2":  # egglog panics below 1, and may compute it before a condition that rules that out
+            self.query.append(form(">", number := self.name(fields[0]), 0))
+            fields = [form("max", number, 1)]
         if head == "tensor":
             return form("Tensor", fields[0], shape_term(tuple(fields[1:])))
         if head == "Float" and isinstance(fields[1], int | float):

@@ -357,3 +357,9 @@ def test_each_hint_of_the_list_of_rules_can_be_followed(capfd):
     assert hints
     for name in (*hints, "tensor/products"):
         assert run(["opt", str(ROOT / "examples/jax/train_step.mlir"), "--rules", name]) == 0, name
+
+
+def test_log2_of_zero_is_no_match():
+    text = "func.func @f(%x: i8) -> i8 { %c = arith.constant 0 : i8 %r = arith.remui %x, %c : i8 return %r : i8 }"
+    rule = "(rewrite (arith.remui t x (Int t n)) x :when ((= (log2 n) 0)))"
+    assert "remui" in eggfold.optimize(text, rules=[rule], default_rules=False).text

@@ -154,11 +154,11 @@ SAME = {
 # The modules, and what the report says.
 DIFFERENT = {
     "a dependence in parallel": (shift(SERIAL, 1), shift(PARALLEL, 1), "a data race"),
-    "elements are lost": (half_set("%t"), half_set("%e"), "of result 0"),
+    "elements are lost": (half_set("%t"), half_set("%e"), "returns poison at"),
     "a false promise of bounds": (READ, READ.replace("[false]", "[true]"), "out of bounds"),
     "a copy onto itself": (function(""), function(f"{UPPER}{LOWER}linalg.copy ins(%w0 : {ROWS.format(0)}) outs(%w1 : {ROWS.format(4)})"), "overlaps"),
     "a sum is a product": (summed("i, j"), summed("i, j").replace("addf", "mulf"), "returns"),
-    "a load is forwarded past a callback": (COUNTER, COUNTER.replace("return %n", "return %zero"), "count_items"),
+    "a load is forwarded past a callback": (COUNTER, COUNTER.replace("return %n", "return %zero"), "a call back of on_item("),
 }  # fmt: skip
 
 

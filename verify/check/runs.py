@@ -16,6 +16,7 @@ from eggfold.verify.check.sizes import Groups, Sizes, dynamic_dimensions, tied
 from eggfold.verify.check.tolerance import TOLERANCE, Snapping, Unstable, errors, floats_in, numbers_in
 from eggfold.verify.choices import Seeded
 from eggfold.verify.interpret.arithmetic import REAL, ROUNDED, Arithmetic, Reordered, Shaken
+from eggfold.verify.interpret.callbacks import LABEL as CALLBACK
 from eggfold.verify.interpret.interpreter import Interpreter
 from eggfold.verify.interpret.machine import Callee, Code, Machine, digest
 from eggfold.verify.interpret.symbols import is_weak, linkage
@@ -307,6 +308,7 @@ def outside_note(interpreter: Interpreter, machine: Machine) -> str:
     weak = machine.relinks and any("weak" in linkage(op) or is_weak(op) for op in interpreter.symbols.values())
     writes = machine.world % 2 and any(not buffer.constant for buffer in machine.exposed)
     deeds = ["replaces weak symbols"] * weak + ["overwrites the memory that it can reach"] * writes
+    deeds += [f"makes {label}" for label, _, _ in machine.trace if label.startswith(CALLBACK)][:3]
     return f"  (the outside {' and '.join(deeds)})" if deeds else ""
 
 
@@ -349,7 +351,7 @@ def element_contrast(old: Sequence[Datum], new: Sequence[Datum]) -> tuple[str, s
     for position, (one, other) in enumerate(zip(old, new, strict=False)):
         if isinstance(one, Tensor) and isinstance(other, Tensor) and one.shape == other.shape and one != other:
             index = np.argwhere(one.unlike(other))[0].tolist()
-            first, second = (each.show(each.array.item(*index)) for each in (one, other))
+            first, second = (each.show_at(index) for each in (one, other))
             return (
                 f"returns {first} at {index} of result {position}",
                 f"returns {second} at {index} of result {position}",

@@ -23,7 +23,7 @@ class Arithmetic:
     is_real = False
 
     def read(self, tensor: Tensor) -> Array:
-        """An operand of an op that rounds."""
+        """The elements that an op computes with. A subclass may perturb them, or make them exact fractions."""
         return tensor.array
 
     def result(self, array: Array, element: Element, operands: Sequence[Tensor]) -> Array:

@@ -1,12 +1,10 @@
 """The verdict on one equation between scalars, over each choice of types."""
 
-import operator
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import reduce
 from itertools import product
 
-from eggfold.ir.flags import NO_FLAGS, Flag, flags_taken, spelt
+from eggfold.ir.flags import NO_FLAGS, Flag
 from eggfold.rules.language.rule import Place, Rule
 from eggfold.rules.language.scalar_types import width_of
 from eggfold.rules.language.syntax import Expr, Form, is_op, show, subforms, substitute, variables
@@ -15,44 +13,12 @@ from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import MODELLED
 from eggfold.verify.prove import search
 from eggfold.verify.prove.claims import Application, Claim
-from eggfold.verify.prove.flags import REWRITING
 from eggfold.verify.prove.reads import without_reads
-from eggfold.verify.prove.reals import on_tensors
 from eggfold.verify.prove.search import Tree
-from eggfold.verify.prove.tensor.verdicts import judge_tensor_rule
 from eggfold.verify.prove.types import Typer
-from eggfold.verify.prove.verdict import WORST_FIRST, Finding, Kind, RuleVerdict, Unmodelled
+from eggfold.verify.prove.verdict import WORST_FIRST, Finding, Kind, RuleVerdict, Unmodelled, Vacuous
 
 MAX_LISTED = 24  # choices of types, in a verdict
-
-
-def judge_equation(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
-    if not rule.has_flags:
-        return judge_exactly(rule, before, after, vocabulary)
-    granted, asked = Flag.fast, reduce(operator.or_, rule.matched_flags.values(), NO_FLAGS)
-    for place, op in placed_ops(rule.expand(before)):
-        if flags_taken(vocabulary.tables[op.head]) & Flag.fast:
-            granted &= rule.matched_flags.get(place, NO_FLAGS)
-    for flags in rule.built_flags.values():
-        if extra := flags & (REWRITING | Flag.nsz) & ~(granted & asked):
-            return RuleVerdict("refuted", f"it sets :{spelt(extra)[0]}, which not every op of its left side has")
-    moved = on_tensors(replace(rule, fast_math=True), vocabulary) if asked & REWRITING else None
-    if moved and granted == Flag.fast:
-        return judge_tensor_rule([moved], vocabulary)
-    verdict = judge_exactly(rule, before, after, vocabulary)
-    has_inner_zeros = any(place and Flag.nsz in flags for place, flags in rule.matched_flags.items())
-    if verdict.kind != "refuted" or not (asked & REWRITING or has_inner_zeros):
-        return verdict
-    if moved and (real := judge_tensor_rule([moved], vocabulary)).kind == "refuted":
-        return real
-    raise Unmodelled("it is not exact, and what its flags allow has a model only if each op on its left has :fast")
-
-
-def placed_ops(term: Expr, place: Place = ()) -> Iterator[tuple[Place, Form]]:
-    if isinstance(term, Form) and is_op(term):
-        yield place, term
-        for position, field in enumerate(term[2:]):
-            yield from placed_ops(field, (*place, position))
 
 
 def with_flags(tree: Tree, flags: Mapping[Place, Flag], place: Place = ()) -> Tree:
@@ -79,11 +45,15 @@ def judge_exactly(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary)
         found[kind if finding.holds else "unchecked"][label] = None
     worst = next((kind for kind in WORST_FIRST if found[kind]), None)
     if not worst:
-        raise Unmodelled("no types and values that were tried meet its conditions")
+        raise Vacuous
     parts = []
     for kind in (kind for kind in WORST_FIRST if found[kind]):
         words = "no values that were tried met its conditions at" if kind == "unchecked" else "for"
         parts.append(f"{'' if kind == worst else f'{kind} '}{words} {listed(found[kind])}")
+    if worst == "tested":
+        ops = (vocabulary.tables[each.head].meaning for each in subforms(before, after) if is_op(each))
+        unmodelled = next((op for op in ops if op.startswith("math.") and op not in MODELLED), None)
+        parts.append(f"Z3 has no model of '{unmodelled}'" if unmodelled else "Z3 did not decide it")
     return RuleVerdict(worst, "; ".join(parts))
 
 

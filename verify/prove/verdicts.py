@@ -1,16 +1,19 @@
 """One verdict for each rule."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from itertools import count
 
 from eggfold.engine.egraph import EGraph
+from eggfold.ir.flags import NO_FLAGS, Flag, flags_taken, spelt
 from eggfold.rules.language import expand
 from eggfold.rules.language.compute import CallError
 from eggfold.rules.language.definition_files import definitions_of
 from eggfold.rules.language.definition_rules import type_of
-from eggfold.rules.language.rule import Rule, RuleFile, on_integers
+from eggfold.rules.language.rule import Place, Rule, RuleFile, on_integers
 from eggfold.rules.language.rule_set import compile_rules, for_dialects
 from eggfold.rules.language.scalar_types import FLOATS
 from eggfold.rules.language.skeleton import has_epoch
@@ -19,10 +22,11 @@ from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.tensor.operations import operation
 from eggfold.verify.prove.aggregates import is_on_aggregates, judge_aggregate_rule
 from eggfold.verify.prove.facts import assuming, conclusions, judge_conclusions
+from eggfold.verify.prove.flags import REWRITING
 from eggfold.verify.prove.folds import wrong_fold
 from eggfold.verify.prove.inlining import inlined
 from eggfold.verify.prove.reals import on_tensors
-from eggfold.verify.prove.scalar import judge_equation
+from eggfold.verify.prove.scalar import judge_exactly
 from eggfold.verify.prove.tensor.verdicts import judge_tensor_rule
 from eggfold.verify.prove.types import is_on_floats
 from eggfold.verify.prove.verdict import WORST_FIRST, RuleVerdict, Unmodelled, Vacuous
@@ -122,6 +126,35 @@ def judge_scalar_rule(plain: Sequence[Rule], vocabulary: Vocabulary, *, by_cases
     if not verdicts:
         raise Vacuous
     return min(verdicts, key=lambda verdict: WORST_FIRST.index(verdict.kind))
+
+
+def judge_equation(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> RuleVerdict:
+    if not rule.has_flags:
+        return judge_exactly(rule, before, after, vocabulary)
+    granted, asked = Flag.fast, reduce(operator.or_, rule.matched_flags.values(), NO_FLAGS)
+    for place, op in placed_ops(rule.expand(before)):
+        if flags_taken(vocabulary.tables[op.head]) & Flag.fast:
+            granted &= rule.matched_flags.get(place, NO_FLAGS)
+    for flags in rule.built_flags.values():
+        if extra := flags & (REWRITING | Flag.nsz) & ~(granted & asked):
+            return RuleVerdict("refuted", f"it sets :{spelt(extra)[0]}, which not every op of its left side has")
+    moved = on_tensors(replace(rule, fast_math=True), vocabulary) if asked & REWRITING else None
+    if moved and granted == Flag.fast:
+        return judge_tensor_rule([moved], vocabulary)
+    verdict = judge_exactly(rule, before, after, vocabulary)
+    has_inner_zeros = any(place and Flag.nsz in flags for place, flags in rule.matched_flags.items())
+    if verdict.kind != "refuted" or not (asked & REWRITING or has_inner_zeros):
+        return verdict
+    if moved and (real := judge_tensor_rule([moved], vocabulary)).kind == "refuted":
+        return real
+    raise Unmodelled("it is not exact, and what its flags allow has a model only if each op on its left has :fast")
+
+
+def placed_ops(term: Expr, place: Place = ()) -> Iterator[tuple[Place, Form]]:
+    if isinstance(term, Form) and is_op(term):
+        yield place, term
+        for position, field in enumerate(term[2:]):
+            yield from placed_ops(field, (*place, position))
 
 
 def judge_folds(plain: Sequence[Rule]) -> RuleVerdict:
