@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 
 from eggfold.engine.egraph import EGraph
@@ -16,7 +16,7 @@ from eggfold.rules.language.definition_rules import type_of
 from eggfold.rules.language.rule import Place, Rule, RuleFile, on_integers
 from eggfold.rules.language.rule_set import compile_rules, for_dialects
 from eggfold.rules.language.scalar_types import FLOATS
-from eggfold.rules.language.skeleton import has_epoch
+from eggfold.rules.language.skeleton import EXTENDED, has_epoch, with_results
 from eggfold.rules.language.syntax import Expr, Form, form, is_op, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.tensor.operations import operation
@@ -53,7 +53,7 @@ def judge_rule(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
 
 
 def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
-    forms = for_dialects(rule, vocabulary.tables, ["arith"]) if rule.is_commute else [with_wildcards_named(rule)]
+    forms = commuting(rule, vocabulary) if rule.is_commute else [with_wildcards_named(rule)]
     written = [each for one in forms for each in expand.instances(one, vocabulary)]
     if is_on_aggregates(written, definitions_of(vocabulary.tables).by_op.unread):
         return judge_aggregate_rule(written, vocabulary)
@@ -95,6 +95,19 @@ def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
         if equations + facts < len(claims) and verdict.kind != "refuted"
         else verdict
     )
+
+
+def commuting(rule: Rule, vocabulary: Vocabulary) -> Iterator[Rule]:
+    """The rule for each commutative op of `arith`, and for each result of one that has two."""
+
+    def result(position: int, each: Form) -> Form:
+        return form("result", position, each) if each.head in EXTENDED else each
+
+    for one in for_dialects(rule, vocabulary.tables, ["arith"]):
+        if any(each.head in EXTENDED for each in subforms(*one.query)):
+            yield from (with_results(expand.changed(one, partial(result, position))) for position in range(2))
+        else:
+            yield one
 
 
 def with_selects(rule: Rule) -> Rule:
