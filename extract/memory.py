@@ -32,6 +32,7 @@ class Buffer:
     operands: list["Buffer"]
     is_new: bool
     scratch: int  # the peak inside its regions
+    is_in_place: bool  # it may be written over its operands
     users: list["Buffer"] = field(default_factory=list)
 
 
@@ -51,6 +52,17 @@ def constant_bytes(program: Program) -> int:
     roles = ((op, op.traits.role) for op in walk(program.root))
     values = {op.attributes.get(role.value): op.results[0] for op, role in roles if isinstance(role, Constant)}
     return tensor_bytes(value for attribute, value in values.items() if not getattr(attribute, "is_splat", False))
+
+
+def widened_bytes(program: Program) -> int:
+    """The most that a CPU copies for one product, which reads no narrow floats in place. Other back ends need none."""
+    products = (op for op in walk(program.root) if work_of_op(op).multiplies is not None)
+    narrow = ([each.type for each in op.operands if tensor_bytes([each]) < computed_bytes([each])] for op in products)
+    return max((COMPUTED_BYTES * sum(map(elements_of, types)) for types in narrow), default=0)
+
+
+def computed_bytes(values: Iterable[Value]) -> int:
+    return sum(COMPUTED_BYTES * elements_of(each.type) for each in values if each.type.is_float)
 
 
 def tensor_bytes(values: Iterable[Value]) -> int:
@@ -103,10 +115,13 @@ class Estimate:
     def buffer_of(self, op: Op, operands: list[Buffer]) -> Buffer:
         size, is_new = tensor_bytes(op.results) - tensor_bytes(passed_through(op)), op in self.new
         if is_new:
-            size = max(size, sum(COMPUTED_BYTES * elements_of(each.type) for each in op.results if each.type.is_float))
+            size = max(size, computed_bytes(op.results))
         blocks = () if op.traits.self_contained else (block for region in op.regions for block in region)
         scratch = max(map(self.peak, blocks), default=0)
-        buffer = Buffer(size, work_of_op(op), operands, is_new, scratch)
+        work, hoisted = work_of_op(op), [each for each in operands if each.is_new and op.regions]
+        scratch += sum(each.size for each in hoisted if not each.work.flops)  # a loop may copy it to another layout
+        is_in_place = not (work.launches or hoisted) or (work.fuses and not is_new)
+        buffer = Buffer(size, work, operands, is_new, scratch, is_in_place)
         for operand in operands:
             operand.users.append(buffer)
         return buffer
@@ -148,8 +163,7 @@ def highest_sum(buffers: list[Buffer], kept: set[Buffer], results: set[Buffer]) 
         if buffer not in kept:
             read[buffer] = dies
             continue
-        is_in_place = not buffer.work.launches or (buffer.work.fuses and not buffer.is_new)
-        read[buffer] = born[buffer] + (not is_in_place)
+        read[buffer] = born[buffer] + (not buffer.is_in_place)
         changes[born[buffer]] += buffer.size + buffer.scratch
         changes[born[buffer] + 1] -= buffer.scratch
         changes[dies] -= 0 if buffer in results else buffer.size

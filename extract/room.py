@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 
 from eggfold.extract.cost import CostModel
-from eggfold.extract.memory import constant_bytes, peak_memory
+from eggfold.extract.memory import constant_bytes, peak_memory, widened_bytes
 from eggfold.ir.model import Op, Program, walk
 
 SHRINKING = 4  # how much smaller each cap is than the one before
@@ -21,7 +21,7 @@ class Room:
         if is_bounded:
             peak, memory = peak_memory(program), cost.file.memory
             spare = max((memory.factor - 1) * peak, memory.extra)
-            self.bound = peak + spare + constant_bytes(program)
+            self.bound = peak + spare + self.beside_the_peak()
             self.caps = [spare / SHRINKING**step for step in range(CAPS)]
         self.caps += [0]
 
@@ -30,7 +30,11 @@ class Room:
         if not self.is_bounded:
             return True
         self.new |= set(walk(self.program.root)).difference(old)
-        return peak_memory(self.program, self.new) + constant_bytes(self.program) <= self.bound
+        return peak_memory(self.program, self.new) + self.beside_the_peak() <= self.bound
+
+    def beside_the_peak(self) -> int:
+        """What a back end may never allocate. It counts on both sides, but earns the result no spare room."""
+        return constant_bytes(self.program) + widened_bytes(self.program)
 
     def tighten(self) -> bool:
         """Lowers the cap on the size of new tensors by a step. False if it was already zero."""

@@ -44,12 +44,20 @@ def many_tables(queries, tables):
     return jax.lax.map(lambda query: sum(jnp.max(table @ query) for table in tables), queries)
 
 
+def picked_scores(queries, table, picks):
+    """Batched, the scores fit, but not with the copy that the loop takes of them."""
+    scores = jax.lax.map(lambda query: table @ query, queries)
+    return scores @ (picks[:, None] == jnp.arange(len(table))).astype(scores.dtype).T
+
+
 @pytest.mark.parametrize(
     ("function", "arguments"),
     [
         (nearest, (shaped(100_000, 128), shaped(100_000, 128))),
         (simulate, (shaped(4096), shaped(4096, 64))),
         (many_tables, (shaped(2000, 16), [shaped(2000, 16)] * 6)),
+        (nearest, (shaped(100_000, 4096, dtype="float16"), shaped(16, 4096, dtype="float16"))),
+        (picked_scores, [shaped(*shape, dtype="int32") for shape in ((1000, 4), (32768, 4), (16,))]),
     ],
 )
 def test_a_loop_that_bounds_memory_still_does(function, arguments):
