@@ -212,7 +212,7 @@ class CostModel:
             return self.of(node.signature.op, (), (), depth)
         builder, tables = Builder(classes), classes.encoding.program.tables
         parts = parts_of(expansion(tables, node.signature, node.type, list(map(Value, operands)), builder.values(node)))
-        works = not tables[node.signature.op].only_gives_shape
+        works = not tables[node.signature.op].only_gives_shape(operands)
         return self.of(node.signature.op, operands, [node.type], depth, builder.attributes(node), works, parts)
 
     def counts_runs(self, op: Op) -> bool:
@@ -224,7 +224,7 @@ class CostModel:
             return self.of(op.name, (), (), depth)
         operands, results = types_of(op)
         hands_on = isinstance(op.traits.role, Function | Call | Return) or op.name == MODULE  # and copies no tensor
-        works = not (hands_on or is_in_kernel(op) or op.traits.only_gives_shape)
+        works = not (hands_on or is_in_kernel(op) or op.traits.only_gives_shape(operands))
         return self.remembered(
             (
                 op.name,

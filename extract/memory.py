@@ -96,7 +96,9 @@ class Estimate:
                 known.update(zip(op.results, self.trace(body, arguments, buffers), strict=False))
             elif isinstance(op.traits.role, Constant):
                 known[op.results[0]] = None, form
-            elif len(op.results) == 1 and not operands and (op.traits.only_gives_shape or not work_of_op(op).launches):
+            elif len(op.results) == 1 and (
+                op.traits.only_gives_shape(operands) or not (operands or work_of_op(op).launches)
+            ):
                 known[op.results[0]] = None, op  # an empty tensor or a splat, in whose place its user writes
             else:
                 key = (form if op.effect is Effect.PURE and not op.regions else (op, len(buffers)), *operands)

@@ -1,6 +1,6 @@
 """What the dialect tables say about an op, looked up by its name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
@@ -81,10 +81,9 @@ class Traits:
     obstacle: str | None = None  # an attribute of this op that no table explains
     fixed_by: str | None = None  # one that fixes its signature
 
-    @property
-    def only_gives_shape(self) -> bool:
-        """Whether it is a pure op that has no fields at all, and so can compute nothing but its type."""
-        return self.effect is Effect.PURE and bool(self.fields and self.fields.operands == 0 and not self.fields.data)
+    def only_gives_shape(self, operands: Sized) -> bool:
+        """Whether it is a pure op with no operands and no attributes, and so can compute nothing but its type."""
+        return self.effect is Effect.PURE and bool(self.fields and not operands and not self.fields.data)
 
     def left_alone(self, obstacle: str) -> "Traits":
         """The traits of an op with the unexplained attribute `obstacle`: it stays put, and may call back. The body of a

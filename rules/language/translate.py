@@ -97,7 +97,8 @@ class Translator:
         return frozenset(head for head in heads if "." in head or head in self.declared) - PROPERTIES
 
     def translate(self, rule: Rule, number: int, serial: int, traced: bool) -> list[Translation]:
-        """For each way round that the rule's commutative ops can stand. `serial` is the number of its question."""
+        """The egglog rules for one rule, in each order of its commutative ops' operands. `serial` numbers its
+        question."""
         # egglog refuses a variable that has the name of a function, such as `width`.
         marked: dict[str, Expr] = {name: f"?{name}" for name in variables(*rule.query)}
         query, actions = (tuple(substitute(each, marked) for each in part) for part in (rule.query, rule.actions))
@@ -127,13 +128,15 @@ class Translator:
         return translations
 
     def harmful_cases(self, rule: Rule) -> Iterator[Form]:
-        """A user's rule that otherwise holds both ways holds one way where it matches a shift by too much, say."""
+        """The conditions, such as a shift by too much, under which a user's otherwise reversible rule holds only one
+        way."""
         for _, before, after in () if rule.built_in or rule.both_ways else rule.equations():
             if is_op(before) and after != EVALUATE and not self.is_lossy(rule, before, after):
                 yield from harmful_constants(rule.expand(before), self.tables, self.operands)
 
     def columns(self, name: str, sort: Sort | None) -> list[Expr]:
-        """A variable as integers, which the query then ties it to."""
+        """The integer columns that stand for a variable in a question or an answer. Adds to the query what ties them to
+        it."""
         if sort not in (Sort.TYPE, Sort.VALUE):
             return [name]
         parts: list[Expr] = [next(self.fresh) for _ in range(3 if sort is Sort.VALUE else 1)]
@@ -143,7 +146,7 @@ class Translator:
         return parts
 
     def ask(self, question: Question, serial: int) -> Translation:
-        """The rule that asks. The query goes on as that of the rule which waits for the answer."""
+        """Returns the rule that asks the question, and extends `self.query` to wait for the answer."""
         row = [serial, *(each for name, sort in question.inputs.items() for each in self.columns(name, sort))]
         asking = list(self.query)
         outputs = (
@@ -206,7 +209,8 @@ class Translator:
         return actions + [self.lower(action, building=True) for action in written]
 
     def expansions(self, root: str, defined: Form, body: Expr) -> Iterator[Expr]:
-        """A defined op is as poisonous as its definition, so it is refined once any op in that is."""
+        """`Expands` facts that link a defined op to each op in its definition that may make poison, so that it counts
+        as refined once any of those is."""
 
         def as_in_refined(op: Form, value: Expr) -> list[Expr]:
             children = [self.lower(each, building=True) for each in self.operands(op)] or [value]
@@ -229,7 +233,7 @@ class Translator:
         return not (rule.built_in or is_reversible(before, after, self.tables, self.operands))
 
     def retire(self, root: str, before: Form, after: Expr, is_refinement: bool) -> list[Expr]:
-        """What happens to the matched node itself."""
+        """The actions on the matched node itself: subsume it, mark it as refined, or ask for it to be evaluated."""
         if not (is_refinement or self.rule.subsumes or after == EVALUATE):
             return []
         signature = self.signature(before)
@@ -249,7 +253,7 @@ class Translator:
         return [*marks, *subsumed]
 
     def name(self, expr: Expr) -> Expr:
-        """Compute it in the query, where failure is just no match."""
+        """Binds the expression to a fresh variable in the query, where a failure to compute it is just no match."""
         if not isinstance(expr, Form):
             return expr
         variable = next(self.fresh)

@@ -10,7 +10,8 @@ from eggfold.report import calibration
 
 
 def test_the_fit_finds_the_machine_that_made_the_times():
-    truth = Machine(**{key: 3 * value for key, value in built_in("tensor").file.machine if key != "fused"}, fused=0.3)
+    ours = dict(built_in("tensor").file.machine)
+    truth = Machine(**{key: 3 * ours[key] for key in calibration.RATES}, fused=0.3)
     programs = [read(text) for text in kernels.kernels()]
     fit = calibration.fit(programs, [5000 + calibration.estimate(program, truth) for program in programs])
     assert dict(fit.machine) == pytest.approx(dict(truth), rel=0.05) and fit.factor < 1.01
