@@ -37,7 +37,7 @@ def test_case_with_no_dialect_registered(name):
 
 @pytest.mark.parametrize("limit", [{"max_iterations": 1}, {"max_nodes": 1}, {"max_seconds": 1e-9}])
 def test_a_limit_gives_a_correct_program_and_says_so(limit):
-    case = CASES["constant_through_state_cycle"]
+    case = CASES["global_set_once_by_an_initializer"]
     result = eggfold.optimize(case.text, **limit)
     case.assert_behaves(result.text)
     assert result.report.stop_reason.endswith("limit")
