@@ -112,7 +112,7 @@ def driver(interpreter, calls):
 
 def generated_program(seed, folder):
     rng = random.Random(seed)
-    text = generate(rng, "llvm", types=TYPES, without={"external_call"})
+    text = generate(rng, "llvm", types=TYPES, without={"external_call", "show"})
     interpreter = Interpreter(read(text))
     Path(folder, "driver.c").write_text(driver(interpreter, defined_calls(interpreter, rng)))
     pipe("", ["clang-22", "-w", "-c", "driver.c"], cwd=folder)

@@ -43,7 +43,7 @@ def agrees(ours: Any, theirs: Any, type_: str) -> bool:
 def compare(seed: int) -> tuple[str, str]:
     """How the two fare on one program, and the details."""
     rng = random.Random(seed)
-    text = generate(rng, "util", types=TYPES, without={"external_call", "promised_op", "odd_floats"})
+    text = generate(rng, "util", types=TYPES, without={"external_call", "show", "promised_op", "odd_floats"})
     program = parse_program(text, f"program {seed}", allow_unregistered=False, foreign=False, tables=load_tables())
     interpreter = Interpreter(program)
     inputs = Inputs(entries_of(interpreter), interpreter.constants)

@@ -40,6 +40,7 @@ class Builder:
         self.functions: list[Function] = []  # only finished ones, so that calls form no cycle by accident
         self.writers: list[Writer] = []
         self.symbols = self.nesting = 0
+        self.can_show = True
 
     @property
     def out(self) -> Writer:
@@ -170,8 +171,11 @@ class Builder:
         return self.call(function, [argument])
 
     def show(self, value: Var) -> None:
-        """Among the results, poison in another value would hide this one."""
-        self.external(Function(f"show_{value.type}", [value.type], []), value)
+        """Passes it to an external function. Among the results, poison in another value would hide this one."""
+        if self.can_show:
+            self.external(Function(f"show_{value.type}", [value.type], []), value)
+        else:
+            self.out.offer([value])
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:

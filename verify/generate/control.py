@@ -187,4 +187,4 @@ def guarded_division(b: Builder) -> None:
         b.out.offer(choose(b, b.compare(predicate, y, zero), [type_], lambda: [b.apply(name, x, y)], lambda: [x]))
 
 
-SHAPES = {branch: 3, loop: 4, switch: 1, siblings: 2, guarded_division: 1}
+SHAPES = {branch: 3, loop: 4, switch: 2, siblings: 2, guarded_division: 1}

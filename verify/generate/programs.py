@@ -45,7 +45,8 @@ TYPES = ("i32", "i32", "i32", "i8", "i8", "i64", "i16", "i1", "i5", "i128", "ind
 def generate(
     rng: random.Random, dialects: Dialects = "func", *, types: Sequence[str] = TYPES, without: Collection[str] = ()
 ) -> str:
-    """`types`, for scalars, has an integer of 8 bits or more. `without` names shapes, such as "external_call"."""
+    """`types`, for scalars, has an integer of 8 bits or more. `without` names shapes, such as "external_call", or
+    "show" for the external calls that only display a value."""
     return build(Seeded(rng), dialects, types, without)
 
 
@@ -75,6 +76,7 @@ def build(choices: Choices, dialects: Dialects, types: Sequence[str], without: C
     offered = {shape: SHAPES[shape] for shape in scalar.SHAPES} if straight else SHAPES
     shapes = {shape: weight for shape, weight in offered.items() if shape.__name__ not in {*without, *syntax.lacks}}
     b = Builder(choices, syntax, shapes, types)
+    b.can_show = "show" not in without
 
     def body(parameters: Vars) -> Vars:
         b.statements(93 if straight else 85, 20, 1)
