@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import z3
+from z3.z3util import get_vars
 
 from eggfold.rules.language.catalogue import facts_file
 from eggfold.rules.language.meanings import Meaning
@@ -105,6 +106,9 @@ def judge_goals(rule: Rule, goals: list[tuple[str, list[Expr], list[Expr]]], voc
         solver.set(rlimit=EFFORT)
         solver.add(broken)
         answer = z3.unsat if is_impossible(broken) else solver.check()
+        if answer == z3.unknown:  # a fault often shows on small numbers, where products are easy
+            solver.add(*(z3.ULE(each, 1) for each in get_vars(broken) if z3.is_bv(each)))
+            answer = z3.sat if solver.check() == z3.sat else z3.unknown
         if answer == z3.unknown:
             raise Unmodelled(f"Z3 gave up at {label}")
         if answer == z3.sat and claim.ignored:
