@@ -73,6 +73,7 @@ class Machine(Entry):
 
     launch: Amount = 0
     flop: Amount = 0
+    serial_flop: Amount = 0
     byte: Amount = 0
     strided_byte: Amount = 0
     fused: Fraction = 1  # the share of its launch and its bytes that an op pays if it fuses
@@ -83,6 +84,7 @@ class Machine(Entry):
         overhead = self.launch * launches + self.byte * work.bytes
         return (
             self.flop * work.flops
+            + self.serial_flop * work.serial_flops
             + self.strided_byte * work.strided_bytes
             + overhead * (self.fused if work.fuses else 1)
         )

@@ -40,7 +40,7 @@ def work_of(
 def field_in(attributes: Mapping[str, ir.Attribute], meaning: Operation, name: str) -> Any:
     """An attribute as rules see it, or None if it is left out."""
     kinds = meaning.fields.kinds if meaning.fields else {}
-    return read(attributes[name], kinds.get(name)) if name in attributes else None
+    return read(attributes[name], kinds.get(name, "matrix")) if name in attributes else None
 
 
 def work_of_op(op: Op) -> Work:
@@ -63,4 +63,5 @@ def together(works: Sequence[Work]) -> Work:
         multiplies=sum(multiplies) if multiplies else None,
         reduces=any(each.reduces for each in works),
         folds=all(each.folds for each in works),
+        serial_flops=sum(each.serial_flops for each in works),
     )

@@ -19,6 +19,7 @@ class Work(NamedTuple):
     multiplies: int | None = None  # of a product or a convolution
     reduces: bool = False  # it computes the elementwise ops behind its operands as it reads them
     folds: bool = True  # a compiler computes it ahead, if its operands are constants
+    serial_flops: int = 0  # the steps that a CPU takes one at a time, with no vector instructions; about a cycle each
 
 
 def sizes(type_: Type) -> list[int]:

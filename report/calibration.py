@@ -21,7 +21,7 @@ from eggfold.verify.measure.timing import turn
 COMPILING_SECONDS = 40
 TIMING_SECONDS = 10
 PASSES = 40
-SHARES = [0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1]  # tried for `fused`; the estimate is linear in the other keys
+SHARES = [0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5]  # tried for `fused`; the estimate is linear in the other keys
 RATES = [key for key, _ in Machine() if key not in ("fused", "batched")]
 
 

@@ -3,12 +3,20 @@
 Rules can match one that has fields, and the cost model prices each. None is folded, and no rule about one is proved.
 """
 
+from math import prod
+
 from eggfold.ir.fields import Syntax
-from eggfold.ir.work import Work
+from eggfold.ir.work import Work, elements_of, sizes
 from eggfold.tensor.indexing import GATHER_AXES, UNSORTED
 from eggfold.tensor.operation import PURE, SPECULATABLE, Operation, OpView, fields, per_element
 
 SELF_CONTAINED = (*PURE, "self_contained")
+SPECIAL = {  # the flops and the serial flops for one element
+    **dict.fromkeys(("acos", "asin", "atan"), (40, 50)),
+    **dict.fromkeys(("acosh", "asinh", "atanh", "cosh", "sinh", "erf_inv", "erfc"), (200, 0)),
+    **dict.fromkeys(("digamma", "lgamma"), (200, 24)),
+    "erf": (40, 0),
+}
 
 
 def no_work(op: OpView) -> Work:
@@ -16,19 +24,32 @@ def no_work(op: OpView) -> Work:
     return Work(launches=0)
 
 
-def copying_work(op: OpView) -> Work:
-    """A kernel of its own that reads every operand and writes every result."""
-    return Work(0, op.bytes)
+def scatter_work(op: OpView) -> Work:
+    """The operand is copied, and then updated at one index after another."""
+    return Work(0, op.bytes, serial_flops=2 * elements_of(op.operands[len(op.results)]))
+
+
+def sort_work(op: OpView) -> Work:
+    """About n log n comparisons for each line of n, whose branches cannot be predicted."""
+    length = sizes(op.result)[-1 if (axis := op.field("dimension")) is None else axis] if op.result.shape else 1
+    return Work(0, op.bytes, serial_flops=28 * elements_of(op.result) * (length - 1).bit_length())
+
+
+def select_and_scatter_work(op: OpView) -> Work:
+    """Each element of each window is compared with the best so far."""
+    comparisons = elements_of(op.operands[1]) * prod(op.field("window_dimensions") or ())
+    return Work(comparisons, op.bytes, folds=False, serial_flops=16 * comparisons)
 
 
 def library_work(op: OpView) -> Work:
-    """The same traffic, in a call that a compiler leaves to run time even when its operands are constants."""
+    """Reads every operand and writes every result, in a call that is left to run time even on constants."""
     return Work(0, op.bytes, folds=False)
 
 
 OPERATIONS = [
     Operation("chlo.constant", work=no_work),
-    Operation("chlo.erf", work=per_element(20)),
+    *(Operation(f"chlo.{name}", work=per_element(flops, serial)) for name, (flops, serial) in SPECIAL.items()),
+    Operation("chlo.top_k", work=lambda op: Work(0, op.bytes, serial_flops=8 * elements_of(op.operands[0]))),
     Operation("stablehlo.bitcast_convert", fields(1), SPECULATABLE),
     Operation("stablehlo.broadcast", fields(1, broadcast_sizes="list"), SPECULATABLE),
     Operation("stablehlo.case", work=no_work),
@@ -69,9 +90,9 @@ OPERATIONS = [
     Operation("stablehlo.real_dynamic_slice", fields(4)),
     Operation("stablehlo.reduce_precision", fields(1, exponent_bits="integer", mantissa_bits="integer"), SPECULATABLE),
     Operation("stablehlo.return", traits=SPECULATABLE, work=no_work),
-    Operation("stablehlo.scatter", traits=SELF_CONTAINED, work=copying_work),
-    Operation("stablehlo.select_and_scatter", traits=SELF_CONTAINED, work=library_work),
-    Operation("stablehlo.sort", traits=SELF_CONTAINED, work=copying_work),
+    Operation("stablehlo.scatter", traits=SELF_CONTAINED, work=scatter_work),
+    Operation("stablehlo.select_and_scatter", traits=SELF_CONTAINED, work=select_and_scatter_work),
+    Operation("stablehlo.sort", traits=SELF_CONTAINED, work=sort_work),
     Operation(
         "stablehlo.triangular_solve",
         fields(

@@ -32,9 +32,17 @@ class OpView(NamedTuple):
         return bytes_of(*self.operands, *self.results)
 
 
-def per_element(flops: int) -> Callable[[OpView], Work]:
-    """The work of an op that takes so many flops for each element of its result, and fuses with its neighbours."""
-    return lambda op: Work(flops * elements_of(op.result), op.bytes, fuses=True)
+def per_element(flops: int, serial: int = 0) -> Callable[[OpView], Work]:
+    """The work of an op that takes so many flops for each element of its result, and fuses with its neighbours.
+
+    `serial` counts the steps of the library function that a CPU calls for each float, where it has no vector form.
+    """
+
+    def work(op: OpView) -> Work:
+        elements = elements_of(op.result)
+        return Work(flops * elements, op.bytes, fuses=True, serial_flops=serial * elements * op.result.is_float)
+
+    return work
 
 
 class Operation(NamedTuple):

@@ -1,7 +1,7 @@
 """The ops that combine many elements into one: reductions, matrix products and convolutions."""
 
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, takewhile
 from math import prod
 
 from eggfold.ir.fields import COMBINER, Syntax
@@ -15,6 +15,7 @@ from eggfold.tensor.types import Array, Dense, DotAxes, Ints, Tensor, dense
 
 # The ops that the region of a `reduce` may apply, each with the NumPy method that reduces by it.
 COMBINERS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min", "and": "all", "or": "any", "xor": ""}
+SMALL_MATRIX = 8  # with no side above this, a batch of products is one plain loop
 PRECISION = {"precision_config": "[#stablehlo<precision DEFAULT>, #stablehlo<precision DEFAULT>]"}
 
 
@@ -29,20 +30,42 @@ def reduce_notation(op: OpView, x: Phrase, *_: Phrase) -> Phrase | None:
     return suffix(x, call(f".{method}", *arguments)) if method else None
 
 
+def reduce_work(op: OpView) -> Work:
+    """Vectors run along the last axes, as far as all are reduced or all are kept. Each run takes time to start.
+
+    So a sum over a last axis of 3 is ten times as slow as one over 300. `argmax`, with two results, has no vectors.
+    """
+    x, axes = op.operands[0], op.field("dimensions")
+    elements, last = elements_of(x), [(size, axis in axes) for axis, size in enumerate(sizes(x)) if size > 1][::-1]
+    run = prod(size for size, _ in takewhile(lambda each: each[1] == last[0][1], last))
+    starts = elements if len(op.results) > 1 else max(elements // run, elements_of(op.result))
+    return Work(elements, op.bytes, reduces=True, serial_flops=8 * starts)
+
+
+def is_padded(op: OpView) -> bool:
+    return any(map(any, op.field("padding") or ()))
+
+
+def reduce_window_work(op: OpView) -> Work:
+    """Padding is tested for at each element of each window. A long window, as of `cumsum`, is reduced as a tree."""
+    visits = elements_of(op.result) * prod(4 if size > 32 else size for size in op.field("window_dimensions") or ())
+    return Work(visits, op.bytes, serial_flops=2 * visits if is_padded(op) else visits // 2)
+
+
 REDUCE = Operation(
     "stablehlo.reduce",
     fields(2, dimensions="list").replace(combiners=list(COMBINERS), terminator="stablehlo.return"),
     (*SPECULATABLE, "self_contained"),
     reduce_type,
     evaluate=lambda arithmetic, result, x, initial, axes, combiner: arithmetic.reduce(combiner, x, initial, axes),
-    work=lambda op: Work(elements_of(op.operands[0]), op.bytes, reduces=True),
+    work=reduce_work,
     notation=reduce_notation,
 )
 
 REDUCE_WINDOW = Operation(
     "stablehlo.reduce_window",
     traits=(*SPECULATABLE, "self_contained"),
-    work=lambda op: Work(elements_of(op.operands[0]), op.bytes),
+    work=reduce_window_work,
 )
 
 
@@ -74,6 +97,7 @@ def dot_general_work(op: OpView, axes: DotAxes) -> Work:
     """An operand that is not laid out as a matrix kernel reads it is first copied, and that copy is counted.
 
     The kernel reads its left operand as batch, rows, sum. It reads its right one, or a vector, either way round.
+    Each row takes time to start, and far more in the kernel that XLA has for a sum over 3.
     """
     (x, y), (x_batch, y_batch, x_summed, y_summed) = op.operands[:2], axes
     moved = bytes_of(x, y, op.result)
@@ -94,7 +118,12 @@ def dot_general_work(op: OpView, axes: DotAxes) -> Work:
     ]
     moved += sum(each.bytes for each in copies)
     strided = sum(each.strided_bytes for each in copies)
-    return Work(2 * multiplies, moved, strided, batch if has_matrices else 1, multiplies=multiplies)
+    work = Work(2 * multiplies, moved, strided, multiplies=multiplies)
+    if not has_matrices:
+        return work._replace(serial_flops=2 * batch * height * width)
+    if max(height, depth, width) <= SMALL_MATRIX and not strided:
+        return work._replace(serial_flops=multiplies // 4)
+    return work._replace(launches=batch, serial_flops=batch * height * (32 if depth == 3 else 4))
 
 
 def dot_general_notation(op: OpView, x: Phrase, y: Phrase) -> Phrase:
@@ -156,10 +185,17 @@ def kernel_layout(dimension_numbers: str) -> list[str]:
 
 
 def convolution_work(op: OpView) -> Work:
-    """Each element of the result is a sum over the part of the kernel that belongs to one output feature."""
-    kernel = zip(sizes(op.operands[1]), kernel_layout(op.field("dimension_numbers")), strict=False)
-    multiplies = elements_of(op.result) * prod(size for size, label in kernel if label != "o")
-    return Work(2 * multiplies, op.bytes, multiplies=multiplies)
+    """A product of matrices for each group, whose left operand is first gathered, a patch for each position.
+
+    A patch is copied a row at a time. With padding it is a tap at a time, or an input feature where they fill no
+    vector. So one-channel and depthwise convolutions take far longer than their flops would.
+    """
+    kernel = dict(zip(kernel_layout(op.field("dimension_numbers")), sizes(op.operands[1]), strict=False))
+    inputs, outputs, taps = kernel.pop("i", 1), kernel.pop("o", 1), prod(kernel.values())
+    groups = op.field("feature_group_count") * op.field("batch_group_count")
+    multiplies, patches = elements_of(op.result) * inputs * taps, elements_of(op.result) * groups // max(outputs, 1)
+    steps = 8 * taps * max(inputs % 4, 1) if is_padded(op) else 20 * prod([*kernel.values()][:-1])
+    return Work(2 * multiplies, op.bytes, multiplies=multiplies, serial_flops=patches * (steps + 60 * (groups > 1)))
 
 
 CONVOLUTION = Operation(

@@ -1,4 +1,4 @@
-"""Small programs whose times tell a machine's launch cost, flop rate and bandwidth apart."""
+"""Small programs whose times tell a machine's launch cost, flop rates and bandwidth apart."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,10 @@ def tensor(*shape: int) -> str:
 
 
 def function(operands: Sequence[str], result: str, *ops: str) -> str:
-    """Its arguments are %a and %b, and its ops are numbered from %1."""
+    """Its arguments are %a and %b, and its ops are numbered from %1. Only those in generic form name their dialect."""
     arguments = ", ".join(f"%{name}: {type_}" for name, type_ in zip("ab", operands, strict=False))
-    body = "".join(f"  %{number} = stablehlo.{op}\n" for number, op in enumerate(ops, 1))
+    named = (op if op.startswith('"') else f"stablehlo.{op}" for op in ops)
+    body = "".join(f"  %{number} = {op}\n" for number, op in enumerate(named, 1))
     return f"func.func @main({arguments}) -> {result} {{\n{body}  return %{len(ops)} : {result}\n}}"
 
 
@@ -27,7 +28,7 @@ def product(rows: int, depth: int, columns: int, *, transposed: bool = False, ti
 
 def elementwise(side: int, *names: str) -> str:
     type_, steps = tensor(side, side), zip(names, previous(len(names)), strict=True)
-    ops = (f"{name} {value}{', %b' * (name != 'tanh')} : {type_}" for name, value in steps)
+    ops = (f"{name} {value}{', %b' * (name not in ('tanh', 'sine'))} : {type_}" for name, value in steps)
     return function([type_, type_], type_, *ops)
 
 
@@ -36,29 +37,60 @@ def transpose(rows: int, columns: int) -> str:
     return function([given], result, f"transpose %a, dims = [1, 0] : ({given}) -> {result}")
 
 
-def total(side: int, dimension: int) -> str:
-    given, result = tensor(side, side), tensor(side)
+def total(rows: int, columns: int, dimension: int) -> str:
+    given, result = tensor(rows, columns), tensor(rows if dimension else columns)
     rest = f"across dimensions = [{dimension}] : ({given}, {tensor()}) -> {result}"
     return function(
         [given], result, f"constant dense<0.0> : {tensor()}", f"reduce(%a init: %1) applies stablehlo.add {rest}"
     )
 
 
+def convolution(side: int, taps: int, features: int, groups: int) -> str:
+    given, kernel = tensor(2, side, side, features), tensor(taps, taps, features // groups, features)
+    window = f"window = {{pad = {[[taps // 2] * 2] * 2}}}"
+    layout = f"dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f], {window}"
+    counts = f"{{batch_group_count = 1 : i64, feature_group_count = {groups} : i64}}"
+    return function([given, kernel], given, f"convolution(%a, %b) {layout} {counts} : ({given}, {kernel}) -> {given}")
+
+
+def pooling(side: int) -> str:
+    given, scalar = tensor(side, side, 32), tensor()
+    body = f"^bb0(%x: {scalar}, %y: {scalar}): %z = stablehlo.maximum %x, %y : {scalar} stablehlo.return %z : {scalar}"
+    window = "window_dimensions = array<i64: 3, 3, 1>, padding = dense<[[1, 1], [1, 1], [0, 0]]> : tensor<3x2xi64>"
+    op = f'"stablehlo.reduce_window"(%a, %b) ({{{body}}}) {{{window}}} : ({given}, {scalar}) -> {given}'
+    return function([given, scalar], given, op)
+
+
+def sort(length: int) -> str:
+    given, scalar = tensor(length), tensor()
+    less = f"stablehlo.compare LT, %x, %y, TOTALORDER : ({scalar}, {scalar}) -> tensor<i1>"
+    body = f"^bb0(%x: {scalar}, %y: {scalar}): %z = {less} stablehlo.return %z : tensor<i1>"
+    return function([given], given, f'"stablehlo.sort"(%a) ({{{body}}}) {{is_stable = true}} : ({given}) -> {given}')
+
+
 def kernels() -> list[str]:
-    """Each kind comes early, in case time runs out."""
-    first = [elementwise(1, "add"), product(8, 8, 8, times=40)]
+    """Each kind comes early, in case time runs out. Cheap elementwise ops come in chains, as they do in programs."""
+    first = [elementwise(1, "add"), product(16, 16, 16, times=40), elementwise(4, *["add", "tanh"] * 20)]
     return first + [
         kernel
         for thin, side in [(8, 512), (1, 256), (32, 1024)]
         for kernel in (
             product(side // 2, side, side // 2),
-            elementwise(side, "add"),
+            elementwise(side, "add", "multiply", "add"),
             elementwise(side, *["add", "multiply"] * 4),
             transpose(side, side * 3 // 4),
             product(side, side, thin),
-            product(side, side, 8, transposed=True),
+            product(side * 3 // 4, side, 8, transposed=True),
             product(thin, side, side),
-            total(side, dimension=int(thin > 1)),
-            elementwise(side, "tanh"),
+            total(side, side, dimension=int(thin > 1)),
+            elementwise(side, "add", "tanh", "multiply"),
+            elementwise(side // 2, "sine"),
+            elementwise(side // 2, "remainder"),
+            total(32 * side, 2 + side // 256, dimension=1),
+            convolution(32, 3, side // 16, groups=1),
+            convolution(side // 8, 5, 1, groups=1),
+            convolution(16, 7, side // 32, groups=side // 32),
+            pooling(side // 16),
+            sort(side * 8),
         )
     ]

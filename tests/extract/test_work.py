@@ -72,6 +72,25 @@ def test_layout_is_priced():
     assert columns > 3 * rows
 
 
+def test_a_sum_is_priced_by_its_axes():
+    def total(shape, axis, result):
+        op = f"reduce(%x0 init: %x1) applies stablehlo.add across dimensions = [{axis}]"
+        return estimate(single(op, result, shape, "").replace("<xf32>", "<f32>"))
+
+    assert total("90000x3", 1, "90000") > 5 * total("3x90000", 1, "3")
+
+
+def test_a_depthwise_convolution_is_dearer_than_a_dense_one_of_the_same_size():
+    layout = "[b, 0, f]x[0, i, o]->[b, 0, f]"
+    dense = estimate(single(CONVOLUTION.format(layout, 1), "8x94x32", "8x100x32", "7x32x32"))
+    assert estimate(single(CONVOLUTION.format(layout, 32), "8x94x32", "8x100x32", "7x1x32")) > 3 * dense
+
+
+def test_an_op_with_no_vector_form_is_dear():
+    remainder, quotient = (estimate(single(f"{op} %x0, %x1", *["512x512"] * 3)) for op in ("remainder", "divide"))
+    assert remainder > 10 * quotient
+
+
 def test_an_op_that_fuses_pays_for_a_share_of_its_bytes():
     fused = estimate(single("add %x0, %x1", "512x512", "512x512", "512x512"))
     assert 2 * fused < estimate(single("concatenate %x0, %x1, dim = 0", "1024x512", "512x512", "512x512"))
