@@ -68,7 +68,7 @@ GAINS = {
     "gather": (lambda a, b, i: jnp.tanh(a @ b)[i * 2 - 30], SQUARE, SQUARE, places(2, 3)),
     "gather by row": (lambda a, b, i: (a @ b)[jnp.arange(N), i], SQUARE, SQUARE, places(N)),
     "gather by column": (lambda a, b, i: (a @ b)[i, jnp.arange(N)], SQUARE, SQUARE, places(N)),
-    "gather by pairs": (lambda a, b, v, i, j: (a @ b + v)[i, j * 2], SQUARE, SQUARE, VECTOR, places(200), places(200)),
+    "gather by pairs": (lambda a, b, v, i, j: (a @ b + v)[i, j * 2], SQUARE, SQUARE, VECTOR, places(48), places(48)),
     "product before gather": (lambda a, b, i: a[i] @ b, WIDE, SQUARE, places(512)),
     "one-hot": (lambda table, i: jax.nn.one_hot(i * 2 - 30, N) @ table, SQUARE, places(2, 32)),
     "one-hot rows": (cross_entropy, SQUARE, (N, 1024), places(N)),
