@@ -62,6 +62,7 @@ class History(Observer):
     def __init__(self, program: Program, cost: CostModel) -> None:
         self.program, self.cost = program, cost
         self.first: Version | None = None
+        self.has_rivals: set[Op] = set()  # its class held another node
         self.rules: dict[Op, list[Rule]] = {}  # those that reached its class, in the last round that saw it
 
     def saturated(self, classes: Classes) -> None:
@@ -69,6 +70,8 @@ class History(Observer):
         for op in self.first.operands:
             if op.results and (number := classes.of(op.results[0])) is not None:
                 self.rules[op] = classes.fired.get(number, [])
+                if len(classes.nodes.get(number, ())) > 1:
+                    self.has_rivals.add(op)
 
 
 def changes(before: Version, after: Version) -> list[Change]:

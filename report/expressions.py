@@ -5,6 +5,7 @@ from functools import partial
 
 from iree.compiler import ir
 
+from eggfold.ir.graphs import components
 from eggfold.ir.integers import unsplat
 from eggfold.ir.model import Op, Value
 from eggfold.ir.schema import Call, Constant, While
@@ -16,8 +17,7 @@ from eggfold.tensor.notation import SIGN, Phrase, call, infix
 from eggfold.tensor.operation import OpView
 from eggfold.tensor.operations import OPERATIONS
 
-LONGEST = 200  # characters; past that, the innermost parts are left out
-DEEPEST = 30
+LONGEST = 60  # characters; a longer expression is written in steps
 ARITH = {
     f"arith.{name}{kind}": symbol for name, symbol in (("add", "+"), ("sub", "-"), ("mul", "*")) for kind in "if"
 } | {"arith.divf": "/"}
@@ -52,27 +52,45 @@ class Speaker:
         self.before, self.after, self.spans, self.names = before, after, spans, names
         # An expression may be many ops, and its value is that of the last.
         self.last = {(op.block, span): op for op, span in spans.items() if op.results and not op.traits.role}
-        self.made_up: dict[Value, str] = {}
+        self.forget()
+
+    def forget(self) -> None:
+        """Starts a paragraph, whose names are its own."""
+        self.made_up: dict[Value, str] = {}  # for the values that are not shown and have no name
+        self.steps: dict[tuple[Value, Version], tuple[str, str]] = {}  # the name and the text of each
 
     def say(self, value: Value, version: Version, *, opened: bool = False) -> str:
-        """`opened` shows how even a value with a name is computed."""
-        given, text, made_up = self.made_up, "", self.made_up
-        for depth in range(1, DEEPEST):
-            self.made_up = dict(given)
-            deeper = self.phrase(value, version, depth, opened).text
-            if text and len(deeper) > LONGEST:
-                break
-            text, made_up = deeper, self.made_up
-        self.made_up = made_up
-        return text
+        """`opened` shows how even a value with a name is computed. A long expression adds to `steps`."""
 
-    def phrase(self, value: Value, version: Version, depth: int, opened: bool = False) -> Phrase:
-        op = value.op
-        if op not in version.operands or not op or len(op.results) > 1 or not (opened or self.is_shown(op)):
-            return Phrase(self.name(value) or self.made_up.setdefault(value, f"t{len(self.made_up) + 1}"))
-        if not depth and op.operands:
-            return Phrase("…")
-        return phrase_of(op, [self.phrase(each, version, depth - 1) for each in version.operands[op]])
+        def parts(each: Value) -> Sequence[Value] | None:
+            op = each.op
+            is_open = op and op in version.operands and len(op.results) == 1 and (each, version) not in self.steps
+            return (
+                version.operands[op] if op and is_open and (self.is_shown(op) or (opened and each is value)) else None
+            )
+
+        phrases = {each: Phrase("…") for group in components([value], lambda x: parts(x) or ()) for each in group}
+        for each in phrases:  # operands first
+            operands = parts(each)
+            if operands is None or not each.op:
+                phrases[each] = Phrase(self.label(each, version))
+                continue
+            # Parts become steps until it is short: first those that the user named, then the longest.
+            for part in sorted(operands, key=lambda part: (not self.name(part), -len(phrases[part].text))):
+                is_long = len(phrase_of(each.op, [phrases[each] for each in operands]).text) > LONGEST
+                if is_long and parts(part):
+                    self.steps[part, version] = self.name(part) or self.new_name(), phrases[part].text
+                    phrases[part] = Phrase(self.label(part, version))
+            phrases[each] = phrase_of(each.op, [phrases[part] for part in operands])
+        return phrases[value].text
+
+    def label(self, value: Value, version: Version) -> str:
+        if step := self.steps.get((value, version)):
+            return step[0]
+        return self.name(value) or self.made_up.setdefault(value, self.new_name())
+
+    def new_name(self) -> str:
+        return f"t{len(self.made_up) + len(self.steps) + 1}"
 
     def is_shown(self, op: Op) -> bool:
         """What changed is, and so is a nameless constant or view."""

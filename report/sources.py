@@ -11,6 +11,8 @@ from iree.compiler import ir
 
 from eggfold.ir.model import Op, Value
 
+LONGEST_LINE = 200
+
 
 class Span(NamedTuple):
     file: str  # "-" for the MLIR text itself
@@ -25,7 +27,7 @@ class Span(NamedTuple):
 
     def source(self) -> str:
         lines = python_lines(self.file)
-        return lines[self.line - 1].strip() if 0 < self.line <= len(lines) else ""
+        return lines[self.line - 1].strip()[:LONGEST_LINE] if 0 < self.line <= len(lines) else ""
 
 
 def python_lines(file: str) -> list[str]:

@@ -9,7 +9,8 @@ from eggfold.ir.model import Op, Program, Value
 from eggfold.optimizer import result_of
 from eggfold.ranking import cheapest_programs
 from eggfold.report.changes import Change, History, Version, changes
-from eggfold.report.expressions import LONGEST, Speaker
+from eggfold.report.expressions import Speaker
+from eggfold.report.hotspots import costliest_lines
 from eggfold.report.sources import span_of
 from eggfold.report.why.steps import by
 from eggfold.runs import run_on, verified_module
@@ -18,6 +19,7 @@ from eggfold.units import size, work
 
 MOST_CHANGES = 12
 MOST_LINES = 4  # of each kind, for one change
+MOST_STEPS = 40
 SMALLEST_SHARE = 0.01  # of the largest saving
 
 
@@ -25,28 +27,31 @@ def story(program: Program, names: dict[Value, str], setup: Setup, rank: int | N
     """Of the result, or of the one with this `rank` among the `best` cheapest programs."""
     with program.inside():
         history, flops = History(program, setup.cost), score(program, flop_count()).cost
+        written = Version(program, setup.cost)
         run = run_on(program, setup, history)
         if rank is not None:
             cheapest_programs(run, setup.options.best)[: rank + 1][-1].snapshot.restore()
         report = result_of(run, verified_module(run)).report
         history.rules |= run.tally.builders
-        before, after = report.before.cost, report.after.cost
+        before, after, final = report.before.cost, report.after.cost, Version(program, setup.cost)
+        lines = list(costliest_lines(history, history.first or written, final))
+        lines += [""] if lines else []
         if not (history.first and after != before):
             advice = "" if setup.options.fast_math else " Fast math is off, so floats were not regrouped."
             if report.peak_memory and run.round.room.cap < inf:
                 advice += f" Some form needs too much memory beside the input's {size(report.peak_memory[0])}."
-            return [f"{program.name}: nothing changed: no form is clearly cheaper than {work(flops)}.{advice}"]
+            return [*lines, f"{program.name}: nothing changed: no form is clearly cheaper than {work(flops)}.{advice}"]
         label, spell = "estimated time" if report.cost_unit else "cost", report.spell_cost
         left = score(program, flop_count()).cost
-        lines = [f"{program.name}: {work(flops)} → {work(left)}, {label} {spell(before)} → {spell(after)}"]
+        lines.append(f"{program.name}: {work(flops)} → {work(left)}, {label} {spell(before)} → {spell(after)}")
         if report.peak_memory and any(report.peak_memory):
             lines.append(f"estimated peak memory {' → '.join(map(size, report.peak_memory))}")
-        return [*lines, *report.warnings, *Teller(history, history.first, names).tell()]
+        return [*lines, *report.warnings, *Teller(history, history.first, final, names).tell()]
 
 
 class Teller:
-    def __init__(self, history: History, before: Version, names: dict[Value, str]) -> None:
-        self.history, self.before, self.after = history, before, Version(history.program, history.cost)
+    def __init__(self, history: History, before: Version, after: Version, names: dict[Value, str]) -> None:
+        self.history, self.before, self.after = history, before, after
         self.file, self.spans = history.program.name, {op: span_of(op) for op in before.operands}
         self.speaker = Speaker(before, self.after, self.spans, names)
 
@@ -76,12 +81,16 @@ class Teller:
         for span in sorted(spans[:MOST_LINES]):
             if source := span.source():
                 label = f"line {span.line}" if span.file == spans[0].file else span.place(self.file)
-                yield f"  {label}: {source[:LONGEST]}"
-        self.speaker.made_up = {}
+                yield f"  {label}: {source}"
+        self.speaker.forget()
         yield from (f"  {self.sentence(old, new)}" for old, new in change.replaced[:MOST_LINES])
         if rest := change.replaced[MOST_LINES:]:
             yield f"  and {len(rest)} more, which share work with these"
-        yield from (f"  where {name} is {self.meaning(value)}" for value, name in self.speaker.made_up.items())
+        steps = [f"{name} = {text}" for name, text in self.speaker.steps.values()]
+        steps += [f"{name} is {self.meaning(value)}" for value, name in self.speaker.made_up.items()]
+        yield from (f"  where {step}" for step in steps[:MOST_STEPS])
+        if len(steps) > MOST_STEPS:
+            yield f"  and {len(steps) - MOST_STEPS} more steps"
         if change.old != change.new:
             rules = [rule for op in (*change.old, *change.new) for rule in self.history.rules.get(op, ())]
             yield f"  {by(rules)}"

@@ -1,5 +1,7 @@
 """`explain` in the user's terms."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -58,8 +60,37 @@ def test_a_file_without_locations_is_explained_by_its_own_lines(capsys):
     assert "stablehlo.mlir:9: 72 kflop → 28 kflop" in told and "became `%a @ (%b @ %c)`" in told
 
 
-def test_no_change_is_said_so():
-    assert "nothing changed" in eggfold.jax.jit(jnp.tanh).explain(X)
+def sorts_and_multiplies(a, b):
+    ordered = jax.lax.sort(a[:8])
+    return ordered, (a @ b).T @ b
+
+
+def test_it_starts_with_the_costliest_lines_and_why_they_stayed():
+    told = eggfold.jax.jit(sorts_and_multiplies, fast_math=True).explain(X, X).splitlines()
+    first = sorts_and_multiplies.__code__.co_firstlineno
+    assert re.search(rf":{first + 2}: \d+% of the cost; its dot_general stayed: .* gain too little", told[0])
+    assert re.search(rf":{first + 1}: \d+% of the cost; its sort stayed: no other form", told[2])
+    assert told[3].strip() == "ordered = jax.lax.sort(a[:8])" and "nothing changed" in told[-1]
+
+
+def long_chain(first_matrix, second_matrix, third_matrix, vector):
+    inner = first_matrix @ second_matrix @ third_matrix
+    outer = inner @ second_matrix @ first_matrix @ third_matrix
+    return outer @ vector
+
+
+def test_a_long_expression_is_written_in_steps_with_the_users_names():
+    told = eggfold.jax.jit(long_chain, fast_math=True).explain(X, X, X, jax.ShapeDtypeStruct((256,), jnp.float32))
+    assert "\n  where inner = (first_matrix @ second_matrix) @ third_matrix\n" in told
+    steps = re.findall(r"where (\w+) = (.*)", told)
+    old, new = re.search("`(.*)` became `(.*)`", told).groups()
+    random = np.random.default_rng(0)
+    names = {f"{each}_matrix": random.normal(size=(4, 4)) for each in ("first", "second", "third")}
+    names["vector"] = random.normal(size=4)
+    for name, text in steps:
+        names[name] = eval(text, names)
+    for text in (old, new):
+        np.testing.assert_allclose(eval(text, names), long_chain(*list(names.values())[:4]))
 
 
 @pytest.mark.parametrize(
