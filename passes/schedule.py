@@ -21,6 +21,7 @@ from eggfold.passes.inline import Inliner
 from eggfold.passes.invariants import move_invariants
 from eggfold.passes.liveness import sweep
 from eggfold.passes.moves import move_loads, move_stores
+from eggfold.passes.rematerialize import rematerialize
 from eggfold.passes.straighten import straighten
 from eggfold.passes.twins import Families, merge_twins, possible_twins
 
@@ -50,6 +51,7 @@ class Passes:
             analysis = move_stores(plan.stores, Analysis(Symbols(self.program)) if not plan.loads else analysis)
             self.applied["store-moves-in"] += len(plan.stores)
         sweep(analysis, encoding.rings)
+        blocks = {op: op.block for op in placer.placed}
         hoist(placer, analysis, self.cost, constants_only="hoist" not in self.enabled)
         if self.cost.file.trip_counts and "hoist" in self.enabled:
             move_invariants(self.program, encoding.frozen, cap)
@@ -57,6 +59,10 @@ class Passes:
             pays = partial(self.pays, cap)
             for dialect in hooks("outputs").values():
                 self.applied["batch-outputs"] += dialect.batch_outputs(self.program, encoding.frozen, pays)
+        if self.cost.file.trip_counts:
+            written_in = {op: {blocks.get(it, it.block) for it in (op, *rest)} for op, rest in placer.merged.items()}
+            if rematerialize(self.program, encoding.frozen, written_in):
+                sweep(Analysis(Symbols(self.program)), encoding.rings)
         if "straighten" in self.enabled:
             self.applied["straighten"] += straighten(self.program, encoding.frozen)
         for op, others in placer.merged.items():
