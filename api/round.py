@@ -21,7 +21,7 @@ from eggfold.extract.score import Score, score
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.model import Op, Program
-from eggfold.passes.schedule import Passes
+from eggfold.passes.schedule import INEXACT, Passes
 from eggfold.passes.twins import Families
 from eggfold.rules.language.rule import Rule, exact
 from eggfold.rules.language.rule_set import RuleSet
@@ -92,8 +92,9 @@ class Round:
             self.rule_set = setup.rule_set(program, traced=traced)
         self.cost = setup.cost.for_one_run()
         self.room = Room(program, self.cost, is_bounded=setup.options.fast_math or self.cost.prices_tensors)
-        self.passes = Passes(program, self.cost, setup.passes(self.cost), tally.applied, tally.observer.merged)
         options = setup.options
+        enabled = setup.passes(self.cost) - (set() if options.fast_math else INEXACT)
+        self.passes = Passes(program, self.cost, enabled, tally.applied, tally.observer.merged)
         self.limits = Limits(options.max_iterations, options.max_nodes, time.monotonic() + options.max_seconds)
         self.extraction_seconds = options.time_limit
 

@@ -43,10 +43,9 @@ def rematerialize(program: Program, frozen: Collection[Op], written_in: Mapping[
         return copies[value, block]
 
     for op in ops:
-        block = op.block
-        if block and block.parent.traits.open and op not in frozen:
-            if any(value.block is not block for value in op.operands) and can_fuse(op):
-                op.operands = [local(value, op, block) for value in op.operands]
+        block, captures = op.block, any(value.block is not op.block for value in op.operands)
+        if captures and block and block.parent.traits.open and op not in frozen and can_fuse(op):
+            op.operands = [local(value, op, block) for value in op.operands]
     return bool(copies)
 
 

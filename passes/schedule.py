@@ -1,11 +1,13 @@
 """Which passes run, and in what order."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
+from eggfold.engine.encode.encoding import Encoding
 from eggfold.extract.cost import CostModel, growth_bounds
 from eggfold.extract.emit.placement import Placer
+from eggfold.extract.frequency import Frequency, within
 from eggfold.extract.plan import Plan
 from eggfold.extract.structure import NUDGE
 from eggfold.ir.analysis.effects import Analysis
@@ -13,7 +15,7 @@ from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.analysis.twins import definition_bodies, function_bodies
 from eggfold.ir.editing.edits import drop_symbols, drop_unused_symbols
 from eggfold.ir.hooks import hooks
-from eggfold.ir.model import Op, Program, walk
+from eggfold.ir.model import Block, Op, Program, walk
 from eggfold.ir.work import bytes_of
 from eggfold.passes.hoist import hoist
 from eggfold.passes.immutable import mark_immutable
@@ -27,7 +29,8 @@ from eggfold.passes.twins import Families, merge_twins, possible_twins
 
 # The passes that `--disable` takes and the statistics count, each with the topic that it is listed under.
 TOPICS = {"merge-twins": "symbols", "straighten": "control", "store-moves-in": "globals", "mark-immutable": "globals"}
-TOPICS |= {"batch-outputs": "tensor"}
+TOPICS |= dict.fromkeys(["last-trip", "batch-outputs", "batch-sums"], "tensor")
+INEXACT = {"batch-sums"}  # these regroup floats, and so need fast math
 GROWTH, LEAST_ROOM = 10, 10_000  # inlining may make a program this many times as large, or add this many ops
 
 
@@ -53,27 +56,34 @@ class Passes:
         sweep(analysis, encoding.rings)
         blocks = {op: op.block for op in placer.placed}
         hoist(placer, analysis, self.cost, constants_only="hoist" not in self.enabled)
-        if self.cost.file.trip_counts and "hoist" in self.enabled:
-            move_invariants(self.program, encoding.frozen, cap)
-        if self.cost.file.trip_counts and "batch-outputs" in self.enabled:
-            pays = partial(self.pays, cap)
-            for dialect in hooks("outputs").values():
-                self.applied["batch-outputs"] += dialect.batch_outputs(self.program, encoding.frozen, pays)
         if self.cost.file.trip_counts:
             written_in = {op: {blocks.get(it, it.block) for it in (op, *rest)} for op, rest in placer.merged.items()}
-            if rematerialize(self.program, encoding.frozen, written_in):
-                sweep(Analysis(Symbols(self.program)), encoding.rings)
+            self.on_loops(encoding, written_in, cap)
         if "straighten" in self.enabled:
             self.applied["straighten"] += straighten(self.program, encoding.frozen)
         for op, others in placer.merged.items():
             op.origins += tuple(origin for other in others for origin in other.origins)
 
-    def pays(self, cap: float, trips: int, old_step: Sequence[Op], new_step: Sequence[Op], once: Sequence[Op]) -> bool:
-        def is_within(cost: CostModel, factor: float) -> bool:
-            old, new, extra = (sum(cost.of_op(op, 0) for op in ops) for ops in (old_step, new_step, once))
-            return trips * new + extra <= factor * trips * old
+    def on_loops(self, encoding: Encoding, written_in: Mapping[Op, Collection[Block | None]], cap: float) -> None:
+        """Moves work to before loops, to after them, and into those that would fuse it."""
+        if "hoist" in self.enabled:
+            move_invariants(self.program, encoding.frozen, cap)
+        moved = Counter[str]()
+        for dialect in hooks("outputs").values():
+            moved += dialect.move_outputs(self.program, encoding.frozen, self.enabled, partial(self.pays, cap))
+        self.applied.update(moved)
+        if rematerialize(self.program, encoding.frozen, written_in) or moved:
+            sweep(Analysis(Symbols(self.program)), encoding.rings)
 
-        fits = all(bytes_of(value.type) <= cap for op in once for value in (*op.operands, *op.results))
+    def pays(self, cap: float, trips: int | None, old: Sequence[Op], new: Sequence[Op], once: Sequence[Op]) -> bool:
+        """Whether a loop gains if each trip runs the `new` ops in place of the `old`, and others run `once`."""
+        times = trips or self.cost.file.loop_factor
+
+        def is_within(cost: CostModel, factor: float) -> bool:
+            before, after, extra = (sum(price_with_regions(op, cost) for op in ops) for ops in (old, new, once))
+            return times * after + extra <= factor * times * before and (before > 0 or factor >= 1)
+
+        fits = all(bytes_of(value.type) <= cap for op in (*new, *once) for value in op.results)
         bounds = [(self.cost, 1 - self.cost.file.min_gain - NUDGE), *growth_bounds(self.cost)]
         return fits and all(is_within(*bound) for bound in bounds)
 
@@ -110,3 +120,8 @@ class Passes:
             self.applied["merge-twins"] += len(survivors)
             drop_symbols(survivors.keys())
         return survivors
+
+
+def price_with_regions(op: Op, cost: CostModel) -> float:
+    blocks = within(op, Frequency(), cost).items()
+    return cost.of_op(op, 0) + sum(frequency.price(each, cost) for block, frequency in blocks for each in block.ops)

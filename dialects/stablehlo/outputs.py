@@ -1,197 +1,229 @@
-"""A pass: a product on each step's output of a scan is made once, after the loop, for all steps.
+"""Passes that move work from a loop's body to after the loop, if the next trip does not need it.
 
-It changes what the loop carries, so it is no equality of terms.
+They change what the loop carries, so they are no equalities of terms. Each only adds to the loop: what it has made
+needless goes as dead code.
 """
 
-from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from itertools import chain
 
 from iree.compiler import ir
 
-from eggfold.dialects.stablehlo.loops import counter_of
-from eggfold.ir.analysis.speculation import is_speculatable
-from eggfold.ir.editing.edits import copy_of
-from eggfold.ir.integers import integer
-from eggfold.ir.model import Op, Program, Type, Value, is_inside, substitute, walk
+from eggfold.dialects.stablehlo.carried import Loop
+from eggfold.dialects.stablehlo.epilogue import LAYOUTS, PRODUCT, Epilogue, is_plain, is_simple, product_of
+from eggfold.dialects.stablehlo.loops import trip_count
+from eggfold.ir.model import Block, Op, Program, Value, substitute, walk
 from eggfold.rules.language.attributes import field_of
+from eggfold.rules.tensor.accuracy import accurate_range, accurate_width, is_stencil
+from eggfold.tensor.dense import read_dense
+from eggfold.tensor.types import Tensor
 
-ATTRIBUTES = {"dot_dimension_numbers", "precision_config", "broadcast_dimensions", "permutation"}
-LAYOUTS = ("stablehlo.reshape", "stablehlo.broadcast_in_dim", "stablehlo.transpose")
-PRODUCT = "stablehlo.dot_general"
-MAX_DEPTH = 8  # of the ops that compute an index or an invariant operand
+MOVES = (*LAYOUTS, *(f"stablehlo.{name}" for name in ("slice", "dynamic_slice", "convert", "negate")))
+MAX_TERMS = 64  # ops deep in what a trip adds to a sum
 
-Pays = Callable[[int, Sequence[Op], Sequence[Op], Sequence[Op]], bool]  # trips; each step before, after; once after
+# The trips, if they are known; the ops that leave each trip; those that join it; those that run once.
+Pays = Callable[[int | None, Sequence[Op], Sequence[Op], Sequence[Op]], bool]
 
 
-def batch_outputs(program: Program, frozen: Container[Op], pays: Pays) -> int:
-    """Returns how many outputs moved."""
-    replaced: dict[Value, Value] = {}
-    for loop in walk(program.root) if "stablehlo.while" in program.examples else ():
-        counter = counter_of(loop)
-        if counter and counter[1] == 0 and counter[2] > 1 and not loop.attributes and loop not in frozen:
-            scan = Scan(program, loop, counter[0], counter[2])
-            for position in range(len(loop.operands)):
-                replaced |= scan.batch(position, pays)
+def move_outputs(program: Program, frozen: Container[Op], enabled: Container[str], pays: Pays) -> Counter[str]:
+    """Runs the `enabled` passes on every loop. Returns how often each applied."""
+    ops = walk(program.root) if "stablehlo.while" in program.examples else []
+    users, replaced, applied = defaultdict[Value, list[Op]](list), dict[Value, Value](), Counter[str]()
+    for op in ops:
+        for value in op.uses():
+            users[value].append(op)
+    for op in ops:
+        if op not in frozen and is_plain_loop(op):
+            mover, positions = Mover(program, Loop(op), pays, replaced), range(len(op.results))
+            if "last-trip" in enabled:
+                applied["last-trip"] += mover.last_trip() + sum(mover.last_row(at, users) for at in positions)
+            for name, move in (("batch-outputs", mover.batch_output), ("batch-sums", mover.batch_sum)):
+                applied[name] += sum(map(move, positions)) if name in enabled else 0
     substitute(program.root, replaced)
-    return len(replaced)
+    return applied
 
 
-def numbers(items: Sequence[int]) -> ir.Attribute:
-    return ir.DenseI64ArrayAttr.get(list(items))
+def is_plain_loop(op: Op) -> bool:
+    """Whether it may make several trips, and each carried value has one type throughout."""
+    if op.name != "stablehlo.while" or op.attributes or not op.traits.role or trip_count(op) in (0, 1):
+        return False
+    (body,) = op.regions[1]
+    columns = zip(op.operands, body.args, body.ops[-1].operands, op.results, strict=True)
+    return all(len({each.type for each in column}) == 1 for column in columns)
 
 
-class Scan:
-    def __init__(self, program: Program, loop: Op, counter: int, trips: int) -> None:
-        self.program, self.loop, self.trips = program, loop, trips
-        (self.condition,), (self.body,) = loop.regions
-        self.counter = self.body.args[counter]
-        self.uses = Counter(value for op in walk(loop) for value in op.uses())
-        self.made: list[Op] = []
+class Mover:
+    def __init__(self, program: Program, loop: Loop, pays: Pays, replaced: dict[Value, Value]) -> None:
+        self.program, self.loop, self.pays, self.replaced = program, loop, pays, replaced
 
-    def batch(self, position: int, pays: Pays) -> dict[Value, Value]:
-        """What stands for the loop's result, if this output moved."""
-        loop, body = self.loop, self.body
-        update = body.ops[-1].operands[position].op
-        if not (update and self.fills(update, position) and (chain := self.chain_to(update.operands[1]))):
-            return {}
-        (step,) = self.varying(chain[0])
-        stacked = self.type((self.trips, *step.type.shape), step.type)
-        zero = ir.Attribute.parse(f"dense<{0.0 if stacked.is_float else 0}> : {stacked.text}")
-        initial = self.program.make("stablehlo.constant", [], {"value": zero}, stacked)
-        carried, result, index = Value(stacked, owner=body), Value(stacked, loop), update.operands[2]
+    def last_trip(self) -> bool:
+        """Computes once the carried values that each trip overwrites and none reads."""
+        loop = self.loop
+        unread = [at for at in range(len(loop.yielded)) if not loop.reads(at)]
+        private = set(loop.body.ops) - loop.live(unread) if unread else set()
+        positions = [at for at in unread if loop.yielded[at].op in private]
+        for recomputes in (True, False) if positions else ():
+            epilogue = Epilogue(self.program, loop)
+            values = epilogue.last([loop.yielded[at] for at in positions], positions, recomputes=recomputes)
+            if values and self.move(positions, values, epilogue):
+                return True
+        return False
 
-        self.made = each_step = list[Op]()
-        row = self.make("reshape", [step], (1, *step.type.shape))
-        start = self.make("constant", [], (), index.type, value=ir.Attribute.parse(f"dense<0> : {index.type.text}"))
-        filled = self.make(
-            "dynamic_update_slice", [carried, row, index, *[start] * len(step.type.shape)], stacked.shape
-        )
-        self.made = once = list[Op]()
-        whole = result
-        for op in chain:
-            whole = self.for_all_steps(op, whole)
-        whole = self.make("reshape", [whole], update.results[0].type.shape)
-        if not pays(self.trips, [*chain, update], each_step, once):
-            return {}
-
-        for op in (initial, *each_step, *once):
-            op.origins = chain[0].origins
-        body.set_ops([new for op in body.ops if op not in chain for new in (each_step if op is update else [op])])
-        body.args[position], body.ops[-1].operands[position] = carried, filled
-        self.condition.args[position] = Value(stacked, owner=self.condition)
-        old, loop.results[position], loop.operands[position] = loop.results[position], result, initial.results[0]
-        assert loop.block
-        loop.block.insert(loop.block.ops.index(loop) + 1, once)
-        loop.block.insert(loop.block.ops.index(loop), [initial])
-        return {old: whole}
-
-    def fills(self, update: Op, position: int) -> bool:
-        """Whether each step writes its own row of this carried value, which nothing else reads."""
-        if update.name != "stablehlo.dynamic_update_slice" or update.attributes or len(update.operands) < 3:
+    def last_row(self, position: int, users: Mapping[Value, list[Op]]) -> bool:
+        """Keeps only the last trip's row of a scan's output, if no other is read."""
+        loop, result = self.loop, self.loop.op.results[position]
+        if not (filled := loop.rows_filled(position)) or not reads_one_row(result, 0, filled[1][-1], users):
             return False
-        whole, row, index, *_ = update.operands  # the other starts are clamped to 0
-        shape, watchers = whole.type.shape, (whole, update.results[0], self.condition.args[position])
-        is_private = whole is self.body.args[position] and [self.uses[each] for each in watchers] == [1, 1, 0]
-        is_row = shape[0] == self.trips and row.type.shape == (1, *shape[1:]) and min(shape) > 0
-        return is_private and is_row and self.affine(index) in ((1, 0), (-1, self.trips - 1))
+        epilogue = Epilogue(self.program, loop)
+        rows = epilogue.last([filled[0]], [position], recomputes=False)
+        return bool(rows and self.move([position], [epilogue.spread(rows[0], result.type.shape, 0)], epilogue))
 
-    def affine(self, value: Value, depth: int = 0) -> tuple[int, int] | None:
-        """As a factor of the counter, and an offset."""
-        if value is self.counter:
-            return 1, 0
-        if (number := integer(value)) is not None:
-            return 0, number
-        op, signs = value.op, {"stablehlo.add": 1, "stablehlo.subtract": -1}
-        if not op or op.name not in signs or depth > MAX_DEPTH:
-            return None
-        a, b = (self.affine(each, depth + 1) for each in op.operands)
-        return a and b and (a[0] + signs[op.name] * b[0], a[1] + signs[op.name] * b[1])
-
-    def is_invariant(self, value: Value, depth: int = 0) -> bool:
-        if not is_inside(value, self.loop):
-            return True
-        op = value.op
-        if not op or op.regions or len(op.results) > 1 or depth > MAX_DEPTH or not is_speculatable(op):
+    def batch_output(self, position: int) -> bool:
+        """Makes a product on each trip's output once, for all trips."""
+        loop = self.loop
+        if position in loop.moved or not (filled := loop.rows_filled(position)):
             return False
-        return all(self.is_invariant(each, depth + 1) for each in op.operands)
-
-    def varying(self, op: Op) -> list[Value]:
-        return [value for value in op.operands if not self.is_invariant(value)]
+        (row, rows), epilogue = filled, Epilogue(self.program, loop)
+        if not (batched := self.chain_to(row)):
+            return False
+        whole = epilogue.reshaped(epilogue.stacked(row, rows.step, batched), loop.op.results[position].type.shape)
+        return self.move([position], [whole], epilogue)
 
     def chain_to(self, value: Value) -> list[Op]:
         """From a product to this value: ops with one operand that varies, and that nothing else needs."""
-        chain: list[Op] = []
-        while (op := value.op) and op.block is self.body and self.uses[value] == 1 and self.can_batch(op):
-            chain.insert(0, op)
+        found: list[Op] = []
+        while (op := self.loop.private(value)) and is_plain(op) and len(varying := self.loop.varying(op)) == 1:
+            found.append(op)
             if op.name == PRODUCT:
-                return chain
-            (value,) = self.varying(op)
+                return found
+            shapes = {each.type.shape for each in (*op.operands, *op.results)}
+            if op.name not in LAYOUTS and not (op.name in self.program.tables.sets["elementwise"] and len(shapes) == 1):
+                break
+            (value,) = varying
         return []
 
-    def can_batch(self, op: Op) -> bool:
-        types = [each.type for each in (*op.operands, *op.results)]
-        is_plain = all(each.width > 1 and min(each.shape, default=1) > 0 and "," not in each.text for each in types)
-        if not is_plain or not op.attributes.keys() <= ATTRIBUTES or len(self.varying(op)) != 1:
+    def batch_sum(self, position: int) -> bool:
+        """Makes the products that the trips add to a carried value once, for all trips."""
+        loop, argument = self.loop, self.loop.body.args[position]
+        if not argument.type.is_float or loop.reads(position) != 1:
             return False
-        if op.name == PRODUCT:
-            return "batching" not in str(op.attributes["dot_dimension_numbers"])
-        is_elementwise = op.name in self.program.tables.sets["elementwise"] and len({t.shape for t in types}) == 1
-        return is_elementwise or op.name in LAYOUTS
+        additions = self.additions(loop.yielded[position], argument)
+        if not additions or len({op.name for op, _ in additions}) > 1:  # two sums of opposite signs may cancel
+            return False
+        if not (linear := [op for _, term in additions for op in self.linear_ops(term)]):
+            return False
+        epilogue, total = Epilogue(self.program, loop), loop.op.operands[position]
+        for op, term in additions:
+            name = op.name.removeprefix("stablehlo.")
+            total = epilogue.make(name, [total, epilogue.summed(term, linear)], total.type.shape)
+        return self.move([position], [total], epilogue)
 
-    def for_all_steps(self, op: Op, steps: Value) -> Value:
-        """The op, with the step as a first dimension of its varying operand and of its result."""
-        name, (result,) = op.name.removeprefix("stablehlo."), op.results
-        shape = (self.trips, *result.type.shape)
-        if op.name == PRODUCT:
-            return self.product(op, steps)
-        if op.name in LAYOUTS:
-            axes = {key: numbers([0, *(axis + 1 for axis in each)]) for key, each in op.attributes.items()}
-            return self.make(name, [steps], shape, **axes)
-        spread = numbers(range(1, len(shape)))
-        operands = [
-            self.make("broadcast_in_dim", [self.outside(each)], shape, broadcast_dimensions=spread)
-            if self.is_invariant(each)
-            else steps
-            for each in op.operands
-        ]
-        return self.make(name, operands, shape, result.type, **op.attributes)
+    def additions(self, value: Value, total: Value, depth: int = 0) -> list[tuple[Op, Value]] | None:
+        """The ops that make `value` by adding a term to `total` or subtracting one, each with its term."""
+        if value is total:
+            return []
+        op = self.loop.private(value)
+        if not op or op.name not in ("stablehlo.add", "stablehlo.subtract") or not is_plain(op) or depth > MAX_TERMS:
+            return None
+        for first, term in (op.operands, op.operands[::-1])[: 1 + (op.name == "stablehlo.add")]:
+            if (earlier := self.additions(first, total, depth + 1)) is not None:
+                return [*earlier, (op, term)]
+        return None
 
-    def product(self, op: Op, steps: Value) -> Value:
-        side, (result,) = int(self.is_invariant(op.operands[0])), op.results
-        summed = [list(axes) for axes in field_of(op, "dot_dimension_numbers")[2:]]
-        left = [axis + 1 for axis in summed[side]]
-        dimensions = f"lhs_contracting_dimensions = {left}, rhs_contracting_dimensions = {summed[1 - side]}"
-        attributes = {**op.attributes, "dot_dimension_numbers": ir.Attribute.parse(f"#stablehlo.dot<{dimensions}>")}
-        if side and "precision_config" in attributes:
-            attributes["precision_config"] = ir.ArrayAttr.get([*attributes["precision_config"]][::-1])
-        shape, kept = result.type.shape, side * (len(op.operands[0].type.shape) - len(summed[0]))
-        operands = [steps, self.outside(op.operands[1 - side])]
-        whole = self.make(
-            "dot_general", operands, (self.trips, *shape[kept:], *shape[:kept]), result.type, **attributes
-        )
-        cut = 1 + len(shape) - kept
-        order = numbers([0, *range(cut, 1 + len(shape)), *range(1, cut)])
-        return self.make("transpose", [whole], (self.trips, *shape), permutation=order) if kept else whole
+    def linear_ops(self, value: Value, depth: int = 0) -> list[Op]:
+        """From products to this value: ops that nothing else needs, and that may be applied to a sum over the trips."""
+        loop, op = self.loop, self.loop.private(value)
+        if not op or not is_plain(op) or depth > MAX_TERMS or not (varying := loop.varying(op)):
+            return []
+        types = [tensor_of(each) for each in (*op.operands, value)]
+        is_wide, product = all(map(accurate_width, types)), product_of(op)
+        if product and (any(map(may_be_stencil, product.operands)) or not all(map(accurate_range, types))):
+            return []
+        if product and len(varying) == 2:
+            return [op] if loop.counter else []
+        is_scaling = op.name == "stablehlo.multiply" or (op.name == "stablehlo.divide" and varying == op.operands[:1])
+        is_linear = is_scaling or op.name in (*LAYOUTS, PRODUCT, "stablehlo.negate")
+        if not is_wide or not (op.name == "stablehlo.add" or (is_linear and len(varying) == 1)):
+            return []
+        inner = [each for operand in varying for each in self.linear_ops(operand, depth + 1)]
+        return [*inner, op] if inner or op.name == PRODUCT else []
 
-    def outside(self, value: Value) -> Value:
-        """An invariant, where it can be used after the loop."""
-        if not value.op or not is_inside(value, self.loop):
-            return value
-        copy = copy_of(value.op, [self.outside(each) for each in value.op.operands])
-        self.made.append(copy)
-        return copy.results[0]
+    def move(self, positions: Collection[int], values: list[Value], epilogue: Epilogue) -> bool:
+        """Puts these values in place of the loop's results, if that pays."""
+        loop, block = self.loop, self.loop.op.block
+        if loop.trips is None:
+            values = self.if_any_trip(positions, values, epilogue)
+        added = [value for op in epilogue.each_trip for value in op.operands]
+        live = loop.live(positions, [*added, *(carry.yielded for carry in epilogue.carries)])
+        freed = [*filter((loop.live(()) - live).__contains__, loop.body.ops)]
+        kept = [carry.yielded for carry in epilogue.carries if carry.yielded.op not in epilogue.each_trip]
+        copies = [self.program.make("stablehlo.convert", [each], {}, each.type) for each in kept]  # only to be priced
+        if not self.pays(loop.trips, freed, [*epilogue.each_trip, *copies], epilogue.after):
+            return False
 
-    def type(self, shape: Sequence[int], like: Type) -> Type:
-        return self.program.types[ir.RankedTensorType.get(list(shape), like.scalar.handle)]
+        origins = next((op for op in freed if op.name == PRODUCT), loop.op).origins
+        for op in chain(*map(walk, (*epilogue.before, *epilogue.each_trip, *epilogue.after))):
+            op.origins = op.origins or origins
+        for carry in epilogue.carries:
+            loop.op.operands.append(carry.initial)
+            loop.op.results.append(carry.result)
+            loop.condition.args.append(Value(carry.result.type, owner=loop.condition))
+            loop.body.args.append(carry.argument)
+            loop.yielded.append(carry.yielded)
+        loop.uses.update([*added, *(carry.yielded for carry in epilogue.carries)])
+        loop.body.insert(len(loop.body.ops) - 1, epilogue.each_trip)
+        assert block
+        block.insert(block.ops.index(loop.op) + 1, epilogue.after)
+        block.insert(block.ops.index(loop.op), epilogue.before)
+        loop.moved.update(positions)
+        loop.stacks = epilogue.stacks
+        self.replaced.update(zip([loop.op.results[at] for at in positions], values, strict=True))
+        return True
 
-    def make(
-        self,
-        name: str,
-        operands: list[Value],
-        shape: Sequence[int],
-        like: Type | None = None,
-        **attributes: ir.Attribute,
-    ) -> Value:
-        op = self.program.make(f"stablehlo.{name}", operands, attributes, self.type(shape, like or operands[0].type))
-        self.made.append(op)
-        return op.results[0]
+    def if_any_trip(self, positions: Collection[int], values: list[Value], epilogue: Epilogue) -> list[Value]:
+        """Puts the epilogue under an `if`, since a loop that makes no trip gives the values that it started with."""
+        flag = self.program.types.parse("tensor<i1>")
+        ran = epilogue.carry(epilogue.argument(flag), epilogue.constant(1, flag))
+        choice = self.program.make("stablehlo.if", [ran], {}, *(each.type for each in values))
+        choice.regions = [Block(choice)], [Block(choice)]
+        arms = (epilogue.after, values), (list[Op](), [self.loop.op.operands[at] for at in positions])
+        for (block,), (ops, given) in zip(choice.regions, arms, strict=True):
+            block.set_ops([*ops, self.program.make("stablehlo.return", given, {})])
+        epilogue.after = [choice]
+        return choice.results
+
+
+def tensor_of(value: Value) -> Tensor:
+    return Tensor(value.type.shape, value.type.scalar.text)
+
+
+def reads_one_row(value: Value, axis: int, row: int, users: Mapping[Value, list[Op]]) -> bool:
+    """Whether all that is read of this value is at `row` along `axis`."""
+
+    def reads_it(op: Op) -> bool:
+        if op.name == "stablehlo.transpose":
+            return reads_one_row(op.results[0], field_of(op, "permutation").index(axis), row, users)
+        if op.name == "stablehlo.reshape" and op.results[0].type.shape[: axis + 1] == value.type.shape[: axis + 1]:
+            return reads_one_row(op.results[0], axis, row, users)
+        is_slice = op.name == "stablehlo.slice" and op.results[0].type.shape[axis] == 1
+        return is_slice and field_of(op, "start_indices")[axis] == row
+
+    return all(map(reads_it, users[value]))
+
+
+def may_be_stencil(value: Value) -> bool:
+    """Whether a product with it may take exact differences of the other operand, as `Stencil` in the rules."""
+    op = sources(value)[-1].op
+    if op and op.name == "stablehlo.subtract":
+        return all(any(not each.type.is_float for each in sources(x)) for x in op.operands)
+    if not op or op.name != "stablehlo.constant" or not is_simple(op.results[0].type):
+        return False
+    contents = op.attributes["value"]
+    dense = read_dense(tensor_of(op.results[0]), contents) if isinstance(contents, ir.DenseElementsAttr) else None
+    return dense is not None and is_stencil(dense)
+
+
+def sources(value: Value) -> list[Value]:
+    """This value, and each before it from which its elements were only moved."""
+    return [value, *sources(value.op.operands[0])] if value.op and value.op.name in MOVES else [value]

@@ -2,8 +2,10 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 from jax import lax
+from jax.extend.backend import get_backend, get_compile_options
 from support import read
 
 import eggfold
@@ -44,3 +46,144 @@ def test_what_fused_is_not_shared_with_a_region(function):
     result = eggfold.optimize(text, cost="tensor", fast_math=True)
     assert result.report.after.cost < result.report.before.cost
     assert not large_captures(result.text)
+
+
+def normal(*shapes):
+    rng = np.random.default_rng(0)
+    return [rng.standard_normal(each, "float32") / 8 if isinstance(each, tuple) else each for each in shapes]
+
+
+def optimized(function, arguments, **options):
+    """The result, after checking that it computes the same."""
+    text = lowered(function, *map(jnp.asarray, arguments))
+    result = eggfold.optimize(text, cost="tensor", **options)
+    assert_same(text, result.text, arguments)
+    return result
+
+
+def assert_same(before, after, arguments):
+    backend, outputs = get_backend("cpu"), []
+    for text in (before, after):
+        executable = backend.compile_and_load(text, backend.devices()[:1], get_compile_options(1, 1))
+        outputs.append(executable.execute(jax.device_put(arguments)))
+    for old, new in zip(*outputs, strict=True):
+        np.testing.assert_allclose(new, old, atol=2e-5 * np.abs(old).max())
+
+
+def products_in_loops(text):
+    loops = (op for op in walk(read(text).root) if op.name == "stablehlo.while")
+    return len({op for loop in loops for op in walk(loop) if op.name == "stablehlo.dot_general"})
+
+
+def last_score(h, w, trips):
+    """The score is of the state that a trip starts from, and of its counter."""
+    return lax.fori_loop(0, trips, lambda i, s: (jnp.tanh(s[0] + 1), (s[0] @ w).max(0) * i), (h, w[0]))
+
+
+def last_of_a_search(h, w, trips):
+    step = lambda s: (h := jnp.tanh(s[0] + 1), s[1] + 1 + (h[0, 0] > 2), h @ w)  # noqa: E731
+    return lax.while_loop(lambda s: s[1] < trips, step, (h, 0, h))
+
+
+@pytest.mark.parametrize("function", [last_score, last_of_a_search])
+def test_the_last_trip_of_an_unknown_number(function):
+    arguments = normal((32, 64), (64, 64))
+    text = lowered(function, *map(jnp.asarray, arguments), jnp.int32(0))
+    after = eggfold.optimize(text, cost="tensor").text
+    assert products_in_loops(after) == 0
+    for trips in (-1, 0, 1, 5):
+        assert_same(text, after, [*arguments, np.int32(trips)])
+
+
+def outputs(h, w, reverse=False):
+    return lax.scan(lambda h, _: (h := jnp.tanh(h + 1), jnp.sin(h @ w) * h), h, length=20, reverse=reverse)[1]
+
+
+def last_inner_loop(h, w):
+    solve = lambda h: lax.fori_loop(0, 3, lambda _, x: jnp.tanh(x @ w + h), h)  # noqa: E731
+    return lax.fori_loop(0, 9, lambda _, s: (jnp.tanh(s[0] + 1), solve(s[0])), (h, h))
+
+
+LAST = {
+    "known trips": (lambda h, w: last_score(h, w, 9), True),
+    "inner loop": (last_inner_loop, True),
+    "last row": (lambda h, w: outputs(h, w)[-1], True),
+    "last row, reversed": (lambda h, w: outputs(h, w, reverse=True).swapaxes(0, 1)[:, 0], True),
+    "first row": (lambda h, w: outputs(h, w)[0], False),
+    "two rows": (lambda h, w: (ys := outputs(h, w))[-1] + ys[-2], False),
+    "read by the test": (lambda h, w: lax.while_loop(lambda s: s[1] > 1e-3, lambda s: (s[0] / 2, (s[0] @ w).max()), (h, 1.0)), False),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", LAST)
+def test_what_only_the_last_trip_needs_is_computed_once(name):
+    function, moves = LAST[name]
+    assert optimized(function, normal((32, 64), (64, 64))).report.matches["tensor/last-trip"] == moves
+
+
+def test_an_effect_stays_in_the_loop():
+    def function(h, w):
+        def step(_, state):
+            jax.debug.print("{}", (y := state[0] @ w)[0, 0])
+            return jnp.tanh(state[0]), jnp.sin(y)
+
+        return lax.fori_loop(0, 9, step, (h, h))
+
+    result = eggfold.optimize(lowered(function, (32, 64), (64, 64)), cost="tensor")
+    loop = next(op for op in walk(read(result.text).root) if op.name == "stablehlo.while")
+    assert "stablehlo.custom_call" in {op.name for op in walk(loop)}
+
+
+def rnn_gradient(xs, w):
+    loss = lambda w: lax.scan(lambda h, x: (jnp.tanh(h @ w + x), None), xs[0], xs)[0].sum()  # noqa: E731
+    return jax.grad(loss)(w)
+
+
+def summed(term, start=0, sign=1):
+    """Adds up a term of the state and of a row."""
+
+    def function(xs, w):
+        def step(index, state):
+            h, total = state
+            return jnp.tanh(h + xs[index]), total + term(h, xs[index], w) if sign > 0 else total - term(h, xs[index], w)
+
+        return lax.fori_loop(start, len(xs), step, (xs[0], jnp.ones_like(term(xs[0], xs[0], w))))
+
+    return function
+
+
+def differences(h, x, w):
+    return ((x > 0).astype(x.dtype) - (h > 0).astype(x.dtype)).T @ h
+
+
+SUMS = {  # a function, the shape of a row, and the products that stay in loops
+    "gradient": (rnn_gradient, (4, 128), 2),
+    "gradient of one sequence": (rnn_gradient, (128,), 2),
+    "outer": (summed(lambda h, x, w: 0.5 * jnp.outer(h, x).T, start=3, sign=-1), (128,), 0),
+    "batched": (summed(lambda h, x, w: jnp.einsum("bki,bkj->jbi", h, x)), (2, 2, 128), 0),
+    "two terms": (summed(lambda h, x, w: h.T @ x + jnp.sin(x).T @ h + w), (2, 128), 0),
+    "invariant factor": (summed(lambda h, x, w: h @ w), (4, 128), 0),
+}
+
+
+@pytest.mark.parametrize("name", SUMS)
+def test_products_that_a_loop_adds_up_are_one_product(name):
+    function, row, stay = SUMS[name]
+    result = optimized(function, normal((40, *row), (128, 128)), fast_math=True)
+    assert result.report.matches["tensor/batch-sums"] and products_in_loops(result.text) == stay
+
+
+@pytest.mark.parametrize(
+    ("function", "rows", "dtype", "fast_math"),
+    [
+        pytest.param(rnn_gradient, (40, 4, 128), "float32", False, id="exact"),
+        pytest.param(rnn_gradient, (40, 4, 128), "float16", True, id="narrow range"),
+        pytest.param(summed(differences), (40, 4, 128), "float32", True, id="stencil"),
+        pytest.param(summed(lambda h, x, w: h.T @ x - x.T @ h), (40, 4, 128), "float32", True, id="difference"),
+        pytest.param(summed(lambda h, x, w: h.T @ jnp.sin(h)), (100_000, 4, 128), "float32", True, id="memory"),
+    ],
+)
+def test_a_sum_stays_in_the_loop(function, rows, dtype, fast_math):
+    text = lowered(function, rows, (128, 128), dtype=dtype)
+    after = eggfold.optimize(text, cost="tensor", fast_math=fast_math).text
+    assert products_in_loops(after) == products_in_loops(eggfold.optimize(text, inline=True).text) > 0
