@@ -1,10 +1,12 @@
 """The signature of a function, and of its calls."""
 
+from collections.abc import Callable
+
 from iree.compiler import ir
 
 from eggfold.ir.attributes import drop_summaries, set_positional
 from eggfold.ir.hooks import hooks
-from eggfold.ir.model import TIED, Op, Type, Value, ties
+from eggfold.ir.model import TIED, Block, Op, Type, Value, ties
 from eggfold.ir.schema import Call, Function, Return
 
 
@@ -12,35 +14,45 @@ def has_body(op: Op) -> bool:
     return bool(op.regions and op.regions[0])
 
 
+def function_of(block: Block) -> Op:
+    """The nearest function around the block, or else the outermost module."""
+    while not isinstance(block.parent.traits.role, Function) and block.parent.block:
+        block = block.parent.block
+    return block.parent
+
+
 def returns_of(function: Op) -> list[Op]:
-    ends = (block.ops[-1] for block in function.regions[0] if block.ops)
-    return [op for op in ends if is_return(op)]
+    return [end for block in function.regions[0] if block.ops and is_return(end := block.ops[-1])]
 
 
 def returns_plainly(function: Op) -> bool:
     """Whether all returns give the same number of values, and no unknown terminator hands results back."""
-    ends = [block.ops[-1] for block in function.regions[0] if block.ops]
-    unknown = any(op.operands and not op.edges and not is_return(op) for op in ends)
-    return not unknown and len({len(op.operands) for op in returns_of(function)}) < 2
+    exits = [end for block in function.regions[0] if block.ops and not (end := block.ops[-1]).edges]
+    unknown = any(op.operands and not is_return(op) for op in exits)
+    return not unknown and len({len(op.operands) for op in exits if is_return(op)}) < 2
 
 
-def fits_call(call: Op, function: Op) -> bool:
-    if not isinstance(function.traits.role, Function):
-        return False
-    if not has_body(function):
-        return True
+def call_test(function: Op) -> Callable[[Op], bool]:
+    """A test of whether a call's operands and results fit this symbol."""
+    if not (is_function := isinstance(function.traits.role, Function)) or not has_body(function):
+        return lambda _: is_function
 
     def types(values: list[Value]) -> list[Type]:
         return [value.type for value in values]
 
-    returned = next((op for block in reversed(function.regions[0]) for op in block.ops[-1:] if is_return(op)), None)
-    arguments = function.regions[0][0].args
-    operands = call.operands[: len(arguments)] if is_variadic(function) else call.operands
-    return types(operands) == types(arguments) and (not returned or types(call.results) == types(returned.operands))
+    arguments, returns = types(function.regions[0][0].args), returns_of(function)
+    results = types(returns[-1].operands) if returns else None
+
+    def fits(call: Op) -> bool:
+        passed = types(call.operands)
+        takes = passed == arguments or (passed[: len(arguments)] == arguments and is_variadic(function))
+        return takes and (results is None or types(call.results) == results)
+
+    return fits
 
 
 def is_return(op: Op) -> bool:
-    return isinstance(op.traits.role, Return)
+    return type(op.traits.role) is Return
 
 
 def is_variadic(function: Op) -> bool:

@@ -190,7 +190,9 @@ def walk(root: Op) -> list[Op]:
 
 def ties(op: Op) -> dict[int, int]:
     """The results that reuse an operand's storage, and which operand."""
-    positions = (entry.value for entry in op.attributes.get(TIED, ()))
+    if TIED not in op.attributes:
+        return {}
+    positions = (entry.value for entry in op.attributes[TIED])
     return {result: operand for result, operand in enumerate(positions) if operand >= 0}
 
 

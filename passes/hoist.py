@@ -1,6 +1,6 @@
 """Equal ops of which none dominates the others become one, at their nearest common dominator, where that pays."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from eggfold.extract.cost import CostModel
@@ -11,7 +11,8 @@ from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.flows import is_structured
 from eggfold.ir.analysis.speculation import is_speculatable
 from eggfold.ir.editing.edits import Edits
-from eggfold.ir.model import Block, Op, Value, inputs_of, walk
+from eggfold.ir.functions import function_of
+from eggfold.ir.model import Block, Op, Value, blocks_of, inputs_of, walk
 from eggfold.ir.schema import Branch, Choice
 from eggfold.ir.tables import Effect
 
@@ -19,20 +20,20 @@ MAX_BLOCKS = 200  # looked at, to see that every path reaches an op
 
 
 class Tree:
-    """The dominator tree of all blocks, across regions.
+    """The dominator tree of the blocks of some ops, across regions.
     `wall` gives the highest block that a block's ops may move to."""
 
     def __init__(self, ops: list[Op]) -> None:
         self.above: dict[Block, Block] = {}
-        self.depth: dict[Block | None, int] = {None: 0}
+        self.depth: dict[Block | None, int] = {}
         self.wall: dict[Block, Block] = {}
         self.position: dict[Op, float] = {}
-        for op in (op for op in ops if op.regions):
+        for op in ops:
             for region in filter(None, op.regions):
                 cfg = Cfg(region)
                 for block in cfg.order:
                     above = cfg.dominator.get(block) or op.block
-                    self.depth[block] = self.depth[above] + 1
+                    self.depth[block] = self.depth.get(above, 0) + 1
                     crosses = above and op.traits.open and (block is not region[0] or not op.isolated)
                     self.wall[block] = self.wall[above] if above and crosses else block
                     self.above[block] = above or block
@@ -78,19 +79,25 @@ class Tree:
 
 def hoist(placer: Placer, analysis: Analysis, cost: CostModel, *, constants_only: bool) -> None:
     classes, root = placer.classes, placer.encoding.program.root
-    ops = walk(root)
-    present = set(ops) - classes.encoding.conditional
+    functions = {block: function_of(block) for block in blocks_of(root)}
+    present = {op: function for block, function in functions.items() for op in block.ops}
     by_class = defaultdict(list)
     for op, number in placer.placed.items():
-        if op in present and (classes.is_fixed(number) or not constants_only):
+        if (
+            op in present
+            and op not in classes.encoding.conditional
+            and (not constants_only or classes.is_fixed(number))
+        ):
             by_class[number].append(op)
     repeated = {number: group for number, group in by_class.items() if len(group) > 1}
-    if not repeated:
+    counts = Counter((present[op], number) for number, group in repeated.items() for op in group)
+    if not (busy := {function for (function, _), count in counts.items() if count > 1}):
         return
-    hoister = Hoister(placer, analysis, cost, Tree(ops))
+    holders = dict.fromkeys(block.parent for block, function in functions.items() if function in busy)
+    hoister = Hoister(placer, analysis, cost, Tree(list(holders)))
     for number, everywhere in repeated.items():
         groups = defaultdict(list)
-        for op in everywhere:
+        for op in (op for op in everywhere if present[op] in busy):
             # A region that gave up an op waits for the next round.
             if op.block and op not in hoister.gone and not (op.regions and hoister.edits.instead.keys() & walk(op)):
                 groups[hoister.tree.wall[op.block]].append(op)

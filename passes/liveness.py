@@ -38,14 +38,14 @@ def sweep(analysis: Analysis, rings: Rings | None = None) -> None:
         if any(len(liveness.slots[flow]) < flow.width for flow in flows):
             arguments, results = (sorted(liveness.slots[flow]) for flow in flows)
             update_signature(function, calls, arguments, results, flows[0].width)
-    for block in (block for op in ops if op.regions for region in op.regions for block in region):
+    for block in filter(None, {op.block for op in ops if op not in liveness.live}):
         block.ops = [op for op in block.ops if op in liveness.live]
 
 
 class Liveness:
     def __init__(self, analysis: Analysis, ops: list[Op], rings: Rings) -> None:
         self.analysis, self.accessed = analysis, analysis.symbols.accessed
-        self.rings, self.back_edges = rings, rings.back_edges()
+        self.back_edges = rings.back_edges()
         self.live: set[Op | Value] = set()
         self.pending: list[Op | Value] = []
         self.slots: dict[Flow, set[int]] = {}  # the live positions
@@ -54,8 +54,9 @@ class Liveness:
         self.signatures: dict[Op, tuple[list[Op], tuple[Flow, Flow]]] = {}
         self.stores: dict[Op, list[Op]] = defaultdict(list)
         # A write to a function's own buffer is live only once something else uses the buffer.
-        self.updates = updates_by_buffer(ops, analysis.symbols.program.tables)
-        self.updating = {op for each in self.updates.values() for op in each}
+        updates = updates_by_buffer(ops, analysis.symbols.program.tables)
+        self.updating = {op for each in updates.values() for op in each}
+        self.feeders = {**rings.edges, **updates}  # the ops that are live once a reserve or a buffer is
         calls = defaultdict(list)
         for op in ops:
             if callee := analysis.callee.get(op):
@@ -87,12 +88,13 @@ class Liveness:
             ]
 
     def add_region(self, region: list[Block]) -> None:
-        if len(region) > 1:
+        if any(block.args for block in region[1:]):
             cfg = Cfg(region)
             for flow in filter(None, (block_flow(block, cfg) for block in cfg.order[1:] if block.args)):
                 self.add(flow)
         for block in region:
-            self.add_stores(block)
+            if not self.accessed.keys().isdisjoint(block.ops):
+                self.add_stores(block)
 
     def add_stores(self, block: Block) -> None:
         """Records the block's stores by global, except those overwritten before anything can read them."""
@@ -108,8 +110,6 @@ class Liveness:
                 self.stores[symbol].append(op)
 
     def is_root(self, op: Op) -> bool:
-        if op.effect is Effect.PURE and op.results and not (op.traits.role or op.regions):
-            return False
         if op in self.accessed or is_initializer(op):  # an initializer is live if anything in it is
             return False
         if op in self.updating:
@@ -123,8 +123,10 @@ class Liveness:
         return not (op.results or ends_region or op in self.analysis.callee or only_holds_code)
 
     def mark(self, ops: list[Op]) -> None:
-        live, pending = self.live, self.pending
-        pending += [op for op in ops if self.is_root(op)]
+        live, pending, callee = self.live, self.pending, self.analysis.callee
+        pending += [
+            op for op in ops if (op.effect or op.regions or op in callee or not op.results) and self.is_root(op)
+        ]
         pending += [each for each in self.analysis.initializers if self.analysis.summary[each].may_hang]
         for symbol in self.stores.keys() - self.analysis.symbols.private:
             pending += self.stores[symbol]
@@ -137,8 +139,8 @@ class Liveness:
     def mark_value(self, value: Value) -> None:
         if value.op:
             self.pending.append(value.op)
-        self.pending += self.rings.edges.get(value, ())
-        self.pending += self.updates.get(value, ())
+        if value in self.feeders:
+            self.pending += self.feeders[value]
         if value in self.receives:
             flow, slot = self.receives[value]
             if slot not in self.slots[flow]:

@@ -16,7 +16,7 @@ from eggfold.ir.schema import Branch, Choice, Constant
 
 def straighten(program: Program, frozen: Container[Op]) -> int:
     """Simplifies the control flow, and returns how many branches and choices went."""
-    ops = [op for op in walk(program.root) if (op.regions or op.edges) and op not in frozen]
+    ops = control_ops(program.root, frozen)
     allowed = set(filter(can_go, ops))
     if not (before := len(allowed)):
         return 0
@@ -36,7 +36,11 @@ def straighten(program: Program, frozen: Container[Op]) -> int:
         for block in reversed(blocks_of(program.root)):
             merged |= combine_choices(block, allowed)
         substitute(program.root, merged)
-    return before - sum(op not in frozen and can_go(op) for op in walk(program.root))
+    return before - sum(map(can_go, control_ops(program.root, frozen)))
+
+
+def control_ops(root: Op, frozen: Container[Op]) -> list[Op]:
+    return [op for op in walk(root) if (op.regions or op.edges) and op not in frozen]
 
 
 def can_go(op: Op) -> bool:
@@ -64,7 +68,7 @@ def lift_constants(region: list[Block], allowed: set[Op]) -> None:
 
 
 def skip_forwarders(region: list[Block], allowed: set[Op], program: Program) -> None:
-    uses = Counter(value for block in region for op in block.ops for inner in walk(op) for value in inner.uses())
+    uses = Counter([value for op in walk(region[0].parent) for value in op.uses() if not value.op])
     forwards: dict[Block, Edge] = {}
     rank = {block: rank for rank, block in enumerate(reverse_postorder(region))}
     back_edges = [(block, edge.target) for block in rank for edge in block.edges if rank[edge.target] <= rank[block]]

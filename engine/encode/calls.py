@@ -29,6 +29,7 @@ class Calls:
         encoding.closed.update(self.closed)
         self.results: dict[Op, list[int]] = {}
         self.sites: dict[Op, int] = {}
+        self.copies: dict[tuple[str, object], set[int]] = {}  # many ops have the same lists, which are slow to read
         self.at_call: dict[tuple[Op, int], dict[Op, int]] = defaultdict(dict)  # a global's value at each call
 
     def add(self, call: Op, function: Op, memory: Memory, caller: Op) -> None:
@@ -58,10 +59,17 @@ class Calls:
             loops, sites = function in self.analysis.recursive, [op.block for op in returns]
             self.phis.add("Result", symbol, point, supplies, loops=loops, sites=sites)
 
+    def copied(self, op: Op) -> Collection[int]:
+        if (entries := op.attributes.get("arg_attrs")) is None:
+            return ()
+        if (op.name, entries) not in self.copies:
+            self.copies[op.name, entries] = copied_arguments(op)
+        return self.copies[op.name, entries]
+
     def define_arguments(self, function: Op) -> None:
         encoding, terms = self.encoding, self.terms
         calls = [call for call in self.analysis.calls[function] if call in self.sites]
-        apart = {position for op in (function, *calls) for position in (*copied_arguments(op), *ties(op).values())}
+        apart = {position for op in (function, *calls) for position in (*self.copied(op), *ties(op).values())}
         for position, argument in enumerate(function.regions[0][0].args):
             if position in apart:
                 continue

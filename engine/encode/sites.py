@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis, is_initializer
 from eggfold.ir.analysis.flows import is_structured
+from eggfold.ir.functions import function_of
 from eggfold.ir.integers import case_numbers
 from eggfold.ir.model import Block, Edge, Op, Value
 from eggfold.ir.schema import Branch, Choice, For, Function
@@ -59,12 +60,6 @@ class Sites:
             if op.regions and not isinstance(op.traits.role, Function):
                 yield from (region[0] for region in op.regions if region)
         yield from ((site, edge) for edge in site.edges)
-
-
-def function_of(block: Block) -> Op:
-    while not isinstance(block.parent.traits.role, Function) and block.parent.block:
-        block = block.parent.block
-    return block.parent
 
 
 def not_taken(op: Op, number: int) -> list[Site]:

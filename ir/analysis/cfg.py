@@ -13,10 +13,11 @@ def reverse_postorder(region: list[Block]) -> list[Block]:
         return region
     order, seen, path = [], {region[0]}, [(region[0], reversed(region[0].edges))]
     while path:
-        target = next((edge.target for edge in path[-1][1] if edge.target not in seen), None)
-        if target:
-            seen.add(target)
-            path.append((target, reversed(target.edges)))
+        for edge in path[-1][1]:
+            if (target := edge.target) not in seen:
+                seen.add(target)
+                path.append((target, reversed(target.edges)))
+                break
         else:
             order.append(path.pop()[0])
     return order[::-1]
@@ -33,14 +34,16 @@ class Cfg:
             for edge in block.edges:
                 self.incoming[edge.target].append((block, edge))
         self.dominator: dict[Block, Block] = {}  # the immediate one; the entry has none
-        while self._refine_dominators():
-            pass
+        self._refine_dominators(self.order[1:])
+        joins = [block for block in self.order[1:] if len(self.incoming[block]) > 1]
+        changed = self._refine_dominators(list(filter(self.latches, joins)))  # only a loop with two entries does
+        while changed:
+            changed = self._refine_dominators(joins)
 
-    def _refine_dominators(self) -> bool:
-        changed = False
-        for block in self.order[1:]:
-            sources = [source for source, _ in self.incoming[block]]
-            known = [source for source in sources if source in self.dominator or source is self.order[0]]
+    def _refine_dominators(self, blocks: list[Block]) -> bool:
+        changed, entry = False, self.order[0]
+        for block in blocks:
+            known = [source for source, _ in self.incoming[block] if source in self.dominator or source is entry]
             common = known.pop()
             for other in reversed(known):
                 while common is not other:

@@ -103,7 +103,7 @@ class Analysis:
             if type(op.traits.role) is While and op.effect is Effect.PURE and not counts_to_a_bound(op):
                 return HANGS
         effects = self._calling_back if op.effect is Effect.UNKNOWN and op.traits.calls_back else self._own[op.effect]
-        if op.regions and any(len(region) > 1 and has_cycle(region) for region in op.regions):
+        if op.regions and op not in self.calls and any(len(each) > 1 and has_cycle(each) for each in op.regions):
             return effects._replace(may_hang=True)
         return effects
 
@@ -116,12 +116,12 @@ class Analysis:
         return self._nested[op]
 
     def _together(self, ops: list[Op], effects_of: Callable[[Op], Effects]) -> Effects:
-        accessed, loaded, stored, others = self.symbols.accessed, list[int](), list[int](), []
+        accessed, loaded, stored, others = self.symbols.accessed, list[int](), list[int](), set()
         for op in ops:
             if op in accessed:
                 (stored if type(op.traits.role) is Store else loaded).append(self.place[accessed[op]])
-            else:
-                others.append(effects_of(op))
+            elif op.effect or op.regions or op in self.callee:
+                others.add(effects_of(op))
         return combine([Effects(mask_of(loaded), mask_of(stored)), *others] if loaded or stored else others)
 
     def _summarize(self) -> None:

@@ -83,5 +83,5 @@ def can_change_signature(function: Op, analysis: Analysis) -> bool:
         return False
     if any(op.traits.fixed_by for op in (function, *analysis.calls[function])):
         return False
-    calls = (op for op in analysis.symbols.inside[function] if isinstance(op.traits.role, Call))
-    return all(op.meets(op.traits.role.when) for op in calls if isinstance(op.traits.role, Call))
+    others = [op for op in analysis.symbols.inside[function] if op.traits.slot and op not in analysis.symbols.callee]
+    return all(op.meets(op.traits.role.when) for op in others if isinstance(op.traits.role, Call))

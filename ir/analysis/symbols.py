@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
+from functools import cache
 
 from iree.compiler import ir
 
-from eggfold.ir.functions import fits_call, has_body, returns_plainly
+from eggfold.ir.functions import call_test, has_body, returns_plainly
 from eggfold.ir.graphs import reachable
 from eggfold.ir.io.text import STRING, print_attribute
 from eggfold.ir.model import MODULE, Naming, Op, Program, Type, Value, string_of, walk
@@ -110,6 +111,7 @@ class Symbols:
         self.misfits: list[Op] = []  # calls that do not match their callees
         self._addresses: dict[Value, Op] = {}
         self._resolved: dict[tuple[Op, ir.Attribute], list[Op]] = {}
+        self._call_test = cache(call_test)
 
         self._declare(program.root, None)
         self._scan([program.root], (), program.root, None)
@@ -181,7 +183,7 @@ class Symbols:
 
     def _follow(self, op: Op, name: str, scope: Op, owner: Op, in_place: bool) -> bool:
         symbol, is_call = self.members[scope].get(name), type(op.traits.role) is Call
-        if not symbol or not (fits_call(op, symbol) if is_call else self._fits_access(op, symbol)):
+        if not symbol or not (self._call_test(symbol)(op) if is_call else self._fits_access(op, symbol)):
             if is_call and symbol and isinstance(symbol.traits.role, Function):
                 self.misfits.append(op)
             return False
@@ -241,8 +243,8 @@ class Symbols:
         """Records loads and stores through a global's address as accesses of it. Any other use marks it as taken."""
         if not self._addresses:
             return
-        in_functions = {op for ops in self.inside.values() for op in ops}
-        for op in walk(self.program.root):
+        in_functions, addresses = set[Op]().union(*self.inside.values()), self._addresses.keys()
+        for op in [op for op in walk(self.program.root) if not addresses.isdisjoint(op.uses())]:
             role = op.traits.role
             for position, value in enumerate(op.uses()):
                 if symbol := self._addresses.get(value):

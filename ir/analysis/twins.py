@@ -60,7 +60,7 @@ def function_bodies(analysis: Analysis) -> dict[Op, int]:
     """A number for each function, equal for twins.
     Callees are numbered first, so equal call trees match in one pass."""
     hashes, bodies = StructuralHash(), {}
-    sketches = {function: _sketch(function, ops) for function, ops in analysis.symbols.inside.items()}
+    sketches = _sketches(analysis)
     alike = Counter(sketches.values())
     for group in analysis.bottom_up:
         if len(group) > MAX_RECURSIVE_GROUP or all(alike[sketches[function]] == 1 for function in group):
@@ -72,10 +72,21 @@ def function_bodies(analysis: Analysis) -> dict[Op, int]:
     return bodies
 
 
-def _sketch(function: Op, ops: list[Op]) -> Hashable:
-    """A key that twins share and that is far quicker than a structural hash: the type, and a count of ops."""
-    assert isinstance(role := function.traits.role, Function)
-    return function.attributes.get(role.type), sum([not op.traits.hoistable for op in ops])
+def _sketches(analysis: Analysis) -> dict[Op, int]:
+    """A number that twins share, far quicker to find than a structural hash. It sums up a function's type, the names of
+    the ops that cannot move, and the sketches of its callees."""
+    sketches: dict[Op, int] = {}
+
+    def sketch(function: Op) -> int:
+        assert isinstance(role := function.traits.role, Function)
+        ops = [op for op in analysis.symbols.inside[function] if not op.traits.hoistable]
+        callees = filter(None, map(analysis.symbols.callee.get, ops))
+        called = [sketches.get(each, 0) if each in analysis.calls else id(each) for each in callees]
+        return hash((function.attributes.get(role.type), sum([hash(op.name) for op in ops]), *sorted(called)))
+
+    for group in analysis.bottom_up:
+        sketches |= {function: sketch(function) for function in group}
+    return sketches
 
 
 Outlines = dict[Op, tuple[int, list[Op]]]  # a function's shape, and its calls within its recursive group
