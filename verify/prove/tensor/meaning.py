@@ -27,6 +27,7 @@ from eggfold.rules.model import (
     to_integer,
 )
 from eggfold.tensor.elementwise import scalar_op
+from eggfold.tensor.numbers import DIRECTIONS
 from eggfold.tensor.types import FLOAT_FORMATS, element_of
 
 if TYPE_CHECKING:
@@ -94,14 +95,6 @@ REAL: Meanings = {
     "round_nearest_afz": lambda x: truncated(z3.If(x < 0, x - 0.5, x + 0.5)),
     "round_nearest_even": lambda x: z3.If(x - floor(x) == 0.5, 2 * floor(x / 2 + 0.5), floor(x + 0.5)),
     "is_finite": lambda x: bit(True),
-}
-DIRECTIONS = {
-    "EQ": operator.eq,
-    "NE": operator.ne,
-    "GE": operator.ge,
-    "GT": operator.gt,
-    "LE": operator.le,
-    "LT": operator.lt,
 }
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import product
 
+from eggfold.tensor.numbers import DIRECTIONS
 from eggfold.tensor.types import Ints, Tensor
 from eggfold.verify.prove.tensor.space import ANY, Fields, Space, shapes_of_size
 
-DIRECTIONS = ("EQ", "NE", "GE", "GT", "LE", "LT")
 COMPARISONS = {"float": ("FLOAT", "TOTALORDER"), "signed": ("SIGNED",)}
 COMBINERS = ("add", "maximum", "multiply", "minimum", "and", "or", "xor")
 NARROWER = {"f32": "bf16", "i32": "i8"}
@@ -44,7 +44,7 @@ def converted(t: Tensor, count: int, space: Space) -> Fields:
 
 def compare(t: Tensor, count: int, space: Space) -> Fields:
     for (x,) in converted(t, 1, space):
-        for how, direction in space.each([COMPARISONS.get(x.kind, ("UNSIGNED",)), DIRECTIONS]):
+        for how, direction in space.each([COMPARISONS.get(x.kind, ("UNSIGNED",)), tuple(DIRECTIONS)]):
             yield x, x, how, direction
 
 
