@@ -115,7 +115,8 @@ class CostFile(Entry):
     inline: Switch = False
     fixed_factor: Fraction = 1
     min_gain: Fraction = 0
-    rules: list[Literal["tensor"]] = []  # built-in rules that only such a cost can choose well among
+    f64_factor: Factor = 1
+    rules: list[Literal["tensor", "tensor/wide"]] = []  # built-in rules that only such a cost can choose well among
     machine: Machine | None = None
     memory: Memory = Memory()
     growth: Growth = Growth()
@@ -165,7 +166,9 @@ class CostModel:
         typed = (price.types[text] for text in (*op.result_types, *op.operand_types) if text in price.types)
         base = next(typed, file.default if price.base is None else price.base)
         cost = base + price.per_element * op.elements + price.per_multiply * op.multiplies
-        cost += file.machine.time(op.work) if file.machine else 0
+        if file.machine:
+            is_f64 = any(text.endswith(("f64", "f64>")) for text in op.result_types)
+            cost += file.machine.time(op.work) + is_f64 * (file.f64_factor - 1) * file.machine.flop * op.work.flops
         return cost * math.prod([file.loop_factor] * min(op.loop_depth, 16))
 
     def of(
@@ -260,7 +263,7 @@ def built_in(name: str) -> CostModel:
 @cache
 def flop_count() -> CostModel:
     """A cost model that counts the flops of one run, leaving out those on fixed weights alone."""
-    return CostModel("flops", built_in("tensor").file.replace(machine=Machine(flop=1), fixed_factor=0))
+    return CostModel("flops", built_in("tensor").file.replace(machine=Machine(flop=1), fixed_factor=0, f64_factor=1))
 
 
 @cache

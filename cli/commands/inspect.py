@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def rules(**settings: Any) -> None:
     """List each rule, with its file and its identity."""
     from eggfold.options import Settings
-    from eggfold.rules.language.catalogue import optional_files
+    from eggfold.rules.language.catalogue import BY_NAME_ONLY, optional_files
     from eggfold.rules.language.syntax import show
     from eggfold.setup import Setup
 
@@ -24,7 +24,8 @@ def rules(**settings: Any) -> None:
     optional = [rule for file in optional_files() for rule in file.rules if rule not in active]
     for rule in (*active, *(optional if settings["default_rules"] else ())):
         identity = rule.identity or "; ".join(f"{show(a)} = {show(b)}" for _, a, b in rule.equations())
-        note = f" (only with --rules {rule.topic.partition('/')[0]})" if rule in optional else ""
+        switch = rule.topic if rule.file in BY_NAME_ONLY else rule.topic.partition("/")[0]
+        note = f" (only with --rules {switch})" if rule in optional else ""
         click.echo(f"{rule.name:28} {f'{rule.file}:{rule.line}':22} {identity}{note}")
 
 

@@ -12,6 +12,7 @@ from eggfold.rules.language.syntax import Form
 
 FOLDER = Path(__file__).parents[1]
 ALGEBRA = "tensor"
+BY_NAME_ONLY = ("tensor/wide.egg",)  # its folder does not turn it on, since some back ends lack `f64`
 
 
 @cache
@@ -63,7 +64,8 @@ def our_files(name: str) -> list[RuleFile]:
     """The optional file of this name, or those of this folder."""
     files = (*files_in("stablehlo"), *optional_files())
     folders = (name, *(dialect_folders() if name == ALGEBRA else ()))
-    return [each for each in files if name in (each.name, each.name.removesuffix(".egg")) or each.folder in folders]
+    inside = [each for each in files if each.folder in folders and each.name not in BY_NAME_ONLY]
+    return [each for each in files if name in (each.name, each.name.removesuffix(".egg")) or each in inside]
 
 
 @cache

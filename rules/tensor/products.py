@@ -210,3 +210,10 @@ def factored(s: Spec, t: Spec) -> Spec:
     require(left.of(left.ins, left.out, mode) == s and right.of(right.ins, right.out, mode) == t)
     require(set(left.ins[0]) == set(right.ins[0]))
     return left.of(right.ins[:1], left.ins[0])
+
+
+@function
+def worth_gram(s: Spec) -> bool:
+    """Its second operand is a tall matrix, and the sum is over its rows."""
+    rows, columns = s.volume(s.summed), s.volume(outside(s.ins[1], s.ins[0]))
+    return s.is_matmul and s.is_tight and rows >= 4 * columns > 4

@@ -5,12 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from jax.extend.backend import get_backend, get_compile_options
 from support import read
 
 import eggfold
 from eggfold.extract.memory import tensor_bytes
 from eggfold.ir.model import inputs_of, walk
+from eggfold.verify.measure.backends import compile_for
 
 
 def lowered(function, *shapes, dtype="float32"):
@@ -61,12 +61,12 @@ def optimized(function, arguments, **options):
     return result
 
 
+def run(text, arguments):
+    return [*map(np.asarray, compile_for("xla", text, "main")([*map(np.asarray, arguments)])())]
+
+
 def assert_same(before, after, arguments):
-    backend, outputs = get_backend("cpu"), []
-    for text in (before, after):
-        executable = backend.compile_and_load(text, backend.devices()[:1], get_compile_options(1, 1))
-        outputs.append(executable.execute(jax.device_put(arguments)))
-    for old, new in zip(*outputs, strict=True):
+    for old, new in zip(run(before, arguments), run(after, arguments), strict=True):
         np.testing.assert_allclose(new, old, atol=2e-5 * np.abs(old).max())
 
 
@@ -187,3 +187,31 @@ def test_a_sum_stays_in_the_loop(function, rows, dtype, fast_math):
     text = lowered(function, rows, (128, 128), dtype=dtype)
     after = eggfold.optimize(text, cost="tensor", fast_math=fast_math).text
     assert products_in_loops(after) == products_in_loops(eggfold.optimize(text, inline=True).text) > 0
+
+
+def descent(x, y, w):
+    gradient = jax.grad(lambda w: jnp.mean((x @ w - y) ** 2))
+    return lax.fori_loop(0, 10, lambda _, w: lax.fori_loop(0, 20, lambda _, w: w - gradient(w) / 4, w), w)
+
+
+def test_a_gram_matrix_leaves_a_loop_with_no_loss_of_digits():
+    """The fit is close and the columns are correlated, so the same form in `f32` loses two digits."""
+    common, own, weights = normal((8000, 1), (8000, 16), (16,))
+    x = 2 * common + own / 10
+    arguments = [x, x @ weights, np.zeros_like(weights)]
+    text = lowered(descent, *map(jnp.asarray, arguments))
+    result = eggfold.optimize(text, cost="tensor", fast_math=True)
+    assert 10 * result.report.flops[1] < result.report.flops[0]
+    with jax.enable_x64():
+        exact = descent(*(each.astype(float) for each in arguments))
+    narrowed = result.text.replace("f64", "f32")
+    before, after, in_f32 = (
+        np.linalg.norm(run(each, arguments)[0] - np.array(exact)) for each in (text, result.text, narrowed)
+    )
+    assert after <= 2 * before and in_f32 > 8 * before
+
+
+@pytest.mark.parametrize("options", [{"cost": "tensor-gpu"}, {"cost": "tensor", "disable": ["tensor/wide"]}])
+def test_no_f64_is_brought_in_where_a_back_end_may_lack_it(options):
+    text = lowered(descent, (80_000, 16), (80_000,), (16,))
+    assert "f64" not in eggfold.optimize(text, fast_math=True, **options).text
