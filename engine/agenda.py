@@ -1,27 +1,47 @@
-"""Which rules an iteration has. A rule takes time even if it cannot match, so those are left out."""
+"""Which rules an iteration has. A rule takes time even if it finds nothing, so it runs only when a table that it reads
+has new rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Collection, Iterable
 
 from eggfold.rules.language.rule_set import ASKS_IN, Part, PendingRule
+
+Source = str | int  # a table, the name of what facts have woken, or the number of a question that has answers
 
 
 class Agenda:
     def __init__(self, rules: Iterable[PendingRule]) -> None:
         self.rules: dict[str, list[PendingRule]] = defaultdict(list)  # by each ruleset in which it may have a part
-        self.reads: dict[str, set[str]] = defaultdict(set)
+        self.reads: dict[str, set[Source]] = defaultdict(set)
         for rule in rules:
             for ruleset in filter(None, (rule.ruleset, ASKS_IN.get(rule.ruleset))):
                 self.rules[ruleset].append(rule)
                 self.reads[ruleset] |= rule.reads
-        self.latest: dict[str, tuple[set[str], list[Part]]] = {}  # tables that had rows, and the parts that they woke
-        self.answered: set[int] = set()  # the questions that have had an answer
-        self.woken: set[str] = set()  # by facts; a rule waits for these as for tables
+        self.awake: dict[str, tuple[set[Source], list[Part]]] = {}  # tables that had rows, and the parts that they woke
+        self.filled: set[Source] = set()
+        self.fresh: dict[str, set[Source]] = {ruleset: set() for ruleset in self.rules}  # since it last ran
+        self.ignored: Collection[Source] = ()  # new rows in these alone are no reason to run a rule
 
-    def awake(self, ruleset: str, filled: Set[str]) -> list[Part]:
-        """The parts of a ruleset's rules that can match when only the tables in `filled` have rows."""
-        read = self.reads[ruleset] & {*filled, *self.woken}
-        if ruleset not in self.latest or self.latest[ruleset][0] != read:
+    def clear(self) -> None:
+        self.filled, self.ignored = set(), ()
+
+    def note(self, sources: Iterable[Source]) -> None:
+        """Records that these have new rows."""
+        self.filled.update(changed := set(sources))
+        changed.difference_update(self.ignored)
+        for fresh in self.fresh.values():
+            fresh |= changed
+
+    def ran(self, *rulesets: str) -> None:
+        self.fresh.update((ruleset, set()) for ruleset in rulesets)
+
+    def due(self, ruleset: str) -> list[Part]:
+        """The parts of a ruleset's rules that may have new matches."""
+        if not (fresh := self.fresh.get(ruleset)):
+            return []
+        read = self.reads[ruleset] & self.filled
+        if ruleset not in self.awake or self.awake[ruleset][0] != read:
             parts = (part for rule in self.rules[ruleset] if rule.reads <= read for part in rule.parts())
-            self.latest[ruleset] = read, [part for part in parts if part.ruleset == ruleset]
-        return [part for part in self.latest[ruleset][1] if part.question is None or part.question in self.answered]
+            self.awake[ruleset] = read, [part for part in parts if part.ruleset == ruleset]
+        parts = (part for part in self.awake[ruleset][1] if not fresh.isdisjoint(part.reads))
+        return [part for part in parts if part.question is None or part.question in self.filled]

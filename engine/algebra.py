@@ -7,9 +7,12 @@ room and time to turn what it has found into ops.
 import time
 
 from eggfold.engine.runner import Runner
+from eggfold.rules.language.questions import PROPERTIES
 from eggfold.rules.language.rule_set import LOWER, NARROW, NORMALIZE, SEARCH
 
 MAX_STEPS = 32  # in one round; the next goes on from the best program
+# A new type or term has its rows in these before any rule sees it, so they alone give no rule a new match.
+ABOUT_TYPES = ("Modelled", "Empty", *PROPERTIES)
 
 
 def run_algebra(runner: Runner) -> None:
@@ -17,6 +20,7 @@ def run_algebra(runner: Runner) -> None:
     is_wanted = any(rule.ruleset == NORMALIZE for rule in runner.rule_set.rules)
     if not is_wanted or record.is_searched or record.stop != "saturated":
         return
+    runner.egraph.agenda.ignored = ABOUT_TYPES
     room = min(budget.nodes + (budget.full - budget.nodes) / 2, limits.nodes / 2)
     deadline = (2 * time.monotonic() + limits.deadline) / 3
     has_ended = search(runner, (NORMALIZE,), room, deadline)

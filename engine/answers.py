@@ -49,13 +49,12 @@ class Answers:
         sizes = egraph.sizes() if self.questions else {}
         counts = {table: min(sizes[table], most + 1) for table in QUESTIONS if table in sizes}
         asked = sorted(row for table, count in counts.items() for row in egraph.numbers(table, count))
-        for row in asked:
-            if affords() and self.answer(row):
-                egraph.agenda.answered.add(row[0])
-        answered = bool(self.terms.rows)
+        known = egraph.asked
+        known.update((row, self.answer(row)) for row in asked if row not in known and affords())
+        egraph.agenda.note(answered := {row[0] for row in asked if known.get(row)})
         if asked:
             egraph.load(self.terms.rows, "answered")
-        return answered
+        return bool(answered)
 
     def answer(self, row: Row) -> bool:
         question, columns = self.questions[row[0]], iter(row[1:])

@@ -12,7 +12,7 @@ from eggfold.engine.agenda import Agenda
 from eggfold.engine.encode.terms import UNION, Row
 from eggfold.engine.native import bindings, fill, table_sizes
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.language.rule_set import FOLD, Part, PendingRule, RuleSet, on_each_row
+from eggfold.rules.language.rule_set import FOLD, Part, PendingRule, RuleSet, on_each_row, row_of
 from eggfold.rules.language.syntax import Form, form, show
 from eggfold.rules.language.translate import SUBSUMED
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from eggfold.engine.trial_process import TrialProcess
 
 Class = Any  # egglog's opaque value
-HEAD = re.compile(r"\(([^\s()]+)")
+HEAD = re.compile(r'(?:\(unstable-fn "|\()([^\s()"]+)')
 SORTS = ("Value", "Column", "Type", "Shape")
 
 
@@ -29,19 +29,31 @@ def loader(declaration: Form) -> Part:
     """A relation of integers that `input` can fill, and the rule that turns its rows into terms."""
     kind, name, fields, *result = declaration
     assert isinstance(fields, Form)
-    sorts = [*fields, *result[:1]] if kind == "function" else list(fields)
+    has_value = kind == "function" and result[0] != "Unit"
+    sorts = [*fields, *result[:has_value]]
     columns = [f"c{position}" for position in range(len(sorts))]
     terms = [f"({sort}Id {column})" if sort in SORTS else column for sort, column in zip(sorts, columns, strict=True)]
     if kind == "constructor":
         columns.insert(0, "handle")
         action = f"(union ({result[0]}Id handle) ({name} {' '.join(terms)}))"
     elif kind == "function":
-        action = f"(set ({name} {' '.join(terms[:-1])}) {terms[-1]})"
+        action = f"(set ({name} {' '.join(terms[: len(fields)])}) {terms[-1] if has_value else '()'})"
     else:
         action = f"({name} {' '.join(terms)})"
     row = f"({name}.row {' '.join(columns)})"
     rule = f"(rule ({row}) ({action} (delete {row})) :ruleset load#{name})"
     return Part("load", f"load#{name}", f"(relation {name}.row ({'i64 ' * len(columns)})) {rule}")
+
+
+@cache
+def watcher(declaration: Form) -> str:
+    """A rule that matches each new or changed row of a table, so that its count of matches shows whether there are any.
+    It also gives each new term its type."""
+    kind, name, fields, *result = declaration
+    row = show(row_of(name, fields))
+    is_term = kind == "constructor" and result == ["Value"] and isinstance(fields, Form) and fields.head == "Type"
+    query, action = row if kind == "relation" else f"(= e {row})", "(set (type-of e) f0)" if is_term else ""
+    return f'(rule ({query}) ({action}) :ruleset watch :name "{name}")'
 
 
 def eraser(declaration: Form, ruleset: str) -> PendingRule:
@@ -64,13 +76,14 @@ class EGraph:
         self.declarations = {**rule_set.declarations, UNION: Form(("relation", UNION, Form(("Value", "Value"))))}
         self.parsed: dict[str, list[object]] = {}
         self.integers: dict[int, Class] = {}
+        self.asked: dict[Row, bool] = {}  # whether each question had an answer
         self.loaded: list[dict[str, list[Row]]] | None = None  # kept only while it can be erased
         self.kept, self.erasures = 0, 0
         self.known_sizes: Counter[str] | None = None
         self.undeclared = frozenset(name for name, each in rule_set.declarations.items() if each.head != "sort")
         sorts = [each for each in rule_set.declarations.values() if each.head == "sort"]
         handles = [form("constructor", f"{sort}Id", form("i64"), sort) for sort in SORTS]
-        self.declare("".join(map(show, [*sorts, *handles, form("ruleset", FOLD)])))
+        self.declare("".join(map(show, [*sorts, *handles, form("ruleset", FOLD), form("ruleset", "watch")])))
         for command in rule_set.commands:
             self.declare(command.text, command.place)
         tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
@@ -80,26 +93,36 @@ class EGraph:
         self.defined: dict[str | tuple[str, ...], str] = {}  # the ruleset of each part, and of each set of them
         self.pushed: list[tuple[dict[str | tuple[str, ...], str], frozenset[str]]] = []  # a pop takes these away too
 
+    def define(self, part: Part) -> None:
+        if part.name not in self.defined:
+            self.defined[part.name] = part.name
+            self.declare(f"(ruleset {part.name}) {part.text}")
+
     def prepare(self, *rulesets: str, parts: Iterable[Part] = ()) -> str:
         """The command for one iteration of these parts, and of what can match in the rulesets."""
         names = [ruleset for ruleset in rulesets if ruleset in self.always_awake]
-        filled = self.sizes().keys() if rulesets else set()
-        for part in chain(parts, *(self.agenda.awake(ruleset, filled) for ruleset in rulesets)):
+        for part in chain(parts, *map(self.agenda.due, rulesets)):
             names.append(part.name)
-            if part.name not in self.defined:
-                self.defined[part.name] = part.name
-                self.declare(f"(ruleset {part.name}) {part.text}")
+            self.define(part)
         if (key := tuple(names)) not in self.defined:
             self.defined[key] = f"together#{len(self.defined)}"
             self.declare(f"(unstable-combined-ruleset {self.defined[key]} {' '.join(key)})")
         return f"(run {self.defined[key]} 1)"
 
-    def run(self, *rulesets: str, place: str = "") -> Any:
-        command, sizes = self.prepare(*rulesets), self.known_sizes
+    def run(self, *rulesets: str, place: str = "", parts: Iterable[Part] = ()) -> Any:
+        """Runs one iteration, and returns egglog's report."""
+        command = self.prepare(*rulesets, parts=parts)
+        self.agenda.ran(*rulesets)
         report = self.command(command, place)[0].report
-        if not report.updated:
-            self.known_sizes = sizes
+        if report.updated:
+            self.watch()
         return report
+
+    def watch(self) -> None:
+        """Tells the agenda which tables have changed."""
+        report = self.command("(run watch 1)")[0].report
+        self.agenda.note(table for table, count in report.num_matches_per_rule.items() if count)
+        self.agenda.note(["type-of"] if report.updated else [])
 
     @contextmanager
     def guard(self, place: str) -> Iterator[None]:
@@ -125,7 +148,8 @@ class EGraph:
     def execute(self, text: str, place: str, parsed: dict[str, list[object]]) -> list[Any]:
         if needed := self.undeclared.intersection(HEAD.findall(text)):  # a table takes time, and most are never used
             self.undeclared -= needed
-            self.declare("".join(show(self.declarations[name]) for name in sorted(needed)))
+            tables = [self.declarations[name] for name in sorted(needed)]
+            self.declare("".join([*map(show, tables), *map(watcher, tables)]))
         if self.trial_process:
             self.trial_process.journal.append(text)
         with self.guard(place):
@@ -137,8 +161,7 @@ class EGraph:
         """Empties the e-graph for a new program. With `undoes_by_erasing`, `undo` erases and reloads: egglog's push
         copies every rule, which costs more than to load a small program again."""
         self.erase()
-        self.agenda.answered.clear()
-        self.agenda.woken.clear()
+        self.agenda.clear()
         self.loaded = [] if undoes_by_erasing else None
 
     def mark(self) -> None:
@@ -161,11 +184,15 @@ class EGraph:
         self.command("(pop)")
         self.defined, self.undeclared = self.pushed.pop()
         self.integers.clear()
+        self.asked.clear()
+        self.agenda.note(self.agenda.filled)  # what was due at the push is due again
 
     def erase(self) -> None:
         while self.pushed:
             self.pop()
-        self.command(self.prepare("erase"))
+        self.agenda.note(self.sizes())
+        self.run("erase")
+        self.asked.clear()
         self.loaded, self.erasures = [], self.erasures + 1
         if self.sizes():
             raise InternalError("egglog: the e-graph was not emptied")
@@ -174,18 +201,20 @@ class EGraph:
         """Loads the rows into the e-graph, and empties `rows`. The rulesets run in the same iteration."""
         if not rows:
             if rulesets:
-                self.command(self.prepare(*rulesets))
+                self.run(*rulesets)
             return
         if self.loaded is not None:
             self.loaded.append(dict(rows))
-        command = self.prepare(*rulesets, parts=[loader(self.declarations[table]) for table in sorted(rows)])
+        loaders = [loader(self.declarations[table]) for table in sorted(rows)]
+        for part in loaders:
+            self.define(part)
         relations = {f"{table}.row": as_lines(each) for table, each in rows.items()}
         if self.trial_process:
             self.trial_process.journal.append(relations)
         with self.guard(""):
             fill(self.egraph, relations)
         rows.clear()
-        self.command(command)
+        self.run(*rulesets, parts=loaders)
 
     def step(self, ruleset: str, place: str = "") -> tuple[bool, Counter[int]]:
         """Runs one iteration. Returns whether anything changed, and the matches of each rule, by its number."""

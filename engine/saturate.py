@@ -39,7 +39,7 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
             for phi in (others := [phi for phi in encoding.guesses if phi not in constant]):
                 terms.fact(UNION, phi.symbol, phi.definition)
             bind_parameters(encoding, {phi.symbol for phi in others})
-        egraph.agenda.woken = facts.state()  # only now, so that no optimistic round has to use them again
+        egraph.agenda.note(facts.state())  # only now, so that no optimistic round has to use them again
         reachability.run()
         run_algebra(runner)
         return read_classes(egraph, encoding, rule_set, record)

@@ -1,6 +1,6 @@
 """Splits a rule in two: egglog finds the terms, and asks Python once for all that must be computed from them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
@@ -29,6 +29,27 @@ def table_for(kind: str, columns: int) -> tuple[str, tuple[int, ...]]:
 def row_for(kind: str, row: list[Expr]) -> Form:
     table, padding = table_for(kind, len(row))
     return form(table, *row, *padding)
+
+
+def match_fields(width: int) -> dict[str, int]:
+    """How many fields of each sort a table of matches has."""
+    return {"i64": width + 2, "Value": width, "Type": width // 2}
+
+
+def match_row(tag: int, kept: Sequence[str], sorts: Mapping[str, str]) -> tuple[Form, Form] | None:
+    """The action that keeps these variables of a match until its question is answered, and the pattern that reads them
+    back. `sorts` has all variables of the match, as some must pad the row. None if no table fits."""
+    groups: dict[str, list[Expr]] = {sort: [name for name in kept if sorts[name] == sort] for sort in match_fields(0)}
+    groups["i64"].insert(0, tag)
+    padding: dict[str, Expr] = {sort: name for name, sort in sorts.items()}
+    padding |= {sort: each[0] for sort, each in groups.items() if each}
+    for width in WIDTHS if padding.keys() == groups.keys() else ():
+        spare = {sort: count - len(groups[sort]) for sort, count in match_fields(width).items()}
+        if min(spare.values()) >= 0:
+            written = (each for sort in groups for each in (*groups[sort], *[padding[sort]] * spare[sort]))
+            read = (each for sort in groups for each in (*groups[sort], *"_" * spare[sort]))
+            return form(f"Match#{width}", *written), form(f"Match#{width}", *read)
+    return None
 
 
 def for_python(fact: Expr) -> Expr:

@@ -27,7 +27,7 @@ from eggfold.rules.language.flags import FlagPattern, on_written_ops
 from eggfold.rules.language.literals import Literals
 from eggfold.rules.language.mistakes import check
 from eggfold.rules.language.preparing import prepared
-from eggfold.rules.language.questions import WIDTHS, Question
+from eggfold.rules.language.questions import WIDTHS, Question, match_fields
 from eggfold.rules.language.rule import Rule, RuleFile, exact
 from eggfold.rules.language.sorts import Grammar, Sorts
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms
@@ -39,6 +39,8 @@ NORMALIZE, SEARCH, NARROW, LOWER = STAGES = ("normalize", "search", "narrow", "l
 # A ruleset's questions for Python are asked apart, so that the answers are there when its turn comes.
 ASKS_IN = {MAIN: "ask", LATE: "ask", **{stage: f"ask-{stage}" for stage in STAGES}}
 QUESTIONS = tuple(f"Question#{width}" for width in WIDTHS)
+MATCHES = tuple(f"Match#{width}" for width in WIDTHS)
+ANSWERS = tuple(f"Answer#{width}" for width in WIDTHS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,7 @@ class Part(NamedTuple):
     ruleset: str  # the one with which they run
     name: str
     text: str
+    reads: frozenset[str | int] = frozenset()  # tables, and the number of the question whose answers they read
     question: int | None = None  # they cannot match before it has had an answer
 
 
@@ -68,7 +71,7 @@ class PendingRule:
 
 def on_each_row(table: str, ruleset: str, query: str, actions: str) -> PendingRule:
     name = f"{ruleset}#{table}"
-    part = Part(ruleset, name, f"(rule ({query}) ({actions}) :ruleset {name})")
+    part = Part(ruleset, name, f"(rule ({query}) ({actions}) :ruleset {name})", frozenset([table]))
     return PendingRule(ruleset, frozenset([table]), lambda: [part])
 
 
@@ -213,8 +216,9 @@ class Compiler:
         translations = self.translations(rule, number, serial)
 
         def part(into: str, members: list[Translation], question: int | None = None) -> Part:
-            name = f"{into}#{serial}"
-            return Part(into, name, spelt(members, number, serial, name), question)
+            name, heads = f"{into}#{serial}", (each.head for member in members for each in subforms(*member.query))
+            reads = frozenset(serial if head in ANSWERS else head for head in heads if head not in MATCHES)
+            return Part(into, name, spelt(members, number, serial, name), reads, question)
 
         if not (asking := [translation for translation in translations if translation.asks]):
             return [part(ruleset, translations)]
@@ -262,7 +266,8 @@ class Compiler:
             plain = expand.instances(rule, vocabulary)
             variants = (each for one in plain for each in for_dialects(one, vocabulary.tables, dialects))
             found = (prepared(each, vocabulary) for each in variants if next(each.equations())[1].head == op)
-            return [part for each in found for part in self.parts(each, number, next(self.serials), MAIN)]
+            made = (part for each in found for part in self.parts(each, number, next(self.serials), MAIN))
+            return [part._replace(reads=part.reads | {waking(rule, op)}) for part in made]
 
         for op in ops_of(rule, vocabulary.tables, dialects):
             if rule.ruleset == ASKING:
@@ -318,13 +323,15 @@ class Compiler:
             ours[signature.constructor + SUBSUMED] = form("relation", signature.constructor + SUBSUMED, fields)
         for _, name, sorts, _ in list(filter(is_helper, ours.values())):
             ours[f"{name}{SUBSUMED}"] = form("relation", f"{name}{SUBSUMED}", sorts)
-            query = f"(= e {show(row_of(name, sorts))})"
-            self.pending.append(on_each_row(str(name), MAIN, query, "(set (type-of e) f0)"))
-        for table, width in zip(QUESTIONS, WIDTHS, strict=True) if self.may_ask else ():
+        for table, answers, matches, width in zip(QUESTIONS, ANSWERS, MATCHES, WIDTHS * self.may_ask, strict=False):
             fields = Form(["i64"] * width)
-            ours |= {each: form("relation", each, fields) for each in (table, f"Answer#{width}")}
+            ours |= {each: form("relation", each, fields) for each in (table, answers)}
             row = show(row_of(table, fields))
             self.pending.append(on_each_row(table, "answered", row, f"(delete {row})"))
+            fields = Form(sort for sort, count in match_fields(width).items() for _ in range(count))
+            ours[matches] = form("relation", matches, fields)
+            row = show(row_of(matches, fields))
+            self.pending.append(on_each_row(matches, ASKS_IN[MAIN], row, f"(delete {row})"))
 
 
 def spelt(translations: list[Translation], number: int, serial: int, ruleset: str) -> str:

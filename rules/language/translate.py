@@ -10,7 +10,8 @@ from eggfold.rules.language.catalogue import helper_term
 from eggfold.rules.language.compute import BOOLEANS, PRIMITIVES
 from eggfold.rules.language.expand import with_numbers
 from eggfold.rules.language.literals import Literals, shape_term, type_spelt, value_of_literal
-from eggfold.rules.language.questions import PROPERTIES, Question, Splitter, row_for
+from eggfold.rules.language.lookups import with_lookups
+from eggfold.rules.language.questions import PROPERTIES, Question, Splitter, match_row, row_for
 from eggfold.rules.language.reversible import harmful_constants, is_reversible
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.skeleton import as_stored, has_epoch, is_choice
@@ -21,6 +22,7 @@ from eggfold.rules.language.vocabulary import Signature, Vocabulary
 MAX_COMMUTED_FORMS = 64
 SUBSUMED = ".subsumed"  # no query finds a subsumed node, so a relation of this suffix lists them
 EVALUATE = form("evaluate")
+EGGLOG_SORTS = {Sort.VALUE: "Value", Sort.TYPE: "Type"}
 OPPOSITE: dict[Expr, str] = {"<": ">=", ">=": "<", "=": "!="}
 
 
@@ -71,6 +73,16 @@ def subsuming(table: str, fields: list[Expr]) -> list[Expr]:
     return [form("subsume", form(table, *fields)), form(table + SUBSUMED, *fields)]
 
 
+def matched_once(asking: Translation, acting: Translation, tag: int, sorts: Mapping[str, Sort]) -> list[Translation]:
+    """The two halves of a rule with a question. The first hands its matches on, so the second need not find them."""
+    rest = acting.query[len(asking.query) :]
+    bound = {name: EGGLOG_SORTS.get(sorts.get(name, Sort.DATA), "i64") for name in variables(*asking.query)}
+    kept = [name for name in variables(*rest, *acting.actions) if name in bound]
+    if not (rows := match_row(tag, kept, bound)):
+        return [asking, acting]
+    return [asking._replace(actions=[*asking.actions, rows[0]]), acting._replace(query=[rows[1], *rest])]
+
+
 class Translator:
     def __init__(self, vocabulary: Vocabulary, declared: dict[str, Form]) -> None:
         self.vocabulary, self.tables, self.declared = vocabulary, vocabulary.tables, declared
@@ -103,14 +115,15 @@ class Translator:
         marked: dict[str, Expr] = {name: f"?{name}" for name in variables(*rule.query)}
         query, actions = (tuple(substitute(each, marked) for each in part) for part in (rule.query, rule.actions))
         self.rule = replace(rule, query=query, actions=actions)
-        self.rule, question = Splitter(with_numbers(self.rule, self.tables), self.grammar).split()
+        splitter = Splitter(with_numbers(self.rule, self.tables), self.grammar)
+        self.rule, question = splitter.split()
         if question:
             self.questions[serial] = question
             types = [name for name, (_, slot) in question.outputs.items() if slot.sort is Sort.TYPE]
             by_number: dict[str, Expr] = {name: form("TypeId", name) for name in types}  # which takes no join
             self.rule = replace(self.rule, actions=tuple(substitute(each, by_number) for each in self.rule.actions))
         translations = []
-        for facts in islice(product(*map(self.commuted, self.rule.query)), MAX_COMMUTED_FORMS):
+        for place, facts in enumerate(islice(product(*map(self.commuted, self.rule.query)), MAX_COMMUTED_FORMS)):
             self.query = []
             for fact in facts:
                 self.query.append(self.lower(fact, building=False))
@@ -125,7 +138,10 @@ class Translator:
             for head, *sides in harmful:
                 self.query.append(self.lower(form(OPPOSITE[head], *sides), building=False))
             translations.append(Translation(self.query, self.actions(variant, number, traced)))
-        return translations
+            if question and rule.built_in and rule.ruleset != "late":  # a late rule's match may not last
+                tag = serial * MAX_COMMUTED_FORMS + place
+                translations[-2:] = matched_once(translations[-2], translations[-1], tag, splitter.sorts.variables)
+        return [each._replace(query=with_lookups(each.query)) if rule.built_in else each for each in translations]
 
     def harmful_cases(self, rule: Rule) -> Iterator[Form]:
         """The conditions, such as a shift by too much, under which a user's otherwise reversible rule holds only one
