@@ -272,6 +272,7 @@ class Program:
     mentions: dict[ir.Attribute, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
     blob_samples: dict[str, Hashable] = field(default_factory=dict)
     spell: Callable[[str], str] = str  # undoes, on printed text, what was done to get the input past the parser
+    contents: Callable[[ir.Attribute], ir.Attribute] = lambda value: value  # of a constant left out of the input
 
     @contextmanager
     def inside(self) -> Iterator[None]:

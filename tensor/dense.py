@@ -6,7 +6,7 @@ from typing import Any
 from iree.compiler import ir
 
 from eggfold.tensor import lazy_numpy as np
-from eggfold.tensor.types import Dense, Tensor, element_of
+from eggfold.tensor.types import MAX_ELEMENTS, Dense, Tensor, element_of
 
 
 def dtype_of(element: str) -> Any:
@@ -45,6 +45,8 @@ def read_dense(type_: Tensor, attribute: ir.DenseElementsAttr) -> Dense | None:
 def write_dense(dense: Dense) -> ir.Attribute:
     """Floats are written in hexadecimal, so that no bit is lost to decimal rounding."""
     array = np.asarray(dense.array.flat[0] if dense.is_splat else dense.array, dtype_of(dense.type.element))
+    if array.size > MAX_ELEMENTS and element_of(dense.type.element)[1] == 8 * array.itemsize:
+        return ir.DenseElementsAttr.get(np.ascontiguousarray(array), type=ir.Type.parse(str(dense.type)))
     if dense.type.kind == "float":
         bits = array.view(f"u{array.itemsize}") >> (16 if dense.type.element == "bf16" else 0)
         array = np.vectorize(hex, [object])(bits)

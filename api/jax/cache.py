@@ -15,6 +15,7 @@ from jax.extend.backend import get_backend
 from jax.interpreters.mlir import ir
 
 import eggfold
+from eggfold.jax.weights import STAND_IN, bytes_of, put_back, without_weights
 from eggfold.setup import Setup
 from eggfold.verify.measure.backends import describe
 
@@ -25,13 +26,15 @@ SEAL_BYTES = sha256().digest_size
 
 @dataclass(frozen=True, slots=True)
 class Kept:
-    bytecode: bytes = b""  # none if the module stays as it is
+    bytecode: bytes = b""  # with stand-ins for the module's own weights; none if the module stays as it is
     warnings: tuple[str, ...] = ()
     measured: str = ""  # how it was chosen, if by its time
     rank: int = 0  # among the cheapest programs
 
     def applied_to(self, module: Any) -> Any:
-        return ir.Module.parse(self.bytecode, module.context) if self.bytecode else module
+        if not self.bytecode:
+            return module
+        return put_back(ir.Module.parse(self.bytecode, module.context), ir, without_weights(module, ir)[1])
 
 
 class Cache:
@@ -42,8 +45,11 @@ class Cache:
 
     def keys(self, module: Any) -> tuple[str, str]:
         """For the cheapest program, and for the fastest on this machine. Locations do not count."""
-        digest = sha256(self.settings.encode())
-        digest.update(module.operation.get_asm(binary=True, print_generic_op_form=True))
+        digest, (bare, weights) = sha256(self.settings.encode()), without_weights(module, ir)
+        text = bare.get_asm(print_generic_op_form=True)
+        digest.update(STAND_IN.sub(r"\1", text).encode())
+        for weight in weights.values():
+            digest.update(bytes_of(weight, ir))
         plain = digest.hexdigest()
         digest.update(describe("xla").encode())
         return plain, digest.hexdigest()

@@ -6,9 +6,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
+from iree.compiler import ir as our_ir
 from jax._src import source_info_util, traceback_util
 from jax._src.lib import xla_client
 from jax.interpreters.mlir import ir, module_to_bytecode
@@ -19,6 +20,7 @@ from eggfold.ir.process import working
 from eggfold.jax.cache import Cache, Kept, settings_of
 from eggfold.jax.lowering import PARTITIONS, Lowering, Rewrite
 from eggfold.jax.measuring import Call, can_measure, contest
+from eggfold.jax.weights import buffer_of, copied, large_constants, number_of, put_back, take_out, without_weights
 from eggfold.optimizer import Result, optimize_program
 from eggfold.options import Settings
 from eggfold.runs import check_input
@@ -102,9 +104,10 @@ class Rewriter:
 
     def read(self, module: Any) -> Program:
         """In generic form, which differs least between JAX's MLIR and ours."""
-        text = module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True)
+        bare, weights = without_weights(module, ir)
         try:
-            program = self.setup.parse(text, self.name)
+            program = self.setup.parse(bare.get_asm(print_generic_op_form=True, enable_debug_info=True), self.name)
+            program.contents = lru_cache(partial(contents_of, weights))
             with program.inside():
                 check_input(program)
         except InputError as error:
@@ -117,9 +120,8 @@ class Rewriter:
             with working():
                 result = optimize_program(self.read(module), setup)
             notes = tuple(warning.replace("warning: ", "") for warning in result.report.warnings)
-            return [
-                Kept(bytecode_of(each), notes, rank=rank) for rank, each in enumerate((result, *result.alternatives))
-            ]
+            results, count = (result, *result.alternatives), len(large_constants(module, ir))
+            return [Kept(bytecode_of(each, count), notes, rank=rank) for rank, each in enumerate(results)]
         except InputError:
             raise
         except Exception as error:
@@ -155,11 +157,21 @@ class Rewriter:
         return Explanation("\n".join(lines))
 
 
-def bytecode_of(result: Result) -> bytes:
-    """Empty for what costs as much as the input, and so is the input or no different."""
+def contents_of(weights: dict[int, Any], value: Any) -> Any:
+    """The weight, as an attribute of ours, if `value` is its stand-in."""
+    number = number_of(value, our_ir)
+    return value if number is None or not buffer_of(weights[number]) else copied(weights[number], our_ir, value.context)
+
+
+def bytecode_of(result: Result, taken: int) -> bytes:
+    """Empty for what costs as much as the input, and so is the input or no different. The input's weights have numbers
+    below `taken`."""
     if result.report.after.cost == result.report.before.cost:
         return b""
-    return bytes(module_to_bytecode(ir.Module.parse(result.print(generic=True, debuginfo=True))))
+    folded = take_out(result.module, our_ir, taken, only=buffer_of)
+    module = ir.Module.parse(result.print(generic=True, debuginfo=True))
+    weights = {number: copied(each, ir, module.context) for number, each in folded.items()}
+    return bytes(module_to_bytecode(put_back(module, ir, weights)))
 
 
 @contextmanager

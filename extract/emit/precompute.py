@@ -12,7 +12,7 @@ from eggfold.extract.emit.placement import Placer
 from eggfold.extract.fixed import Fixity, fixities
 from eggfold.extract.work import work_of_op
 from eggfold.ir.graphs import component_numbers
-from eggfold.ir.model import Op, inputs_of, substitute
+from eggfold.ir.model import Op, Program, inputs_of, substitute
 from eggfold.ir.schema import Constant
 from eggfold.ir.work import SLOW_TO_FOLD, elements_of
 from eggfold.rules.language.attributes import field_of
@@ -34,7 +34,7 @@ def precompute(placer: Placer, cost: CostModel) -> bool:
         if op in placer.accessed or not at_start_up.isdisjoint(sources(op)):
             at_start_up.add(op)
         else:
-            values[op] = value_of(op, values)
+            values[op] = value_of(op, values, program)
     for op in (op for op in wanted if op not in at_start_up):
         if dense := values[op]:
             replaced[op.results[0]] = insert_constant(dense, op, placer).results[0]
@@ -52,7 +52,7 @@ def sources(op: Op) -> list[Op]:
     return [value.op for value in inputs_of(op) if value.op]
 
 
-def value_of(op: Op, values: dict[Op, Dense | None]) -> Dense | None:
+def value_of(op: Op, values: dict[Op, Dense | None], program: Program) -> Dense | None:
     """The constant that an op gives, from the `values` of the ops that it reads. None if it cannot be folded."""
     from eggfold.tensor.fold import fold_any_size  # NumPy is slow to import
 
@@ -60,7 +60,7 @@ def value_of(op: Op, values: dict[Op, Dense | None]) -> Dense | None:
     if not (isinstance(result, Tensor) and result.kind):
         return None
     if isinstance(role, Constant):
-        attribute = op.attributes.get(role.value)
+        attribute = program.contents(op.attributes.get(role.value))
         return read_dense(result, attribute) if isinstance(attribute, ir.DenseElementsAttr) else None
     operands = [values[each] for each in sources(op)]
     if not fields or len(operands) != len(op.operands):
