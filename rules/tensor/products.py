@@ -129,6 +129,12 @@ def worth_joining(s: Spec, t: Spec) -> bool:
 
 
 @function
+def worth_retiring(s: Spec) -> bool:
+    """Any but the broadcast of one number, which is how the algebra knows a splat."""
+    return bool(s.ins[0])
+
+
+@function
 def worth_absorbing(s: Spec) -> bool:
     return not worth_broadcast(s)
 

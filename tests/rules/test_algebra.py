@@ -239,3 +239,31 @@ def test_weights_that_are_fixed_several_calls_up_are_multiplied_once():
 @pytest.mark.parametrize("seed", range(12 * SCALE))
 def test_any_extraction_computes_the_same_on_whole_numbers(seed):
     assert difference(seed) is None
+
+
+def zero_products(x, y, i):
+    zeros = x @ jnp.zeros((12, 2), x.dtype)
+    tall = y @ zeros.T
+    return zeros.T @ (zeros @ (tall.T @ tall))[:, i]
+
+
+def slices_of_zeros(x, y, i):
+    zeros = x * (y.T * 0)
+    return (zeros[i] * x)[:, 0] + zeros[i][:, i[::-1]].sum(1)
+
+
+@pytest.mark.parametrize("function", [zero_products, slices_of_zeros])
+def test_zeros_do_not_run_away(function):
+    arguments = [jax.ShapeDtypeStruct(shape, "int32") for shape in ((2, 12), (12, 2), (2,))]
+    report = eggfold.optimize(jax.jit(function).lower(*arguments).as_text(), cost="tensor").report
+    assert report.stop_reason == "saturated" and report.nodes < 1500
+
+
+def test_scalars_do_not_join_in_every_order():
+    def function(x, k):
+        for each in range(6):
+            x = x * k[each]
+        return x @ x
+
+    report = eggfold.optimize(lowered(function, SQUARE, (6,)), cost="tensor", fast_math=True).report
+    assert report.stop_reason == "saturated" and report.nodes < 5000
