@@ -14,6 +14,7 @@ from eggfold.ir.io.blobs import share_equal_blobs
 from eggfold.ir.model import Op, Program
 from eggfold.passes.twins import Families, possible_twins
 from eggfold.round import Observer, Round, State, Step, Tally
+from eggfold.rules.language.rule_set import NORMALIZE
 from eggfold.setup import Setup
 from eggfold.specializing import merged_or_specialized
 
@@ -35,9 +36,9 @@ def run_rounds(program: Program, setup: Setup, observer: Observer, traced: bool)
     """Runs all the rounds. Leaves the program in its cheapest state,
     or as it was if the rules contradict each other."""
     tally, given = Tally(observer, Record(on_read=observer.read)), Snapshot(program.root)
-    round_ = Round(program, setup, tally, traced or observer.traces)
     try:
-        with opened(program):
+        with opened(program, setup):
+            round_ = Round(program, setup, tally, traced or observer.traces)
             with tally.phase("passes"):
                 analysis = round_.passes.merge_definitions()
                 start = round_.state()
@@ -52,11 +53,12 @@ def run_rounds(program: Program, setup: Setup, observer: Observer, traced: bool)
 
 
 @contextmanager
-def opened(program: Program) -> Iterator[None]:
+def opened(program: Program, setup: Setup) -> Iterator[None]:
     """Turns the input into the form that rounds work on, and on leaving turns whatever it has become back."""
     share_equal_blobs(program)
     with ExitStack() as stack:
-        for dialect in hooks("helpers").values():
+        has_algebra = any(rule.ruleset == NORMALIZE for rule in setup.rules)
+        for dialect in (*hooks("helpers").values(), *(hooks("terms").values() if has_algebra else ())):
             stack.enter_context(dialect.opened(program))
         drop_unreachable_blocks(program.root)
         yield

@@ -31,7 +31,7 @@ def neighbours(run: Run, start: State) -> Iterator[State]:
     tally = Tally(Observer(), builders=run.tally.builders)
     round_ = Round(run.program, run.setup, tally, run.round.traced)
     round_.room = run.round.room
-    with opened(run.program):
+    with opened(run.program, run.setup):
         first = round_.back_to(start)
         first = prepared(round_, first, set(), Families()) if start is run.start else first
         steps = round_.steps(first, Families())
@@ -39,7 +39,7 @@ def neighbours(run: Run, start: State) -> Iterator[State]:
     steps = chain([first, cheapest], steps)
     while True:
         run.input.restore()
-        with opened(run.program):
+        with opened(run.program, run.setup):
             if not (step := next(steps, None)):
                 return
             step.state.snapshot.restore()

@@ -9,6 +9,7 @@ from eggfold.ir.fields import Syntax
 from eggfold.ir.work import Work, elements_of, sizes
 from eggfold.tensor.indexing import GATHER_AXES, UNSORTED
 from eggfold.tensor.operation import PURE, SPECULATABLE, Operation, OpView, fields, per_element
+from eggfold.tensor.solve_work import custom_call, factorization, solve
 
 SELF_CONTAINED = (*PURE, "self_contained")
 SPECIAL = {  # the flops and the serial flops for one element
@@ -53,10 +54,10 @@ OPERATIONS = [
     Operation("stablehlo.bitcast_convert", fields(1), SPECULATABLE),
     Operation("stablehlo.broadcast", fields(1, broadcast_sizes="list"), SPECULATABLE),
     Operation("stablehlo.case", work=no_work),
-    Operation("stablehlo.cholesky", fields(1, {"lower": "false"}, lower=None), PURE, work=library_work),
+    Operation("stablehlo.cholesky", fields(1, {"lower": "false"}, lower=None), PURE, work=factorization("potrf")),
     Operation("stablehlo.complex", fields(2), SPECULATABLE),
     Operation("stablehlo.constant", work=no_work),
-    Operation("stablehlo.custom_call", work=library_work),
+    Operation("stablehlo.custom_call", work=custom_call),
     Operation(
         "stablehlo.dynamic_broadcast_in_dim",
         fields(
@@ -103,7 +104,7 @@ OPERATIONS = [
             unit_diagonal=None,
         ),
         PURE,
-        work=library_work,
+        work=solve,
     ),
     Operation("stablehlo.tuple", fields(None), SPECULATABLE, work=no_work),
     Operation("stablehlo.while", work=no_work),

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from eggfold.tensor import elementwise, indexing, layout, opaque, products, terms
+from eggfold.tensor import elementwise, indexing, layout, opaque, products, solves, terms
 from eggfold.tensor.operation import Operation
 from eggfold.tensor.types import Tensor
 
 OPERATIONS = {
-    each.name: each for module in (elementwise, indexing, layout, opaque, products, terms) for each in module.OPERATIONS
+    each.name: each
+    for module in (elementwise, indexing, layout, opaque, products, solves, terms)
+    for each in module.OPERATIONS
 }
 
 

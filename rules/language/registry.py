@@ -31,8 +31,8 @@ def import_libraries() -> None:
 
 
 def is_on_tensors(op: str) -> bool:
-    """Whether the op is of StableHLO or of its companion CHLO, the reference dialects for tensors."""
-    return op.startswith(("stablehlo.", "chlo."))
+    """Whether the op is of a reference dialect for tensors: StableHLO, its companion CHLO, or our terms for LAPACK."""
+    return op.startswith(("stablehlo.", "chlo.", "lapack."))
 
 
 class Functions(Mapping[str, Function]):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import z3
 
+from eggfold.tensor.solves import ON_PIVOT
 from eggfold.tensor.types import FLOAT_FORMATS, element_of
 from eggfold.verify.prove.tensor.meaning import (
     Formula,
@@ -138,7 +139,8 @@ class Judge:
     def decide(self, left: Term, right: Term, terms: list[Term], variables: list[Term]) -> Answer:
         def differ(numbers: Sequence[Number]) -> bool:
             found = evaluate(terms, dict(zip(variables, numbers, strict=True)), self.reals)
-            return self.differ(found[left], found[right], left, terms)
+            fails = any(each.data == (ON_PIVOT,) and found[each] is None for each in terms)
+            return not fails and self.differ(found[left], found[right], left, terms)
 
         claims, formulas = self.difference(left, right, terms)
         rng = random.Random(0)
@@ -159,11 +161,12 @@ class Judge:
         return Answer(None)
 
     def difference(self, left: Term, right: Term, terms: list[Term]) -> tuple[list[Formula], dict[Term, Formula]]:
-        """Over real numbers, only where the left side is finite: the right side must then be too."""
+        """Over real numbers, only where the left side is finite: the right side must then be too, unless a
+        factorization fails."""
         formulas: dict[Term, Formula] = {}
-        model, given = Reals(), 0
+        model, given, pivots = Reals(), 0, []
         for term in terms:
-            operands = [formulas[each] for each in term.operands]
+            operands, known = [formulas[each] for each in term.operands], len(model.domain)
             if term.op == "variable":
                 formulas[term] = z3.Const(f"x{len(formulas)}", sort_of(term.element, self.reals))
             elif term.op == "constant":
@@ -172,8 +175,9 @@ class Judge:
                 is_real = self.reals and term.is_float
                 formulas[term] = model.formula(term, operands) if is_real else formula(term, operands, self.reals)
             given = len(model.domain) if term is left else given
+            pivots += model.domain[known:] if term.data == (ON_PIVOT,) else []
         same = z3.And(formulas[left] == formulas[right], *model.domain[given:])
-        return [*model.laws(), *model.domain[:given], z3.Not(same)], formulas
+        return [*model.laws(), *model.domain[:given], *pivots, z3.Not(same)], formulas
 
     def differ(self, a: Number | None, b: Number | None, left: Term, terms: list[Term]) -> bool:
         if a is None or b is None:

@@ -9,6 +9,7 @@ from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.verify.prove.tensor.bounded_search import ELEMENTS, BoundedSearch
 from eggfold.verify.prove.tensor.promises import gained_promise, has_new_default_product, lost_precision
 from eggfold.verify.prove.tensor.sides import MAX_INDICES
+from eggfold.verify.prove.tensor.solves import MAX_ORDER
 from eggfold.verify.prove.verdict import RuleVerdict, Unmodelled
 
 WORK, USERS_WORK = 70_000, 400_000  # for one rule; there are many of ours
@@ -57,6 +58,8 @@ def proof(search: BoundedSearch) -> RuleVerdict:
         notes.append(f"no case met its conditions with {', '.join(unmet)}")
     if search.has_floats and any(map(has_new_default_product, patterns)) and not patterns[0].rule.built_in:
         notes.append("a back end may compute its new product less precisely, unless that asks for HIGHEST")
+    if any(op.startswith("lapack.") for op in met):
+        notes.append(f"no factorization fails, and none has more than {MAX_ORDER} rows")
     if search.has_reals:
         notes.append("floats are real numbers" + " where it needs fast math" * (not patterns[0].rule.fast_math))
     if search.is_proved and not draws_numbers:

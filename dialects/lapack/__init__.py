@@ -1,0 +1,1 @@
+"""JAX's calls of LAPACK, as terms."""

@@ -1,0 +1,218 @@
+"""Puts a term in the place of each solve and factorization that JAX wrote. Anything else stays as it is."""
+
+import math
+from collections import Counter
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from eggfold.dialects.lapack import idioms
+from eggfold.dialects.lapack.calls import SHARDING_RULE, is_call, trsm_options
+from eggfold.dialects.lapack.idioms import source
+from eggfold.dialects.lapack.pivot_loop import PivotLoop, pivot_loop
+from eggfold.ir.analysis.effects import Analysis
+from eggfold.ir.analysis.symbols import Symbols
+from eggfold.ir.editing.edits import Edits, copy_of
+from eggfold.ir.model import Op, Program, Type, Value, blocks_of, walk
+from eggfold.ir.tables import Effect
+from eggfold.rules.language.attributes import field_of, write
+from eggfold.tensor.operations import result_type
+from eggfold.tensor.solves import PART
+from eggfold.tensor.types import type_value
+
+
+class Reader:
+    def __init__(self, program: Program) -> None:
+        self.program, self.edits = program, Edits()
+        self.ops = [op for op in walk(program.root) if op.effect is Effect.PURE and op.dialect == "stablehlo"]
+        self.calls = [op for op in self.ops if str(op.attributes.get("call_target_name", "")).startswith('"lapack_')]
+        self.states_sharding = any(SHARDING_RULE in op.attributes for op in self.calls)
+        self.uses = Counter(value for op in walk(program.root) for value in op.uses())
+        self.loops: dict[Type, PivotLoop] = {}
+        self.spent: set[Op] = set()  # the loops, and the calls of `getrf`, that terms stand for
+        self.terms: list[Op] = []
+
+    @cached_property
+    def callees(self) -> dict[Op, Op]:
+        return Analysis(Symbols(self.program)).callee
+
+    def read(self) -> bool:
+        """Returns whether there was any term. A program that calls LAPACK keeps StableHLO's own solves as they are."""
+        readers = {"select": self.factorization, "triangular_solve": self.triangular_solve}
+        if self.calls:
+            readers = {"select": self.factorization, "custom_call": self.trsm, "while": self.loop}
+        for op in self.ops:
+            if reader := readers.get(op.name.removeprefix("stablehlo.")):
+                reader(op)
+        for op in self.ops if self.calls else ():
+            if op.name == "stablehlo.subtract":
+                self.pivots(op)
+        for op in self.ops if self.terms else ():
+            if op.name == "stablehlo.case" and len(op.regions) == 1:
+                self.only_branch(op)
+        self.edits.apply(self.program.root)
+        self.edits = Edits()
+        for op in walk(self.program.root) if self.calls else ():
+            if op.name == "lapack.trsm":
+                self.permuted_before(op)
+            elif op.name == "stablehlo.gather":
+                self.permuted_after(op)
+        self.edits.apply(self.program.root)
+        self.sweep()
+        return bool(self.terms)
+
+    def term(self, name: str, place: Op, type_: Type, *operands: Value, **fields: Any) -> Value | None:
+        """A new term, before `place`. None if it is not defined on these types."""
+        name = f"lapack.{name}"
+        if not result_type(name, type_value(type_), *(type_value(each.type) for each in operands), *fields.values()):
+            return None
+        attributes = {key: write(value, PART if key == "part" else None, None) for key, value in fields.items()}
+        op = self.program.make(name, list(operands), attributes, type_)
+        op.origins = place.origins
+        self.edits.before[place].append(op)
+        self.terms.append(op)
+        return op.results[0]
+
+    def replace(self, old: Value, name: str, *operands: Value, **fields: Any) -> bool:
+        assert old.op
+        if new := self.term(name, old.op, old.type, *operands, **fields):
+            self.edits.values[old] = new
+        return new is not None
+
+    def is_call(self, op: Op | None, routine: str, **options: str) -> bool:
+        return bool(op and op in self.calls and is_call(op, routine, options))
+
+    def trsm(self, op: Op) -> None:
+        for part, transposed, right in product(PART.words, (0, 1), (0, 1)) if "trsm" in target(op) else ():
+            if self.is_call(op, "trsm", **trsm_options(part, transposed, right)):
+                self.replace(op.results[0], "trsm", *op.operands, part=part, transposed=transposed, right=right)
+                return
+
+    def triangular_solve(self, op: Op) -> None:
+        left, lower, unit = (field_of(op, name) == "true" for name in ("left_side", "lower", "unit_diagonal"))
+        part, transposed = "unit_" * unit + ("lower" if lower else "upper"), field_of(op, "transpose_a")
+        if len(op.attributes) == 4:
+            name = "solve" if left else "solve_right"
+            self.replace(op.results[0], name, *op.operands, part=part, transposed=int(transposed != "NO_TRANSPOSE"))
+
+    def factorization(self, select: Op) -> None:
+        (result,) = select.results
+        factor = idioms.masked_below(result)
+        call = idioms.unless_failed(factor, "EQ") if self.calls else source(factor, "cholesky")
+        if call and (self.is_call(call, "potrf", uplo="L") or is_plain_lower(call)):
+            self.replace(result, "cholesky", *call.operands)
+        elif (call := idioms.unless_failed(result, "GE")) and self.is_call(call, "getrf"):
+            self.spent.update([call] * self.replace(result, "lu", *call.operands))
+
+    def pivots(self, subtraction: Op) -> None:
+        """LAPACK counts rows from 1."""
+        rows, one = subtraction.operands
+        call = source(rows, "custom_call")
+        if call and call in self.spent and rows is call.results[1] and idioms.number(one) == 1:
+            self.replace(subtraction.results[0], "pivots", *call.operands)
+
+    def loop(self, op: Op) -> None:
+        if sum(bool(self.uses[each]) for each in op.results) <= 1 and (found := pivot_loop(op, self.callees)):
+            result = op.results[found.position]
+            if self.uses[result] and self.replace(result, "permutation", found.pivots):
+                self.loops[result.type] = found
+                self.spent.add(op)
+
+    def only_branch(self, case: Op) -> None:
+        """JAX takes a diagonal in a `case` of one branch, which would keep the factor whatever the rules found."""
+        *ops, end = case.regions[0][0].ops
+        self.edits.replace(case, ops, end.operands)
+
+    def permuted_before(self, solve: Op) -> None:
+        """Reads `solve(a, rearrange(x[p]))` as `solve(a, permute(p, rearrange(x)))`."""
+        b = solve.operands[1]
+        top, steps = rearranged(b)
+        if not (gather := source(top, "gather")) or not (found := taken_along(gather)):
+            return
+        if keeps_rows(steps, found[1], rows_of(b), found[0], b):
+            x = self.again(steps, gather.operands[0], solve)
+            solve.operands[1] = self.term("permute", solve, b.type, found[0], x, transposed=0) or b
+
+    def permuted_after(self, gather: Op) -> None:
+        """Reads `rearrange(solve(a, b))[argsort(p)]` likewise."""
+        x, steps = rearranged(gather.operands[0])
+        found = taken_along(gather) if x.op and x.op.name == "lapack.trsm" else None
+        p = idioms.argsorted(found[0]) if found and keeps_rows(steps, rows_of(x), found[1], found[0], x) else None
+        if p and (permuted := self.term("permute", gather, x.type, p, x, transposed=1)):
+            self.edits.values[gather.results[0]] = self.again(steps, permuted, gather)
+
+    def again(self, steps: list[Op], value: Value, place: Op) -> Value:
+        for step in steps:
+            self.edits.before[place].append(copy := copy_of(step, [value]))
+            (value,) = copy.results
+        return value
+
+    def sweep(self) -> None:
+        """Removes the ops that only the replaced ones needed."""
+        uses, gone = Counter(value for op in walk(self.program.root) for value in op.uses()), set()
+        for op in reversed(self.ops):
+            was_needed = any(map(self.uses.get, op.results)) and not any(map(uses.get, op.results))
+            if was_needed and (not op.traits.role or not op.regions or op in self.spent):
+                gone.add(op)
+                uses.subtract(value for each in walk(op) for value in each.uses())
+        for block in blocks_of(self.program.root) if gone else ():
+            block.ops = [op for op in block.ops if op not in gone]
+
+
+def is_plain_lower(cholesky: Op) -> bool:
+    return list(cholesky.attributes) == ["lower"] and field_of(cholesky, "lower") == "true"
+
+
+def target(op: Op) -> str:
+    return str(op.attributes.get("call_target_name"))
+
+
+def rearranged(value: Value) -> tuple[Value, list[Op]]:
+    """Where the value's elements come from, and the transposes and reshapes that lead from there."""
+    steps: list[Op] = []
+    while value.op and (idioms.is_view(value.op) or source(value, "transpose")):
+        steps.insert(0, value.op)
+        (value,) = value.op.operands
+    return value, steps
+
+
+Axes = list[tuple[int, int]]  # the size and the stride of each, which no reshape changes
+
+
+def axes_of(value: Value) -> Axes:
+    shape = value.type.shape
+    return [(size, math.prod(shape[axis + 1 :])) for axis, size in enumerate(shape)]
+
+
+def rows_of(matrix: Value) -> Axes:
+    return axes_of(matrix)[:-1]
+
+
+def keeps_rows(steps: list[Op], before: Axes, after: Axes, p: Value, matrix: Value) -> bool:
+    """Whether the steps take the axes `before` to those `after`, and `p` has a place for each row of the matrix."""
+    axes: list[tuple[int, int] | None] = [each for each in before if each[0] > 1]
+    for step in (each for each in steps if each.name == "stablehlo.transpose"):
+        old = axes_of(step.operands[0])
+        moved = dict(zip([old[axis] for axis in field_of(step, "permutation")], axes_of(step.results[0]), strict=True))
+        axes = [each and moved.get(each) for each in axes]
+    return p.type.shape == matrix.type.shape[:-1] and axes == [each for each in after if each[0] > 1]
+
+
+def taken_along(gather: Op) -> tuple[Value, Axes] | None:
+    """Of `x[..., p, ...]` with a result of the shape of `x`: `p`, and the axes of `x` that those of `p` stand for."""
+    (x, starts), numbers = gather.operands, idioms.dimension_numbers(gather)
+    axes = numbers.get("operand_batching_dims", ()) + numbers.get("collapsed_slice_dims", ())
+    others = tuple(axis for axis in range(len(x.type.shape)) if axis not in axes)
+    wanted = {
+        "offset_dims": others,
+        "collapsed_slice_dims": axes[-1:],
+        "operand_batching_dims": axes[:-1],
+        "start_indices_batching_dims": tuple(range(len(axes) - 1)),
+        "start_index_map": axes[-1:],
+        "index_vector_dim": (len(axes),),
+    }
+    is_plain = numbers == {key: each for key, each in wanted.items() if each} and list(axes) == sorted(axes)
+    if not (axes and is_plain and gather.effect is Effect.PURE and gather.results[0].type is x.type):
+        return None
+    p = idioms.wrapped(idioms.unchanged(starts), x.type.shape[axes[-1]])
+    return (p, [axes_of(x)[axis] for axis in axes]) if p and starts.type.shape == (*p.type.shape, 1) else None
