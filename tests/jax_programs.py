@@ -192,13 +192,17 @@ class Writer:
         self.real = self.pick.choice(["float32"] * 5 + ["float16"] * 2 + ["bfloat16"] * 2 + ["int32"])
         self.is_float = self.real != "int32"
         self.is_frozen = seed % 8 == 4  # as a trained model is: it closes over its weights, and starts from a lookup
+        self.is_recurrent = seed % 8 == 6  # it has a loop with work that the next trip does not need
         self.inputs, self.statements, self.count, self.trips = [], [], 0, 1
 
     def program(self):
         start = (
             self.lookup() if self.is_frozen else self.operand(self.shape(self.pick.choice([1, 2, 2, 2, 2, 3])), "data")
         )
-        last = self.chain(start, self.pick.choice([2, 2, 3, 4]))
+        if self.is_recurrent:
+            last = self.chain(self.let(*self.recurrence(start)), self.pick.choice([0, 0, 1]))
+        else:
+            last = self.chain(start, self.pick.choice([2, 2, 3, 4]))
         shared = [self.pick.choice(self.statements)[0].name] if self.pick.random() < 0.15 else []
         results = tuple(dict.fromkeys([last.name, *shared]))
         return Program(self.seed, self.scale, self.real, tuple(self.inputs), tuple(self.statements), results).pruned()
@@ -435,6 +439,36 @@ class Writer:
             head, body, shape = f"index, {state}", [f"{row} = {rows}[index]", *body, f"return {total}"], y.shape
             call = f"lax.fori_loop(0, {trips}, {step}, jnp.zeros({shape}, real))"
         return call, shape, f"def {step}({head}):\n{indent(chr(10).join(body), '    ')}\n"
+
+    def recurrence(self, x):
+        """A loop with `x` as its state, beside a value that each trip overwrites or adds to. Or least squares on `x`."""
+        pick, outer, step = self.pick, self.statements, self.name("step")
+        trips, kind = pick.choice(self.scale.trips), pick.choice(["last", "row", "sum", "product", "product", "fit"])
+        if kind == "fit" and len(x.shape) == 2 and self.is_float:
+            y = self.let(f"{x} @ {self.input(x.shape[1:], 'weights', x.shape[1])}", x.shape[:1])  # a close fit
+            head = f"def {step}(index, w):\n    return w - {x}.T @ ({x} @ w - {y}) / ({x} * {x}).sum()\n"
+            return f"lax.fori_loop(0, {4 * trips}, {step}, jnp.zeros({x.shape[1]}, real))", x.shape[1:], head
+        state, row = Value(self.name("state"), x.shape), Value(self.name("row"), x.shape[-1:])
+        rows, self.statements, self.trips = self.input((trips, *row.shape), "data"), [], trips
+        moved = self.let(f"jnp.tanh({state} + {row})" if self.is_float else f"{state} + {row}", x.shape)
+        y = self.chain(pick.choice([state, moved]), pick.randint(kind != "product", 2))
+        while y.shape and (trips if kind == "row" else row.shape[0]) * math.prod(y.shape) > self.scale.most_elements:
+            y = self.let(*self.reduction(y))
+        if kind == "product" and len(y.shape) == len(x.shape) == 2 and y.shape[0] == x.shape[0]:
+            y = self.let(f"{y}.T @ {state}", (y.shape[1], x.shape[1]))
+        elif kind == "product":
+            y = self.let(f"{y}[..., None] * {row}", (*y.shape, *row.shape))
+        body = [text for _, text in self.statements]
+        self.statements, self.trips = outer, 1
+        if kind == "row":
+            head, body = f"{state}, {row}", [*body, f"return {moved}, {y}"]
+            call = f"lax.scan({step}, {x}, {rows}, {trips})[1][-1]"
+        else:
+            total = y if kind == "last" else f"total {pick.choice('+-')} {y}"
+            head = "index, both"
+            body = [f"({state}, total), {row} = both, {rows}[index]", *body, f"return {moved}, {total}"]
+            call = f"lax.fori_loop({pick.choice([0, 0, 1])}, {trips}, {step}, ({x}, jnp.ones({y.shape}, real)))[1]"
+        return call, y.shape, f"def {step}({head}):\n{indent(chr(10).join(body), '    ')}\n"
 
 
 def generate(seed):

@@ -8,6 +8,7 @@ from eggfold.ir.analysis.speculation import is_speculatable
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Value, inputs_of, is_inside, walk
 from eggfold.ir.tables import Effect
+from eggfold.rules.language.attributes import field_of
 
 MAX_DEPTH = 8  # of the ops that compute an index or an invariant operand
 
@@ -64,10 +65,19 @@ class Loop:
         if (number := integer(value)) is not None:
             return 0, number
         op, signs = value.op, {"stablehlo.add": 1, "stablehlo.subtract": -1}
+        if op and op.name == "stablehlo.select" and depth <= MAX_DEPTH and self.is_never_true(op.operands[0]):
+            return self.affine(op.operands[2], depth + 1)  # JAX wraps a negative index round
         if not op or op.name not in signs or depth > MAX_DEPTH:
             return None
         a, b = (self.affine(each, depth + 1) for each in op.operands)
         return a and b and (a[0] + signs[op.name] * b[0], a[1] + signs[op.name] * b[1])
+
+    def is_never_true(self, test: Value) -> bool:
+        """Whether it asks if the counter is negative."""
+        op = test.op
+        if not op or op.name != "stablehlo.compare" or field_of(op, "comparison_direction") != "LT":
+            return False
+        return op.operands[0] is self.counter and integer(op.operands[1]) == 0
 
     def rows(self, whole: Value, row: Value, index: Value) -> range | None:
         """The rows of `whole` that the trips visit, in order, if each trip has a whole row of its own at `index`."""

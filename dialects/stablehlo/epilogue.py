@@ -36,6 +36,17 @@ class Product(NamedTuple):
     out: Labels
     precision: ir.Attribute | None
 
+    @property
+    def spans(self) -> list[set[Hashable]]:
+        """For each operand, its axes that the result has, but for those of size 1."""
+        axes = (zip(labels, x.type.shape, strict=True) for x, labels in zip(self.operands, self.labels, strict=True))
+        return [{label for label, size in each if size > 1 and label in self.out} for each in axes]
+
+    @property
+    def has_matrices(self) -> bool:
+        left, right = self.spans
+        return bool(left - right and right - left)
+
 
 class Epilogue:
     """Builds new ops without editing the program, so that they can be priced first."""
@@ -245,8 +256,7 @@ def product_of(op: Op) -> Product | None:
         for each in spreads
         for shape in [each.operands[0].type.shape]
     ]
-    left, right = ({*each} - {"unit"} for each in labels)
-    if not (left - right and right - left) or len(left | right) < sum(size > 1 for size in op.results[0].type.shape):
-        return None
     # A `multiply` is never made in fewer bits, as a product of the default precision may be.
-    return Product([each.operands[0] for each in spreads], labels, out, ir.Attribute.parse(HIGHEST))
+    product = Product([each.operands[0] for each in spreads], labels, out, ir.Attribute.parse(HIGHEST))
+    has_every_axis = len(set.union(*product.spans)) == sum(size > 1 for size in op.results[0].type.shape)
+    return product if has_every_axis and product.has_matrices else None

@@ -11,9 +11,10 @@ from itertools import chain
 from iree.compiler import ir
 
 from eggfold.dialects.stablehlo.carried import Loop
-from eggfold.dialects.stablehlo.epilogue import LAYOUTS, PRODUCT, Epilogue, is_plain, is_simple, product_of
+from eggfold.dialects.stablehlo.epilogue import LAYOUTS, PRODUCT, Epilogue, Product, is_plain, is_simple, product_of
 from eggfold.dialects.stablehlo.loops import trip_count
 from eggfold.ir.model import Block, Op, Program, Value, substitute, walk
+from eggfold.ir.work import bytes_of
 from eggfold.rules.language.attributes import field_of
 from eggfold.rules.tensor.accuracy import accurate_range, accurate_width, is_stencil
 from eggfold.tensor.dense import read_dense
@@ -141,7 +142,7 @@ class Mover:
         if product and (any(map(may_be_stencil, product.operands)) or not all(map(accurate_range, types))):
             return []
         if product and len(varying) == 2:
-            return [op] if loop.counter else []
+            return [op] if loop.counter and suits_stacks(product, value) else []
         is_scaling = op.name == "stablehlo.multiply" or (op.name == "stablehlo.divide" and varying == op.operands[:1])
         is_linear = is_scaling or op.name in (*LAYOUTS, PRODUCT, "stablehlo.negate")
         if not is_wide or not (op.name == "stablehlo.add" or (is_linear and len(varying) == 1)):
@@ -192,6 +193,16 @@ class Mover:
             block.set_ops([*ops, self.program.make("stablehlo.return", given, {})])
         epilogue.after = [choice]
         return choice.results
+
+
+def suits_stacks(product: Product, result: Value) -> bool:
+    """Whether one product over all trips is as accurate as their sum, and faster.
+
+    A kernel for matrices sums in blocks, but one for a vector would lose digits over so long a sum. With batch axes,
+    both stacks are first transposed, outside the cache, which pays only if a trip's result outweighs its operands.
+    """
+    is_batched, operands = bool(set.intersection(*product.spans)), [each.type for each in product.operands]
+    return product.has_matrices and (not is_batched or bytes_of(result.type) >= 2 * bytes_of(*operands))
 
 
 def tensor_of(value: Value) -> Tensor:

@@ -178,6 +178,7 @@ def test_products_that_a_loop_adds_up_are_one_product(name):
     [
         pytest.param(rnn_gradient, (40, 4, 128), "float32", False, id="exact"),
         pytest.param(rnn_gradient, (40, 4, 128), "float16", True, id="narrow range"),
+        pytest.param(summed(lambda h, x, w: x[:, 0] @ x), (400, 64, 128), "float32", True, id="vector"),
         pytest.param(summed(differences), (40, 4, 128), "float32", True, id="stencil"),
         pytest.param(summed(lambda h, x, w: h.T @ x - x.T @ h), (40, 4, 128), "float32", True, id="difference"),
         pytest.param(summed(lambda h, x, w: h.T @ jnp.sin(h)), (100_000, 4, 128), "float32", True, id="memory"),
