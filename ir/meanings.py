@@ -39,9 +39,10 @@ def stem(pattern: str) -> str:
 
 
 def matches(name: str, pattern: str) -> bool:
-    return name == pattern or (
-        name.startswith(stem(pattern)) and not is_literal(pattern) and fnmatchcase(name, pattern)
-    )
+    if not name.startswith(start := stem(pattern)):
+        return False
+    # fnmatch compiles each pattern, which is slow, and most need only their start.
+    return name == pattern if start == pattern else pattern == f"{start}*" or fnmatchcase(name, pattern)
 
 
 class Meanings:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from eggfold.ir.errors import InputError, suggestion
 from eggfold.rules.language.flag_syntax import with_flags_apart
@@ -35,8 +36,8 @@ def parse_rules(source: str, file: str, *, built_in: bool = False) -> RuleFile:
             if not built_in and len(show(command)) > MAX_RULE_LENGTH:
                 raise InputError(f"{file}:{command.line}: error: longer than the limit of {MAX_RULE_LENGTH} characters")
             identity = comment_above(command, lines)
-            blank = Rule(f"line-{command.line}", file, command.line, identity, (), (), built_in=built_in, sets=sets)
-            rules += read_rule(command, replace(blank, ruleset=ruleset, meanings=meanings))
+            in_file = partial(Rule, built_in=built_in, ruleset=ruleset, sets=sets, meanings=meanings)
+            rules += read_rule(command, in_file(f"line-{command.line}", file, command.line, identity, (), ()))
         else:
             allowed = (*RULES, *DECLARATIONS[:2], "meaning", "ops")
             cause = f"'{command.head}' has no place in a rule file, which holds only {', '.join(allowed)}"
@@ -76,13 +77,16 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
     name, conditions = options.get(":name", Text(rule.name)), options.get(":when", form())
     if not isinstance(name, Text):
         raise rule.error("a rule's name goes in double quotes")
-    rule = replace(
+    title = name.value or rule.name
+    made = partial(
+        replace,
         rule,
-        name=name.value or rule.name,
         subsumes=":subsume" in options,
+        both_ways=command.head == "birewrite",
         ruleset=str(options.get(":ruleset", rule.ruleset)),
+        fast_math=":fast-math" in options,
+        any_type=":any-type" in options,
     )
-    rule = replace(rule, fast_math=":fast-math" in options, any_type=":any-type" in options)
     lists = (conditions, left, right) if command.head == "rule" else (conditions,)
     if not all(isinstance(each, Form) and all(isinstance(x, Form) or x == REPEAT for x in each) for each in lists):
         raise rule.error("conditions and actions go in a list of their own, as in ((> n 0))")
@@ -93,17 +97,16 @@ def read_rule(command: Form, rule: Rule) -> list[Rule]:
         return regrouping(plain) if ":regroups" in options else plain
 
     if isinstance(left, Form) and isinstance(right, Form) and command.head == "rule":
-        return [finished(replace(rule, query=(*left, *conditions), actions=without_lets(right)))]
+        return [finished(made(name=title, query=(*left, *conditions), actions=without_lets(right)))]
 
     def rewrite(name: str, before: Expr, after: Expr) -> Rule:
         if not isinstance(before, Form):
             raise rule.error("what a rewrite matches must be an op, not a bare variable")
         query = (form("=", ROOT, before), *conditions)
-        return finished(replace(rule, name=name, query=query, actions=(form("union", ROOT, after),)))
+        return finished(made(name=name, query=query, actions=(form("union", ROOT, after),)))
 
-    rule = replace(rule, both_ways=command.head == "birewrite")
-    back = [rewrite(f"{rule.name}-back", right, left)] if command.head == "birewrite" else []
-    return [rewrite(rule.name, left, right), *back]
+    back = [rewrite(f"{title}-back", right, left)] if command.head == "birewrite" else []
+    return [rewrite(title, left, right), *back]
 
 
 def regrouping(rule: Rule) -> Rule:
