@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 
 from eggfold.engine.classes import Contradiction
 from eggfold.engine.runner import Record
@@ -42,7 +41,7 @@ def run_rounds(program: Program, setup: Setup, observer: Observer, traced: bool)
             with tally.phase("passes"):
                 analysis = round_.passes.merge_definitions()
                 start = round_.state()
-            best = merged_or_specialized(Step(start, analysis), round_, partial(descend, round_))
+            best = merged_or_specialized(Step(start, analysis), round_, descend)
             result = best if is_clear_gain(start, best, round_) else start
             result.snapshot.restore()
             observer.finished(program.root)

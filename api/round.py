@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from eggfold.extract.room import Room
 from eggfold.extract.score import Score, score
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.editing.snapshot import Snapshot
-from eggfold.ir.model import Op, Program
+from eggfold.ir.model import Op, Program, Value
 from eggfold.passes.schedule import INEXACT, Passes
 from eggfold.passes.twins import Families
 from eggfold.rules.language.rule import Rule, exact
@@ -63,6 +63,7 @@ class Step(NamedTuple):
     state: State
     analysis: Analysis
     lacked_fast_math: bool = False  # so the next round may gain even if this one hardly did
+    learnt: Mapping[Value, object] = {}  # what the round knew of arguments, and of calls' results
 
 
 @dataclass(slots=True)
@@ -121,7 +122,7 @@ class Round:
             if not self.room.tighten():
                 yield self.back_to(start.state)
                 return
-        yield step._replace(lacked_fast_math=lacked_fast_math)
+        yield step._replace(lacked_fast_math=lacked_fast_math, learnt=classes.learnt_across_calls())
         for plan in choices:
             start.state.snapshot.restore()
             if step := self.emit(start.state, plan, classes, families):

@@ -1,6 +1,7 @@
 """Sizes and times beside the peers', from one run: python bench/run.py [SECTION]...
 
-Needs ../shared. With no section, runs `corpus`. `speed` is every section that has a target.
+Needs ../shared. With no section, runs `corpus`. `speed` is every section that has a target, and `whole` those on
+whole programs.
 `xdsl` needs xDSL: uv run --with xdsl python bench/run.py xdsl
 """
 
@@ -96,7 +97,7 @@ def c_bytes(folder):
 
 
 SECTIONS = {each.__name__: each for each in (corpus, outputs, upstream, build, c_bytes, *speed.SECTIONS)}
-GROUPS = {"all": list(SECTIONS), "speed": [each.__name__ for each in speed.TARGETS]}
+GROUPS = {"all": list(SECTIONS), "speed": [each.__name__ for each in speed.TARGETS], "whole": ["model", "small", "c"]}
 
 
 @click.command(help=__doc__)

@@ -57,6 +57,11 @@ class Classes:
     def is_fixed(self, number: int | None) -> bool:
         return number in self.constants or number in self.finals
 
+    def learnt_across_calls(self) -> dict[Value, object]:
+        """The arguments and calls' results of which something is known: their facts, or else that they are fixed."""
+        fixed = [value for value in self.encoding.values_from_other_functions() if self.is_fixed(self.of(value))]
+        return dict[Value, object].fromkeys(fixed, True) | self.encoding.crossing
+
     def fused_globals(self) -> list[list[Op]]:
         groups = defaultdict(list)
         for symbol, point in self.encoding.points.items():

@@ -52,7 +52,8 @@ class Equations:
         self.later: list[Callable[[], None]] = []  # what needs a part of the program that is yet to come
 
     def solve(self) -> None:
-        self.regions(self.encoding.program.root, {})
+        for root in self.encoding.analysis.part.roots:
+            self.regions(root, {})
         for action in self.later:
             action()
         solve(self.cells)
@@ -126,11 +127,13 @@ class Equations:
 
     def block(self, block: Block, shown: Shown) -> None:
         self.shown[block], named, callee = shown, self.encoding.named, self.encoding.analysis.callee
+        rules = self.transfers.rules
         for op in block.ops:
             if op.regions:
                 self.regions(op, shown)
             elif op in named:
-                self.op(op, shown)
+                if rules.users_ask or op.traits.meaning in rules.named:
+                    self.op(op, shown)
             elif op.results and op in callee:
                 self.call(op, callee[op])
 

@@ -21,6 +21,9 @@ class FactRows:
         if rules.users_ask or not rules.ops.isdisjoint(each.op for each in set(encoding.named.values())):
             self.equations.solve()
             self.decide_branches()
+            for value in encoding.values_from_other_functions():
+                if (cell := self.equations.values.get(value)) and cell.facts != unknown(cell.width):
+                    encoding.crossing[value] = cell.facts
 
     def decide_branches(self) -> None:
         """Replaces the condition of each branch that the facts decide by its constant.

@@ -78,16 +78,12 @@ class Tree:
 
 
 def hoist(placer: Placer, analysis: Analysis, cost: CostModel, *, constants_only: bool) -> None:
-    classes, root = placer.classes, placer.encoding.program.root
-    functions = {block: function_of(block) for block in blocks_of(root)}
+    classes, encoding = placer.classes, placer.encoding
+    functions = {block: function_of(block) for root in encoding.analysis.part.roots for block in blocks_of(root)}
     present = {op: function for block, function in functions.items() for op in block.ops}
     by_class = defaultdict(list)
     for op, number in placer.placed.items():
-        if (
-            op in present
-            and op not in classes.encoding.conditional
-            and (not constants_only or classes.is_fixed(number))
-        ):
+        if op in present and op not in encoding.conditional and (not constants_only or classes.is_fixed(number)):
             by_class[number].append(op)
     repeated = {number: group for number, group in by_class.items() if len(group) > 1}
     counts = Counter((present[op], number) for number, group in repeated.items() for op in group)
@@ -106,7 +102,7 @@ def hoist(placer: Placer, analysis: Analysis, cost: CostModel, *, constants_only
                 hoister.merge_at(wall.ops[0], group)
             elif len(group) > 1:
                 hoister.merge(group, is_fixed=classes.is_fixed(number))
-    hoister.edits.apply(root)
+    hoister.edits.apply(encoding.program.root)
     hoister.promises.settle()
 
 

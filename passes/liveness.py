@@ -23,8 +23,7 @@ from eggfold.ir.tables import Effect
 
 def sweep(analysis: Analysis, rings: Rings | None = None) -> None:
     rings = rings or Rings()
-    root = analysis.symbols.program.root
-    ops = walk(root)
+    ops = analysis.part.ops()
     liveness = Liveness(analysis, ops, rings)
     liveness.mark(ops)
     for edges in rings.vital:
@@ -128,7 +127,8 @@ class Liveness:
             op for op in ops if (op.effect or op.regions or op in callee or not op.results) and self.is_root(op)
         ]
         pending += [each for each in self.analysis.initializers if self.analysis.summary[each].may_hang]
-        for symbol in self.stores.keys() - self.analysis.symbols.private:
+        pending += self.analysis.part.roots
+        for symbol in self.stores.keys() - (self.analysis.symbols.private - self.analysis.part.shared):
             pending += self.stores[symbol]
         while pending:
             item = pending.pop()

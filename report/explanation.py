@@ -83,7 +83,7 @@ class Historian(Derivations):
             handle = (classes.encoding.globals if isinstance(subject, Op) else classes.encoding.handles).get(subject)  # type: ignore[arg-type]
             if handle is not None:
                 self.fates[subject] = self.fate(subject, classes.of_handle[handle], classes)
-            if handle is not None or isinstance(subject, Op):
+            if (handle is not None or isinstance(subject, Op)) and not classes.encoding.analysis.part.left_out:
                 self.obstacles[subject] = list(obstacles.of(subject))
 
     def fate(self, subject: Op | Value, number: int, classes: Classes) -> str:

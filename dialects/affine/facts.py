@@ -26,7 +26,7 @@ def describe(encoding: Encoding, phis: Phis, pure: PureOps) -> None:
         fields = encoding.constants.type(index), *map(encoding.handle, operands), encoding.constants.datum_number(text)
         return encoding.terms.node(named[1], *fields)
 
-    ops = (op for ops in encoding.analysis.symbols.inside.values() for op in ops if op.name in (LOOP, CHOICE))
+    ops = (op for op in encoding.ops_in_functions() if op.name in (LOOP, CHOICE))
     for op in filter(is_structured, ops if index.width else ()):
         if not isinstance(role := op.traits.role, For):
             encoding.terms.fact("Requires", encoding.number(op), term("affine.min", constraints(op), op.operands))

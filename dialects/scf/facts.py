@@ -15,7 +15,7 @@ ON_THE_HEAP = ("memref.alloc", "memref.dealloc", "memref.copy")
 def describe(encoding: Encoding, phis: Phis, pure: PureOps) -> None:
     if encoding.program.examples.keys().isdisjoint((PARALLEL, FORALL, EXECUTE, SCOPE)):
         return
-    for op in (op for ops in encoding.analysis.symbols.inside.values() for op in ops if op.regions):
+    for op in (op for op in encoding.ops_in_functions() if op.regions):
         if op.name in (PARALLEL, FORALL):
             index = encoding.program.types.parse("index")
             for position, dimension in enumerate(dimensions(op) if index.width else ()):

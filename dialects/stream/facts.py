@@ -13,7 +13,7 @@ def describe(encoding: Encoding, phis: Phis, pure: PureOps) -> None:
     for literal in list(encoding.constants.others.values()):
         if isinstance(op := literal.value, Op) and isinstance(role := op.traits.role, Constant) and role.stands_for:
             encoding.terms.fact("Immediate", encoding.constants.of_op(op))
-    for op in (op for ops in encoding.analysis.symbols.inside.values() for op in ops if op.results):
+    for op in (op for op in encoding.ops_in_functions() if op.results):
         if op.traits.waits and (op.regions or op.effect is not Effect.PURE):
             describe_wait(op, encoding)
         elif type(op.traits.role) is Join:

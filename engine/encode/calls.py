@@ -48,8 +48,9 @@ class Calls:
 
     def define(self) -> None:
         for function, symbols in self.results.items():
-            self.define_results(function, symbols)
-            self.define_arguments(function)
+            if function not in self.analysis.part.left_out:
+                self.define_results(function, symbols)
+                self.define_arguments(function)
 
     def define_results(self, function: Op, symbols: list[int]) -> None:
         returns = returns_of(function)

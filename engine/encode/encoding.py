@@ -1,6 +1,7 @@
 """What is known of a program once it is terms and facts."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -46,10 +47,11 @@ class Encoding:
     reads: dict[Op, Op | None] = field(default_factory=dict)  # a load from memory -> the store that began its run
     loads_to_move: dict[tuple[Op, int], Op] = field(default_factory=dict)
     closed: set[Op] = field(default_factory=set)  # the functions whose signatures may change
-    frozen: set[Op] = field(default_factory=set)  # the ops in regions that no table describes
+    frozen: set[Op] = field(default_factory=set)  # the ops left out, or in regions that no table describes
     below: dict[Op, int] = field(default_factory=dict)  # an op's term, given what the branches above it have shown
     conditional: set[Op] = field(default_factory=set)  # edited by what holds only where it is, so it stays there
     narrowed: dict[Op, tuple[int, list[int]]] = field(default_factory=dict)  # its term on local facts, and its leaves
+    crossing: dict[Value, object] = field(default_factory=dict)  # the facts of arguments and of calls' results
     rings: Rings = field(default_factory=Rings)
     phis: list[Phi] = field(default_factory=list)
     guesses: dict[Phi, int] = field(default_factory=dict)
@@ -62,6 +64,16 @@ class Encoding:
         if handle is None:
             handle = self.handles[value] = self.terms.leaf()
         return handle
+
+    def ops_in_functions(self) -> Iterator[Op]:
+        inside, left_out = self.analysis.symbols.inside, self.analysis.part.left_out
+        return (op for function, ops in inside.items() if function not in left_out for op in ops)
+
+    def values_from_other_functions(self) -> list[Value]:
+        """The arguments of the functions, and the results of their calls."""
+        arguments = (each for function in self.analysis.calls for each in function.regions[0][0].args)
+        results = (each for call in self.analysis.callee for each in call.results)
+        return [value for value in (*arguments, *results) if value in self.handles]
 
     def term_of(self, op: Op) -> int:
         """The node that a named op was encoded as."""

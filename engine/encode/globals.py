@@ -65,6 +65,8 @@ class Globals:
         encoding, analysis = self.encoding, self.analysis
         seen, entries = analysis.initial_values_seen(), {each.regions[0][0] for each in analysis.initializers}
         for symbol, place in analysis.place.items():
+            if symbol in analysis.part.shared:
+                continue
             assert isinstance(role := symbol.traits.role, Global)
             private, type_ = symbol in analysis.symbols.private, type_of_global(symbol, encoding.program)
             only, *later = self.store_ops[symbol] or [symbol]

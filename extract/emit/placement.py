@@ -64,9 +64,9 @@ class Placer:
         self.merged: dict[Op, list[Op]] = defaultdict(list)
 
     def run(self) -> None:
-        root = self.encoding.program.root
-        self.regions(root, Scope(None))
-        substitute(root, self.replaced)
+        for root in self.encoding.analysis.part.roots:
+            self.regions(root, Scope(None))
+            substitute(root, self.replaced)
         self.promises.settle()
 
     def replace(self, old: Value, new: Value) -> None:

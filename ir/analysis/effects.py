@@ -1,10 +1,12 @@
 """What each op and function may read and write, across calls. A set of places is a bit mask."""
 
 from collections.abc import Callable, Collection, Iterable
+from copy import copy
 from typing import NamedTuple
 
 from eggfold.ir.analysis.cfg import reverse_postorder
 from eggfold.ir.analysis.loops import counts_to_a_bound
+from eggfold.ir.analysis.parts import Part
 from eggfold.ir.analysis.symbols import Symbols, is_mutable
 from eggfold.ir.graphs import components, reachable
 from eggfold.ir.model import Block, Op, ties
@@ -68,7 +70,7 @@ def has_cycle(region: list[Block]) -> bool:
 
 class Analysis:
     def __init__(self, symbols: Symbols) -> None:
-        self.symbols = symbols
+        self.symbols, self.part = symbols, Part([symbols.program.root])
         tracked = [symbol for symbol in symbols.globals if not symbols.escapes(symbol)]
         self.place = {symbol: place for place, symbol in enumerate(tracked, FIRST_GLOBAL)}
         self.callee = {
@@ -90,6 +92,12 @@ class Analysis:
         self._nested: dict[Op, Effects] = {}
         self.summary: dict[Op, Effects] = {}
         self._summarize()
+
+    def on(self, functions: Collection[Op]) -> "Analysis":
+        """This analysis of the whole program, for a round that works only on these functions."""
+        narrowed = copy(self)
+        narrowed.part = Part.of(functions, self.symbols)
+        return narrowed
 
     def own(self, op: Op) -> Effects:
         """The effects of an op, with its callee and without its regions."""

@@ -81,6 +81,8 @@ def function_flows(function: Op, calls: list[Op]) -> tuple[Flow, Flow]:
 def can_change_signature(function: Op, analysis: Analysis) -> bool:
     if not analysis.symbols.is_closed(function) or not analysis.calls[function] or not returns_of(function):
         return False
+    if function in analysis.part.left_out or function in analysis.part.shared:
+        return False
     if any(op.traits.fixed_by for op in (function, *analysis.calls[function])):
         return False
     others = [op for op in analysis.symbols.inside[function] if op.traits.slot and op not in analysis.symbols.callee]

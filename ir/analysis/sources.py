@@ -8,7 +8,7 @@ from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.flows import Flow, block_flow, function_flows, is_structured, structured_flows
 from eggfold.ir.analysis.handovers import stored_value
-from eggfold.ir.model import Op, Value, walk
+from eggfold.ir.model import Op, Value
 
 
 class Supply(NamedTuple):
@@ -27,7 +27,7 @@ class Sources:
     def users(self) -> dict[Op, list[Op]]:
         """The calls of each function, and the stores to each global."""
         users, callee, accessed = defaultdict(list), self.analysis.callee, self.analysis.symbols.accessed
-        for op in walk(self.analysis.symbols.program.root):
+        for op in self.analysis.part.ops():
             if op in callee or (op in accessed and not op.results):
                 users[callee.get(op) or accessed[op]].append(op)
         return users
@@ -37,7 +37,7 @@ class Sources:
         if symbol := self.analysis.symbols.accessed.get(op):
             return Supply([stored_value(store) for store in self.users[symbol]], [])
         op = self.analysis.callee.get(op, op)
-        if op.regions and op not in self.seen:
+        if op.regions and op not in self.seen and op not in self.analysis.part.left_out:
             self.seen.add(op)
             self.look_at(op)
         return self.found.get(value)

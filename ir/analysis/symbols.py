@@ -6,10 +6,10 @@ from functools import cache
 
 from iree.compiler import ir
 
-from eggfold.ir.functions import call_test, has_body, returns_plainly
+from eggfold.ir.functions import call_test, function_of, has_body, returns_plainly
 from eggfold.ir.graphs import reachable
 from eggfold.ir.io.text import STRING, print_attribute
-from eggfold.ir.model import MODULE, Naming, Op, Program, Type, Value, string_of, walk
+from eggfold.ir.model import MODULE, Block, Naming, Op, Program, Type, Value, string_of, walk
 from eggfold.ir.schema import Access, Call, Function, Global, Store, Symbol
 from eggfold.ir.tables import Effect
 
@@ -69,6 +69,13 @@ def runs_in_place(op: Op) -> bool:
             return False
         op = parent
     return True
+
+
+def scope_of(block: Block) -> Op:
+    """The nearest op around the block outside which its values cannot be used."""
+    while not block.parent.traits.isolated and block.parent.block:
+        block = block.parent.block
+    return block.parent
 
 
 def naming(op: Op, program: Program) -> Naming:
@@ -133,7 +140,8 @@ class Symbols:
     def _declare(self, op: Op, executable: Op | None) -> None:
         if op.traits.definition:
             executable = op
-        for inner in [inner for region in op.regions for block in region for inner in block.ops]:
+        blocks = [block for region in op.regions for block in region]
+        for inner in [each for block in blocks for each in block.ops if each.regions or "sym_name" in each.attributes]:
             if "sym_name" in inner.attributes and (name := (named := naming(inner, self.program)).name) is not None:
                 self.members[op][name] = inner
                 if executable:  # an export names a function of the module beside it
@@ -241,15 +249,14 @@ class Symbols:
 
     def _follow_addresses(self) -> None:
         """Records loads and stores through a global's address as accesses of it. Any other use marks it as taken."""
-        if not self._addresses:
-            return
-        in_functions, addresses = set[Op]().union(*self.inside.values()), self._addresses.keys()
-        for op in [op for op in walk(self.program.root) if not addresses.isdisjoint(op.uses())]:
-            role = op.traits.role
+        addresses = self._addresses.keys()
+        scopes = dict.fromkeys(scope_of(value.block) for value in addresses)
+        for op in [op for scope in scopes for op in walk(scope) if not addresses.isdisjoint(op.uses())]:
+            role, is_in_function = op.traits.role, op.block and function_of(op.block) in self.inside
             for position, value in enumerate(op.uses()):
                 if symbol := self._addresses.get(value):
                     plain = isinstance(role, Access) and role.address == position and op.meets(role.when)
-                    if plain and op in in_functions and runs_in_place(op) and self._fits_access(op, symbol):
+                    if plain and is_in_function and runs_in_place(op) and self._fits_access(op, symbol):
                         self.accessed[op] = symbol
                     else:
                         self.taken.add(symbol)

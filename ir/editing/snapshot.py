@@ -1,5 +1,6 @@
 """A way back to an earlier state of a program."""
 
+from eggfold.ir.graphs import reachable
 from eggfold.ir.model import Op, walk
 
 
@@ -14,6 +15,17 @@ class Snapshot:
         blocks = [block for _, regions in self.regions for region in regions for block in region]
         self.blocks = [(block, block.parent, tuple(block.args), tuple(block.ops)) for block in blocks]
         self.edges = [(e, e.target, None if e.args is None else tuple(e.args)) for b in blocks for e in b.edges]
+
+    def changed_since(self, old: "Snapshot") -> set[Op]:
+        """The ops right inside the root that are new, or have changed anywhere within. The program must be in this
+        state."""
+        before = dict(zip(old.ops, zip(old.operands, old.results, old.attributes, strict=True), strict=True))
+        now = zip(self.ops, zip(self.operands, self.results, self.attributes, strict=True), strict=True)
+        changed = {op for op, state in now if before.get(op) != state}
+        changed.update(parent for _, parent, _, _ in set(self.blocks).difference(old.blocks))
+        changed.update(target.parent for _, target, _ in set(self.edges).difference(old.edges))
+        around = reachable(changed, lambda op: [op.parent] if op.parent else [])
+        return {op for op in around if op.parent is self.ops[0]}
 
     def restore(self) -> None:
         states = zip(self.ops, self.operands, self.results, self.attributes, self.origins, strict=True)

@@ -22,6 +22,12 @@ class FactRules:
     users_ops: frozenset[str]
 
     @cached_property
+    def named(self) -> frozenset[str]:
+        """Every op that these rules name, anywhere."""
+        heads = ((rule, each.head) for rule in (*self.concluding, *self.asking) for each in subforms(*rule.query))
+        return frozenset(op for rule, head in heads for op in rule.sets.get(head, [head]))
+
+    @cached_property
     def on_constants(self) -> list[Rule]:
         return [rule for rule in self.concluding if (root := root_of(rule)) and root[1].head == "Int"]
 
