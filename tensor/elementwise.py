@@ -153,7 +153,7 @@ OPERATIONS = [
     row("or", 2, integer="arith.ori", boolean="arith.ori", traits=COMMUTATIVE),
     row("popcnt", 1, integer="math.ctpop"),
     row("power", 2, flops=40, serial=16, float="math.powf", integer=COMPOSITE),
-    row("remainder", 2, flops=8, serial=20, float="arith.remf", signed="arith.remsi", unsigned="arith.remui"),
+    row("remainder", 2, flops=40, serial=20, float="arith.remf", signed="arith.remsi", unsigned="arith.remui"),
     row("round_nearest_afz", 1, float="math.round"),
     row("round_nearest_even", 1, float="math.roundeven"),
     row("rsqrt", 1, flops=20, serial=2, float="math.rsqrt"),

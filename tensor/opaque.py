@@ -3,8 +3,6 @@
 Rules can match one that has fields, and the cost model prices each. None is folded, and no rule about one is proved.
 """
 
-from math import prod
-
 from eggfold.ir.fields import Syntax
 from eggfold.ir.work import Work, elements_of, sizes
 from eggfold.tensor.indexing import GATHER_AXES, UNSORTED
@@ -34,12 +32,6 @@ def sort_work(op: OpView) -> Work:
     """About n log n comparisons for each line of n, whose branches cannot be predicted."""
     length = sizes(op.result)[-1 if (axis := op.field("dimension")) is None else axis] if op.result.shape else 1
     return Work(0, op.bytes, serial_flops=28 * elements_of(op.result) * (length - 1).bit_length())
-
-
-def select_and_scatter_work(op: OpView) -> Work:
-    """Each element of each window is compared with the best so far."""
-    comparisons = elements_of(op.operands[1]) * prod(op.field("window_dimensions") or ())
-    return Work(comparisons, op.bytes, folds=False, serial_flops=16 * comparisons)
 
 
 def library_work(op: OpView) -> Work:
@@ -92,7 +84,6 @@ OPERATIONS = [
     Operation("stablehlo.reduce_precision", fields(1, exponent_bits="integer", mantissa_bits="integer"), SPECULATABLE),
     Operation("stablehlo.return", traits=SPECULATABLE, work=no_work),
     Operation("stablehlo.scatter", traits=SELF_CONTAINED, work=scatter_work),
-    Operation("stablehlo.select_and_scatter", traits=SELF_CONTAINED, work=select_and_scatter_work),
     Operation("stablehlo.sort", traits=SELF_CONTAINED, work=sort_work),
     Operation(
         "stablehlo.triangular_solve",

@@ -7,10 +7,11 @@ from math import prod
 from eggfold.ir.fields import COMBINER, Syntax
 from eggfold.ir.model import Type
 from eggfold.ir.work import Work, bytes_of, elements_of, sizes
+from eggfold.tensor import windows
 from eggfold.tensor.arithmetic import Arithmetic
 from eggfold.tensor.layout import are_axes, transposition_work
 from eggfold.tensor.notation import Phrase, call, infix, suffix
-from eggfold.tensor.operation import SPECULATABLE, Operation, OpView, fields
+from eggfold.tensor.operation import PURE, SPECULATABLE, Operation, OpView, fields
 from eggfold.tensor.types import Array, Dense, DotAxes, Ints, Tensor, dense
 
 # The ops that the region of a `reduce` may apply, each with the NumPy method that reduces by it.
@@ -64,8 +65,35 @@ REDUCE = Operation(
 
 REDUCE_WINDOW = Operation(
     "stablehlo.reduce_window",
-    traits=(*SPECULATABLE, "self_contained"),
+    fields(
+        2,
+        dict.fromkeys(("base_dilations", "padding", "window_dilations", "window_strides"), ""),
+        base_dilations="list",
+        padding="matrix",
+        window_dilations="list",
+        window_dimensions="list",
+        window_strides="list",
+    ).replace(combiners=list(COMBINERS), terminator="stablehlo.return"),
+    (*SPECULATABLE, "self_contained"),
+    windows.reduce_window_type,
+    windows.reduce_window,
     work=reduce_window_work,
+)
+
+
+def select_and_scatter_work(op: OpView) -> Work:
+    """Each element of each window is compared with the best so far, which XLA keeps with its indices."""
+    comparisons = elements_of(op.operands[1]) * prod(op.field("window_dimensions") or ())
+    return Work(10 * comparisons, op.bytes, folds=False, serial_flops=16 * comparisons)
+
+
+SELECT_AND_SCATTER = Operation(
+    "stablehlo.select_and_scatter",
+    fields(3, {"window_strides": ""}, window_dimensions="list", window_strides="list", winner="derived"),
+    (*PURE, "self_contained"),
+    windows.select_and_scatter_type,
+    windows.select_and_scatter,
+    select_and_scatter_work,
 )
 
 
@@ -121,6 +149,8 @@ def dot_general_work(op: OpView, axes: DotAxes) -> Work:
     work = Work(2 * multiplies, moved, strided, multiplies=multiplies)
     if not has_matrices:
         return work._replace(serial_flops=2 * batch * height * width)
+    if max(height, depth, width) < SMALL_MATRIX and min(height, depth) > 3:  # a call of a library for each matrix
+        return work._replace(serial_flops=1500 * (batch - 1) + multiplies // 4)
     if max(height, depth, width) <= SMALL_MATRIX and not strided:
         return work._replace(serial_flops=multiplies // 4)
     return work._replace(launches=batch, serial_flops=batch * height * (32 if depth == 3 else 4))
@@ -189,13 +219,16 @@ def convolution_work(op: OpView) -> Work:
 
     A patch is copied a row at a time. With padding it is a tap at a time, or an input feature where they fill no
     vector. So one-channel and depthwise convolutions take far longer than their flops would.
+    Groups of the batch are one product, of each group with every other.
     """
     kernel = dict(zip(kernel_layout(op.field("dimension_numbers")), sizes(op.operands[1]), strict=False))
     inputs, outputs, taps = kernel.pop("i", 1), kernel.pop("o", 1), prod(kernel.values())
-    groups = op.field("feature_group_count") * op.field("batch_group_count")
+    groups = op.field("feature_group_count")
+    crossed = op.field("batch_group_count")
     multiplies, patches = elements_of(op.result) * inputs * taps, elements_of(op.result) * groups // max(outputs, 1)
     steps = 8 * taps * max(inputs % 4, 1) if is_padded(op) else 20 * prod([*kernel.values()][:-1])
-    return Work(2 * multiplies, op.bytes, multiplies=multiplies, serial_flops=patches * (steps + 60 * (groups > 1)))
+    serial = crossed * patches * (steps + 60 * (groups > 1))
+    return Work(2 * multiplies * crossed, op.bytes, multiplies=multiplies, serial_flops=serial)
 
 
 CONVOLUTION = Operation(
@@ -214,11 +247,13 @@ CONVOLUTION = Operation(
         window_strides="list",
     ),
     SPECULATABLE,
-    result=lambda stated, *_: stated,
+    result=lambda stated, x, k, *fields: windows.convolution_type(stated, x, k, windows.convolution_of(k, *fields)),
+    evaluate=lambda arithmetic, result, x, k, *fields: windows.convolution(
+        arithmetic, result, x, k, windows.convolution_of(k.type, *fields)
+    ),
     work=convolution_work,
-    infers=False,
 )
 
 DYNAMIC_CONV = Operation("stablehlo.dynamic_conv", work=convolution_work)
 
-OPERATIONS = [REDUCE, REDUCE_WINDOW, DOT_GENERAL, DOT, CONVOLUTION, DYNAMIC_CONV]
+OPERATIONS = [REDUCE, REDUCE_WINDOW, SELECT_AND_SCATTER, DOT_GENERAL, DOT, CONVOLUTION, DYNAMIC_CONV]

@@ -67,7 +67,7 @@ def read(attribute: ir.Attribute, kind: Kind | None = None) -> Any:
 @lru_cache(maxsize=4096)
 def read_spelt(text: str) -> ir.Attribute | None:
     try:
-        return ir.Attribute.parse(text, scratch_context())
+        return ir.Attribute.parse(text, scratch_context()) if text.strip() else None  # the parser crashes on that
     except ir.MLIRError:
         return None
 

@@ -73,6 +73,8 @@ def shape_term(sizes: tuple[Expr, ...]) -> Expr:
 
 @lru_cache(maxsize=4096)
 def type_spelt(text: str) -> Type | None:
+    if not text.strip():  # MLIR's parser crashes on it
+        return None
     try:
         return Types()[ir.Type.parse(text, scratch_context())]
     except ir.MLIRError:

@@ -63,7 +63,9 @@ class OpMaker:
         """The MLIR attributes for these field values. One that has its default is left out, unless `like` spells it."""
         fields, found = self.vocabulary.tables[signature.op].fields or Fields(), {}
         example = like or self.vocabulary.examples.get(signature.op)
-        for name, value in () if fields.is_derived else zip(signature.attributes, values, strict=True):
+        for name, value in zip(signature.attributes, values, strict=True):
+            if fields.kinds.get(name) == "derived":
+                continue
             if isinstance(value, ir.Attribute):
                 found[name] = value
                 continue

@@ -15,6 +15,7 @@ from eggfold.verify.prove.verdicts import judge_rule
 
 RULES = [rule for file in files_in("stablehlo", "tensor", *dialect_folders()) for rule in file.rules]
 NESTED_ROOTS = ("woodbury", "update-for-lu", "update-log-determinant")
+READS_CONSTANTS = ("tensor-evaluate", "remainder-by-constant", "modulo-step")
 TRANSPOSES = "(transpose t (transpose u x p) q)"
 SUM = '(reduce {} {} (identity "add" t) {} "add")'
 HIGHEST = '"[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"'
@@ -48,7 +49,7 @@ def test_each_built_in_rule_holds(rule):
         pytest.skip("Z3 takes long to give up")
     verdict = judge_rule(rule, Vocabulary(built_in(), {}))
     unites = any(action[0] == "union" for action in rule.actions)
-    expected = "tested" if rule.name in ("tensor-evaluate", *NESTED_ROOTS) else "proved" if unites else "argued"
+    expected = "tested" if rule.name in (*READS_CONSTANTS, *NESTED_ROOTS) else "proved" if unites else "argued"
     assert verdict.kind == expected, verdict.detail
 
 

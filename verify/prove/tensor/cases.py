@@ -15,13 +15,13 @@ from eggfold.rules.language.syntax import Expr, Form, subforms, variables
 from eggfold.tensor.numbers import Numbers, bounds
 from eggfold.tensor.operations import operation
 from eggfold.tensor.types import Dense, NoMatch, Tensor, element_of
-from eggfold.verify.prove.tensor import einsums, solves, stablehlo
+from eggfold.verify.prove.tensor import einsums, solves, stablehlo, windows
 from eggfold.verify.prove.tensor.meaning import fitted
 from eggfold.verify.prove.tensor.pattern import SPLATS, Node, Pattern, Steps, is_term, type_name
 from eggfold.verify.prove.tensor.space import ANY, Fields, Space, shapes_within
 from eggfold.verify.prove.verdict import Unmodelled
 
-SOURCES = stablehlo.SOURCES | einsums.SOURCES | solves.SOURCES
+SOURCES = stablehlo.SOURCES | einsums.SOURCES | solves.SOURCES | windows.SOURCES
 DRAWS = 12  # for one term of a sample, before it starts over
 CALL = 3  # the work of one condition; that of one choice is 1
 FLOATS = (1.0, 0.0, 2.0, -1.0, -0.0, 0.5, 3.0, 0.1, math.inf, -math.inf, math.nan)

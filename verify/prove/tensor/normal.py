@@ -35,6 +35,7 @@ class NormalForms:
         self.of_term: dict[Term, int] = {}
         self.polynomials: dict[int, Polynomial] = {}
         self.members: dict[tuple[str, int], list[int]] = {}  # of an op that is associative
+        self.whole: set[int] = set()  # the results of rounding real numbers
 
     def intern(self, key: Hashable) -> int:
         return self.numbers.setdefault(key, len(self.numbers))
@@ -51,6 +52,11 @@ class NormalForms:
         is_real = self.reals and term.is_float
         if is_real and term.op == "convert" and term.operands[0].is_float:
             return operands[0]
+        if is_real and term.op == "floor":
+            return self.floor(self.polynomial(operands[0]))
+        if is_real and term.op == "round_nearest_even":
+            self.whole.add(number := self.intern((term.op, operands[0])))
+            return number
         is_ring = is_real or element_of(term.element).kind in ("signed", "unsigned")
         if is_ring and (polynomial := self.expand(term, operands)) is not None:
             return self.of_polynomial(polynomial, "" if is_real else term.element)
@@ -67,6 +73,13 @@ class NormalForms:
         commutes = term.op in ("add", "multiply")
         data = () if commutes else str(term.data)
         return self.intern((term.op, term.element, data, *(sorted(operands) if commutes else operands)))
+
+    def floor(self, polynomial: Polynomial) -> int:
+        """floor(x + n) = floor(x) + n for a whole number n, which Z3 is slow to see."""
+        whole = {key: factor for key, factor in polynomial.items() if not factor % 1 and self.whole.issuperset(key)}
+        rest = frozenset(each for each in polynomial.items() if each[0] not in whole)
+        self.whole.add(number := self.intern(("floor", rest)))
+        return self.of_polynomial(total(whole.items(), [((number,), 1)]), "")
 
     def expand(self, term: Term, operands: list[int]) -> Polynomial | None:
         parts = [self.polynomial(each) for each in operands]
