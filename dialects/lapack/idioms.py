@@ -115,3 +115,21 @@ def argsorted(value: Value) -> Value | None:
     is_last = getattr(op.attributes.get("dimension"), "value", -1) in (-1, len(value.type.shape) - 1)
     order = returned(op)
     return op.operands[0] if is_last and order and compared(order, "LT") == op.regions[0][0].args[:2] else None
+
+
+def adds(scatter: Op) -> bool:
+    total = source(returned(scatter), "add")
+    return bool(total and set(total.operands) == set(scatter.regions[0][0].args))
+
+
+def is_diagonal_places(value: Value) -> bool:
+    """Whether it is `stack([arange(n), arange(n)], 1)`."""
+
+    def counts(column: Value) -> bool:
+        index = unchanged(column)
+        index = op.operands[0] if (op := source(index, "convert")) and index.type.width >= 32 else index
+        index = wrapped(index, value.type.shape[0]) or index
+        return column.type.shape[1:] == (1,) and len(index.type.shape) == 1 and counts_along(index, -1)
+
+    pair = source(value, "concatenate")
+    return bool(pair and value.type.shape[1:] == (2,) and all(map(counts, pair.operands)))

@@ -33,8 +33,8 @@ class Reader:
         self.terms: list[Op] = []
 
     @cached_property
-    def callees(self) -> dict[Op, Op]:
-        return Analysis(Symbols(self.program)).callee
+    def analysis(self) -> Analysis:
+        return Analysis(Symbols(self.program))
 
     def read(self) -> bool:
         """Returns whether there was any term. A program that calls LAPACK keeps StableHLO's own solves as they are."""
@@ -48,10 +48,13 @@ class Reader:
             if op.name == "stablehlo.subtract":
                 self.pivots(op)
         for op in self.ops if self.terms else ():
-            if op.name == "stablehlo.case" and len(op.regions) == 1:
-                self.only_branch(op)
+            if op.name in ("stablehlo.gather", "stablehlo.scatter") and self.is_on_diagonal(op):
+                self.diagonal(op)
         self.edits.apply(self.program.root)
         self.edits = Edits()
+        for op in self.ops if self.terms else ():
+            if op.name == "stablehlo.case" and len(op.regions) == 1:
+                self.only_branch(op)
         for op in walk(self.program.root) if self.calls else ():
             if op.name == "lapack.trsm":
                 self.permuted_before(op)
@@ -112,7 +115,7 @@ class Reader:
             self.replace(subtraction.results[0], "pivots", *call.operands)
 
     def loop(self, op: Op) -> None:
-        if sum(bool(self.uses[each]) for each in op.results) <= 1 and (found := pivot_loop(op, self.callees)):
+        if sum(bool(self.uses[each]) for each in op.results) <= 1 and (found := pivot_loop(op, self.analysis.callee)):
             result = op.results[found.position]
             if self.uses[result] and self.replace(result, "permutation", found.pivots):
                 self.loops[result.type] = found
@@ -122,6 +125,36 @@ class Reader:
         """JAX takes a diagonal in a `case` of one branch, which would keep the factor whatever the rules found."""
         *ops, end = case.regions[0][0].ops
         self.edits.replace(case, ops, end.operands)
+
+    def is_on_diagonal(self, op: Op) -> bool:
+        """Whether a gather or a scatter is at `[..., i, i]`, for each `i`."""
+        rank, numbers = len(op.operands[0].type.shape), idioms.dimension_numbers(op)
+        parts = [each for each in (tuple(range(rank - 2)), *[(rank - 2, rank - 1)] * 2, (1,)) if each]
+        if list(numbers.values()) != parts or any("batching" in name for name in numbers):
+            return False
+        return all(map(idioms.is_diagonal_places, self.sources(op.operands[1])))
+
+    def sources(self, value: Value, depth: int = 16) -> list[Value]:
+        """The values that it may be. A gradient gets the places of a diagonal through calls."""
+        op, function, found = value.op, value.block.parent, []
+        if op and (body := self.analysis.callee.get(op, op if source(value, "case") else None)):
+            ends = [block.ops[-1].operands for region in body.regions for block in region]
+            found = [end[op.results.index(value)] for end in ends] if len(ends) == 1 else []
+        elif not op and function in self.analysis.calls and self.analysis.symbols.is_closed(function):
+            is_entry = value.block is function.regions[0][0]
+            found = [call.operands[value.block.args.index(value)] for call in self.analysis.calls[function] if is_entry]
+        return [last for each in found for last in self.sources(each, depth - 1)] if found and depth else [value]
+
+    def diagonal(self, op: Op) -> None:
+        x, (result, *_) = op.operands[0], op.results
+        if op.name == "stablehlo.gather":
+            self.replace(result, "diagonal", x)
+            return
+        is_sum = len(op.operands) == 3 and str(idioms.number(x)) == "0.0" and idioms.adds(op)
+        if is_sum and (spread := self.term("diag", op, x.type, op.operands[2])):
+            total = self.program.make("stablehlo.add", [x, spread], {}, x.type)  # 0.0 + -0.0 is 0.0
+            total.origins = op.origins
+            self.edits.replace(op, [total], total.results)
 
     def permuted_before(self, solve: Op) -> None:
         """Reads `solve(a, rearrange(x[p]))` as `solve(a, permute(p, rearrange(x)))`."""
@@ -149,8 +182,9 @@ class Reader:
 
     def sweep(self) -> None:
         """Removes the ops that only the replaced ones needed."""
-        uses, gone = Counter(value for op in walk(self.program.root) for value in op.uses()), set()
-        for op in reversed(self.ops):
+        ops, pure = walk(self.program.root), set(self.ops)
+        uses, gone = Counter(value for op in ops for value in op.uses()), set()
+        for op in filter(pure.__contains__, reversed(ops)):
             was_needed = any(map(self.uses.get, op.results)) and not any(map(uses.get, op.results))
             if was_needed and (not op.traits.role or not op.regions or op in self.spent):
                 gone.add(op)

@@ -5,7 +5,7 @@ from math import prod
 from eggfold.rules.language.registry import function
 from eggfold.tensor import solves
 from eggfold.tensor.spec import OUT, Spec, align, distinct, inside, outside, parts, require, spec
-from eggfold.tensor.types import FLOAT_FORMATS, Ints, Tensor
+from eggfold.tensor.types import FLOAT_FORMATS, DotAxes, Ints, Tensor
 
 LOW_RANK = 4  # an update has at least so many rows for each column
 LARGEST_INVERSE = 128
@@ -15,6 +15,13 @@ LARGEST_INVERSE = 128
 def matrix_transpose(t: Tensor) -> Ints:
     require(t.rank >= 2)
     return (*range(t.rank - 2), t.rank - 1, t.rank - 2)
+
+
+@function
+def rows_summed(t: Tensor) -> DotAxes:
+    """Those of `a' b`."""
+    batch, rows = tuple(range(t.rank - 2)), (t.rank - 2,)
+    return batch, batch, rows, rows
 
 
 @function

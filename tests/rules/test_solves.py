@@ -98,7 +98,7 @@ THIN = {
 }
 
 
-@pytest.mark.parametrize("name", list(THIN)[: None if LONG else 2])
+@pytest.mark.parametrize("name", list(THIN)[: None if LONG else 1])
 def test_only_a_vector_is_solved_for(name):
     function, a, *others = THIN[name]
     program = Optimized(function, a, *others)
@@ -113,6 +113,7 @@ def test_stablehlos_own_solves_move_too():
     program.assert_accurate()
 
 
+@long
 def test_one_factorization_serves_a_matrix_and_its_transpose():
     program = Optimized(lambda a, b: (solve(a, b), solve(a.T, b), slogdet(a)), general(N), normal(N, 2))
     assert program.calls()["getrf"] == 1
@@ -185,6 +186,19 @@ def test_woodbury_keeps_the_digits_of_a_gain():
     assert "fallback" in program.text
     program.assert_accurate()
     program.assert_accurate(r, h, p * 0, h)
+
+
+@pytest.mark.parametrize("batch", [(), pytest.param((2,), marks=long)])
+def test_the_gradient_of_a_density_multiplies_no_square_matrices(batch):
+    def loss(a, y):
+        factor = cholesky(a)
+        return jnp.log(jnp.diag(factor)).sum() + y @ cho_solve((factor, True), y)
+
+    gradient = jax.vmap(jax.grad(loss)) if batch else jax.grad(loss)
+    program = Optimized(gradient, definite(*batch, 200), normal(*batch, 200))
+    square = r"dot_general.*\(tensor<[\dx]*200x200xf32>, tensor<[\dx]*200x200xf32>\)"
+    assert re.search(square, program.written) and not re.search(square, program.text)
+    program.assert_accurate()
 
 
 @long
