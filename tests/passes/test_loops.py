@@ -5,12 +5,17 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from support import read
+from support import SCALE, read
 
 import eggfold
 from eggfold.extract.memory import tensor_bytes
 from eggfold.ir.model import inputs_of, walk
 from eggfold.verify.measure.backends import compile_for
+
+
+def sample(cases, quick):
+    """Only the first few, except in a long run."""
+    return [*cases][: quick if SCALE == 1 else None]
 
 
 def lowered(function, *shapes, dtype="float32"):
@@ -115,7 +120,7 @@ LAST = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("name", LAST)
+@pytest.mark.parametrize("name", sample(LAST, 5))
 def test_what_only_the_last_trip_needs_is_computed_once(name):
     function, moves = LAST[name]
     assert optimized(function, normal((32, 64), (64, 64))).report.matches["tensor/last-trip"] == moves
@@ -158,15 +163,15 @@ def differences(h, x, w):
 
 SUMS = {  # a function, the shape of a row, and the products that stay in loops
     "gradient": (rnn_gradient, (4, 128), 2),
-    "gradient of one sequence": (rnn_gradient, (128,), 2),
     "outer": (summed(lambda h, x, w: 0.5 * jnp.outer(h, x).T, start=3, sign=-1), (128,), 0),
     "batched": (summed(lambda h, x, w: jnp.einsum("bki,bkj->jbi", h, x)), (2, 2, 128), 0),
-    "two terms": (summed(lambda h, x, w: h.T @ x + jnp.sin(x).T @ h + w), (2, 128), 0),
     "invariant factor": (summed(lambda h, x, w: h @ w), (4, 128), 0),
+    "two terms": (summed(lambda h, x, w: h.T @ x + jnp.sin(x).T @ h + w), (2, 128), 0),
+    "gradient of one sequence": (rnn_gradient, (128,), 2),
 }
 
 
-@pytest.mark.parametrize("name", SUMS)
+@pytest.mark.parametrize("name", sample(SUMS, 4))
 def test_products_that_a_loop_adds_up_are_one_product(name):
     function, row, stay = SUMS[name]
     result = optimized(function, normal((40, *row), (128, 128)), fast_math=True)
@@ -212,7 +217,7 @@ def test_a_gram_matrix_leaves_a_loop_with_no_loss_of_digits():
     assert after <= 2 * before and in_f32 > 8 * before
 
 
-@pytest.mark.parametrize("options", [{"cost": "tensor-gpu"}, {"cost": "tensor", "disable": ["tensor/wide"]}])
+@pytest.mark.parametrize("options", sample([{"cost": "tensor-gpu"}, {"cost": "tensor", "disable": ["tensor/wide"]}], 1))
 def test_no_f64_is_brought_in_where_a_back_end_may_lack_it(options):
     text = lowered(descent, (80_000, 16), (80_000,), (16,))
     assert "f64" not in eggfold.optimize(text, fast_math=True, **options).text
