@@ -14,6 +14,7 @@ from eggfold.ir.model import Op, Program
 from eggfold.passes.twins import Families, possible_twins
 from eggfold.round import Observer, Round, State, Step, Tally
 from eggfold.rules.language.rule_set import NORMALIZE
+from eggfold.sampling import sampled_step
 from eggfold.setup import Setup
 from eggfold.specializing import merged_or_specialized
 
@@ -69,7 +70,7 @@ def descend(round_: Round, start: Step, apart: set[Op], families: Families) -> S
     record, now = round_.tally.record, prepared(round_, start, apart, families)
     general, record.is_searched = possible_twins(now.analysis) - apart, False
     while True:
-        after = next(round_.steps(now, families if general else Families(), general))
+        after = next(round_.steps(now, families, general)) if general else sampled_step(round_, now)
         record.is_searched &= not general
         gains = after.state < now.state if after.lacked_fast_math else is_clear_gain(now.state, after.state, round_)
         if not (gains or general) or record.stop != "saturated":

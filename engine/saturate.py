@@ -16,6 +16,7 @@ from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phi
 from eggfold.engine.encode.terms import UNION
 from eggfold.engine.fact_rows import FactRows
+from eggfold.engine.hiding import hide
 from eggfold.engine.pool import empty_egraph
 from eggfold.engine.reachability import Reachability
 from eggfold.engine.runner import Record, Runner
@@ -30,6 +31,7 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
         runner = Runner(egraph, rule_set, encoding.constants, limits, record)
         facts = FactRows(encoding, rule_set.facts)
         record.matches += shorten_chains(encoding, rule_set, runner.folder)
+        hide(encoding, record.hidden)
         withheld = {phi.symbol for phi in encoding.guesses}
         bind_parameters(encoding, encoding.operands_passed.keys() - withheld)
         reachability = Reachability(encoding, runner)

@@ -1,0 +1,76 @@
+"""Deep models repeat one layer. The ends of such a run are searched first, and its middle only if they gain."""
+
+from collections.abc import Collection, Iterable
+from functools import partial
+
+from eggfold.extract.frequency import frequencies
+from eggfold.ir.analysis.repeats import Repeat, repeats_in
+from eggfold.ir.graphs import reachable
+from eggfold.ir.model import Block, Op, inputs_of, walk
+from eggfold.passes.twins import Families
+from eggfold.round import Round, Step
+
+LEAST_OPS = 500  # in a program that is sampled
+LEAST_HIDDEN = 2 / 3  # of all ops, or the further rounds would take longer than the sample could save
+NEGLIGIBLE = 1 / 2  # of the cost's `min_gain`
+
+
+def sampled_step(round_: Round, now: Step) -> Step:
+    """The step of one round, or that of two or three if the program is mostly like layers."""
+    record, cost, step = round_.tally.record, round_.cost, partial(step_without, round_)
+    if record.is_searched or not cost.prices_tensors or not like_layers(round_, now):
+        return step(now, ())
+    record.is_searched = True  # so this round only simplifies, and what the next gains is the algebra's
+    now = step(now, ())
+    record.is_searched, repeats = False, like_layers(round_, now)
+    prices = prices_in(round_, {each.block for each in repeats})
+    now = step(now, {op for each in repeats for op in each.middle})
+    later = prices_in(round_, {each.block for each in repeats})
+    missed = sum(projected_gain(each, prices, later) for each in repeats)
+    if missed <= NEGLIGIBLE * cost.file.min_gain * now.state.score.cost:
+        return now
+    record.is_searched = False
+    return step(now, after_all(repeats))
+
+
+def step_without(round_: Round, now: Step, hidden: Collection[Op]) -> Step:
+    round_.tally.record.hidden = hidden
+    after = next(round_.steps(now, Families()))
+    round_.tally.record.hidden = ()
+    return after
+
+
+def like_layers(round_: Round, now: Step) -> list[Repeat]:
+    """The program's runs of like layers, if they are most of it."""
+    count, root = now.state.score.ops, round_.program.root
+    blocks = (block for op in walk(root) for region in op.regions for block in region) if count >= LEAST_OPS else ()
+    repeats = [each for block in blocks for each in repeats_in(block)]
+    return repeats if sum(len(each.middle) for each in repeats) >= LEAST_HIDDEN * count else []
+
+
+def prices_in(round_: Round, blocks: Iterable[Block]) -> dict[Op, float]:
+    runs = frequencies(round_.program, round_.cost)
+    return {op: runs[block].price(op, round_.cost) for block in blocks if block in runs for op in block.ops}
+
+
+def projected_gain(repeat: Repeat, before: dict[Op, float], after: dict[Op, float]) -> float:
+    """What the middle would gain, at the rate of the better of the two layers beside it."""
+
+    def rate(layer: list[Op]) -> float:
+        own, ops, was = set(layer), repeat.block.ops, sum(map(before.__getitem__, layer))
+        kept = [place for place, op in enumerate(ops) if op in own]
+        span = ops[kept[0] : kept[-1] + 1] if kept else []
+        return 1 - sum(after.get(op, 0) for op in span if op in own or op not in before) / was if was else 0
+
+    return max(rate(repeat.before), rate(repeat.after), 0) * sum(map(before.__getitem__, repeat.middle))
+
+
+def after_all(repeats: list[Repeat]) -> set[Op]:
+    """The ops that neither feed a run's middle nor read it. They have been searched, and a slice among them that has
+    stopped short of the middle would only go back through every layer again."""
+
+    def sources(op: Op) -> list[Op]:
+        return [value.op for value in inputs_of(op) if value.op]
+
+    ops, middle = {op for each in repeats for op in each.block.ops}, {op for each in repeats for op in each.middle}
+    return ops.difference(reachable((op for op in ops if op in middle or middle.intersection(sources(op))), sources))
