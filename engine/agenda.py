@@ -28,9 +28,9 @@ class Agenda:
     def note(self, sources: Iterable[Source]) -> None:
         """Records that these have new rows."""
         self.filled.update(changed := set(sources))
-        changed.difference_update(self.ignored)
-        for fresh in self.fresh.values():
-            fresh |= changed
+        heeded = changed.difference(self.ignored)
+        for ruleset, fresh in self.fresh.items():
+            fresh |= changed if ruleset == "erase" else heeded
 
     def ran(self, *rulesets: str) -> None:
         self.fresh.update((ruleset, set()) for ruleset in rulesets)

@@ -120,6 +120,15 @@ def one_hot(arithmetic: Arithmetic, result: Tensor, indices: Dense) -> Array:
     return arithmetic.numbers(result.element, np.reshape(ones, result.shape))
 
 
+def eye_type(stated: Tensor | None, rows: int, start: int, stride: int) -> Tensor | None:
+    return stated if stated and stated.size and not stated.size % rows and stated.kind != "boolean" else None
+
+
+def eye(arithmetic: Arithmetic, result: Tensor, rows: int, start: int, stride: int) -> Array:
+    ones = np.arange(rows)[:, None] == start + stride * np.arange(result.size // rows)
+    return arithmetic.numbers(result.element, ones.astype(int).reshape(result.shape))
+
+
 def view_type(stated: Tensor | None, x: Tensor) -> Tensor | None:
     result = stated or Tensor((x.size,), x.element)
     return result if x.size and (result.size, result.element) == (x.size, x.element) else None
@@ -135,8 +144,11 @@ OPERATIONS = [
         Operation(name, result=view_type, evaluate=lambda _, t, x: x.array.reshape(t.shape), copies=1)
         for name in ("Flat", "Shaped", "Built")
     ),
-    # A product of two tensors; the same times a scalar; and a transpose, broadcast or sum of one tensor.
-    Operation("Einsum", result=einsum_type, evaluate=lambda arithmetic, t, a, b, s: einsum(arithmetic, t, (a, b), s)),
+    # A product of two tensors, again under two names; the same times a scalar; and a transpose, broadcast or sum.
+    *(
+        Operation(name, result=einsum_type, evaluate=lambda arithmetic, t, a, b, s: einsum(arithmetic, t, (a, b), s))
+        for name in ("Einsum", "Tangent")
+    ),
     Operation("Scaled", result=scaled_type, evaluate=scaled),
     Operation("Arrange", result=arrange_type, evaluate=lambda arithmetic, t, a, s: einsum(arithmetic, t, (a,), s)),
     # A lookup along one axis, and the indices that make it a slice or a dynamic slice.
@@ -146,4 +158,6 @@ OPERATIONS = [
     # 0, 1, 2 and so on, broadcast by a spec; and a row for each index, with a 1 in that column if there is one.
     Operation("Iota", result=iota_type, evaluate=iota, infers=False),
     Operation("OneHot", result=one_hot_type, evaluate=one_hot, infers=False),
+    # A slice of an identity matrix.
+    Operation("Eye", result=eye_type, evaluate=eye, infers=False),
 ]

@@ -94,9 +94,97 @@ class Program:
         return self.pool[-1][0], self.any()[0]
 
 
-def generate(seed):
+class Derivative(Program):
+    """A Jacobian or a Hessian of a polynomial in several parameters, or the squares of each sample's gradient."""
+
+    def polynomial(self, parameters):
+        pick, n, q = self.random, self.random.choice([3, 5]), parameters[0].shape[-1]
+        terms = [each if each.ndim == 1 else self.fresh((n, len(each))) @ each for each in parameters]
+        for _ in range(pick.randint(2, 5)):
+            x, y = pick.choice(terms[-2:]), pick.choice(terms)
+            other = self.fresh(pick.choice([(n, q), (n, q), (n, 1), (q,)]))
+            steps = [
+                *[lambda x, y, c: x * c + y, lambda x, y, c: x * c - y * y, lambda x, y, c: (x + y) * c] * 2,
+                lambda x, y, c: x + x * c,
+                lambda x, y, c: -x * y,
+                lambda x, y, c: jnp.where(c > 0, x + y, 0),
+                lambda x, y, c: x @ self.fresh((q, q)) + y,
+                lambda x, y, c: x - x.sum(-1, keepdims=True),
+            ]
+            terms.append(pick.choice(steps)(x, y, other))
+        x = terms[-1] * self.fresh((n, q)) + pick.choice(terms)
+        return pick.choice([lambda: x, lambda: x.sum(1), lambda: x.sum(0), lambda: x @ self.fresh((q,))])()
+
+    def results(self):
+        pick = self.random
+        q, count = pick.choice([2, 4, 6]), pick.randint(1, 3)
+        tree = lambda: [self.fresh(pick.choice([(q,), (q,), (2, q)])) for _ in range(count)]  # noqa: E731
+        point, split = pick.choice([
+            *[(tree, list)] * 2,
+            (lambda: self.fresh((count * q,)), lambda p: list(p.reshape(count, q))),
+            (lambda: self.fresh((count * q,)), lambda p: [p[at::count] for at in range(count)]),
+            (lambda: self.fresh((q + 1,)), lambda p: [p[1:], p[:-1]]),
+        ])  # fmt: skip
+
+        def f(p):
+            return self.polynomial(split(p))
+
+        def squares(p):
+            return jax.tree.map(lambda each: jnp.square(each).sum(pick.choice([0, -1])), jax.jacrev(f)(p))
+
+        hessian = jax.hessian(lambda p: f(p).sum())
+        traces = lambda p: [jnp.trace(each) for each in jax.tree.leaves(hessian(p))]  # noqa: E731
+        along = lambda p: jax.vmap(lambda v: jax.jvp(f, (p,), (v,))[1])(  # noqa: E731
+            jax.tree.map(lambda each: self.fresh((5, *each.shape)), p)
+        )
+        derive = pick.choice([*[jax.jacfwd(f)] * 3, jax.jacrev(f), hessian, squares, traces, along])
+        if pick.random() < 0.7:
+            return jax.tree.leaves(derive(point()))
+        return jax.tree.leaves(jax.vmap(derive)(jax.tree.map(lambda each: self.fresh((2, *each.shape)), point())))
+
+
+class Assembly(Program):
+    """Slices and products of tensors that are put together from parts."""
+
+    def step(self, x):
+        pick = self.random
+        if not x.ndim:
+            return super().step(x)
+        axis = pick.randrange(x.ndim)
+        size, before = x.shape[axis], (slice(None),) * axis
+
+        def part(length):
+            return self.like((*x.shape[:axis], length, *x.shape[axis + 1 :])) * 2
+
+        def cut(y):
+            spans = [sorted(pick.sample(range(each + 1), 2)) if pick.random() < 0.6 else (0, each) for each in y.shape]
+            return lax.slice(y, *zip(*spans, strict=True), [pick.choice([1, 1, 1, 2, 3]) for _ in spans])
+
+        def segments(y):
+            rows = jnp.zeros((*x.shape[:axis], pick.choice(SIZES), *x.shape[axis + 1 :]), y.dtype)
+            rows = rows if pick.random() < 0.7 else self.fresh(rows.shape)
+            return rows.at[(*before, self.fresh((size,), "int32"))].add(y)
+
+        start, length = pick.randrange(size), pick.randint(1, size)
+        steps = [
+            lambda: lax.pad(x, jnp.ones((), x.dtype), [(pick.randint(-(each > 2), 2), pick.randint(0, 2), pick.choice([0, 0, 1])) for each in x.shape]),
+            lambda: jnp.concatenate(pick.sample([x, part(2), part(3), part(1)], pick.randint(2, 4)), axis),
+            lambda: lax.dynamic_update_slice_in_dim(x, part(length), pick.choice([start, self.fresh((), "int32")]), axis),
+            lambda: x.at[(*before, slice(start, start + length))].set(part(min(length, size - start))),
+            lambda: getattr(x.at[(*before, self.fresh((3,), "int32"))], pick.choice(["add", "max", "min"]))(part(3)),
+            lambda: x.at[(*before, jnp.arange(length)[::-1])].set(part(length)),
+            lambda: segments(x),
+            lambda: jax.vmap(lambda y, i: jax.ops.segment_sum(y, i, 3))(x, self.fresh(x.shape[:2], "int32")) if x.ndim > 1 else x,
+        ]  # fmt: skip
+        if pick.random() < 0.3:
+            return pick.choice([self.product, lambda y: y @ self.like((y.shape[-1], pick.choice(SIZES)))])(x)
+        y = pick.choice(steps)()
+        return pick.choice([cut, cut, lambda y: cut(jnp.abs(y).T), self.product])(y)
+
+
+def generate(seed, kind=Program):
     """The text of a program, and its arguments' types. A first trace finds which arguments it wants."""
-    dtype, types = ("float64", "float64", "int32")[seed % 3], []
+    dtype, types = ("float64", "float64", "int32")[seed % (2 if kind is Derivative else 3)], []
 
     def noted(shape, own):
         types.append(jax.ShapeDtypeStruct(shape, own or dtype))
@@ -104,10 +192,10 @@ def generate(seed):
 
     def function(*arguments):
         rest = iter(arguments)
-        return Program(seed, lambda *_: next(rest)).results()
+        return kind(seed, lambda *_: next(rest)).results()
 
     with jax.enable_x64():
-        jax.eval_shape(lambda: Program(seed, noted).results())
+        jax.eval_shape(lambda: kind(seed, noted).results())
         return jax.jit(function, keep_unused=True).lower(*types).as_text(), types
 
 
@@ -121,9 +209,9 @@ def random_cost(seed):
     return cost
 
 
-def difference(seed):
+def difference(seed, kind=Program):
     """The optimized program, if it gives other results than the input on XLA."""
-    text, types = generate(seed)
+    text, types = generate(seed, kind)
     after = eggfold.optimize(text, cost=random_cost(seed), fast_math=True, inline=True, max_nodes=20_000).text
     draw = np.random.default_rng(seed)
     inputs = [np.asarray(draw.integers(-2, 4, each.shape), each.dtype) for each in types]

@@ -95,6 +95,12 @@ def side_by_side(starts: tuple[Ints, ...], ends: tuple[Ints, ...], axis: int) ->
 
 
 @function
+def is_beside(starts: Ints, limits: Ints, other_starts: Ints, other_limits: Ints) -> bool:
+    """Whether two blocks have no element in common."""
+    return any(map(int.__le__, limits + other_limits, other_starts + starts))
+
+
+@function
 def scattered(items: Ints, targets: Ints, length: int) -> Ints | None:
     """A list with these items at these positions, and 0 in the others."""
     if len(items) != len(targets):

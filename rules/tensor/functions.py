@@ -1,3 +1,15 @@
 """Importing this registers the functions that the tensor algebra's rules call."""
 
-from eggfold.rules.tensor import accuracy, convolutions, lifting, masks, products, remainder, solves, takes, unrolling  # noqa: F401
+from eggfold.rules.tensor import (  # noqa: F401
+    accuracy,
+    convolutions,
+    cuts,
+    lifting,
+    masks,
+    products,
+    remainder,
+    solves,
+    takes,
+    tangents,
+    unrolling,
+)

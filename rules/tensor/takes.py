@@ -5,7 +5,10 @@ one-hot matrix: the one einsum index that the result lacks, the *taken* one, is 
 result, the axes of the index tensor stand where that axis stood.
 """
 
+from collections.abc import Sequence
 from math import prod
+
+import numpy as np
 
 from eggfold.rules.language.registry import function
 from eggfold.rules.tensor.lifting import axes, sum_spec
@@ -123,6 +126,22 @@ def as_slice(s: Spec, x: Tensor, start: int, stride: int) -> tuple[Tensor, Ints,
     view, axis = Tensor(tuple(size for size in view.shape if size > 1), x.element), int(view.shape[0] > 1)
     limits = with_size(view.shape, axis, start + (count - 1) * stride + 1)
     return view, limits, with_size((0,) * view.rank, axis, start), with_size((1,) * view.rank, axis, stride)
+
+
+def as_range(numbers: Sequence[int]) -> range:
+    """They must be evenly spaced."""
+    found = range(numbers[0], numbers[-1] + 1, numbers[1] - numbers[0] if len(numbers) > 1 else 1)
+    require(list(found) == numbers)
+    return found
+
+
+def taken_range(s: Spec, axis: Ints, start: int, stride: int) -> range:
+    """What a Take at a range keeps of an axis of its source, which is made of these indices."""
+    require(len(s.summed) == 1 and s.summed[0] in axis and not inside(s.ins[1], s.ins[0]))
+    taken = start + stride * np.arange(s.volume(s.ins[1]))
+    require(taken[-1] < s.volume(s.summed))
+    places = np.arange(s.volume(axis)).reshape(s.shape(axis))
+    return as_range(places.take(taken, axis.index(s.summed[0])).ravel().tolist())
 
 
 @function

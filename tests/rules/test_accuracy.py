@@ -191,3 +191,11 @@ def test_a_fold_rounds_once_and_the_interpreter_agrees(text, expected):
         else after.count("stablehlo.") > 2
     )
     assert_equivalent(text, after)
+
+
+def test_tangents_that_cancel_are_not_multiplied_apart():
+    """Where a point meets itself, the difference of tangents is 0 and the weight is huge."""
+    weights = normal(24, 24) + 1e8 * np.eye(24)
+    assert_accurate(lambda x, w: jax.jacfwd(lambda x: ((x[1:, None] - x[1:]) * w).sum(1))(x), normal(25), weights)
+    shifted = np.roll(weights, 1, 1)
+    assert_accurate(lambda x, w: jax.jacfwd(lambda x: ((x[1:, None] - x[:-1]) * w).sum(1))(x), normal(25), shifted)

@@ -8,7 +8,7 @@ import re
 import jax
 import jax.numpy as jnp
 import pytest
-from algebra_programs import difference
+from algebra_programs import Assembly, Derivative, difference
 from jax import lax
 from support import ROOT, SCALE, read
 
@@ -179,7 +179,7 @@ def test_constants_that_fast_math_makes_equal_do_not_stop_the_rest(x):
     assert 4 * flops(optimized(text)) <= flops(text)
 
 
-@pytest.mark.parametrize(("disable", "stop"), [([], "saturated"), (["transpose-float"], "node limit")])
+@pytest.mark.parametrize(("disable", "stop"), [([], "saturated"), (["transpose-float", "tensor/tangents"], "node limit")])
 def test_layouts_that_all_equal_each_other_do_not_run_away(disable, stop):
     def function(x):
         zeros = jnp.zeros((8, 8, 2)).transpose(2, 0, 1).transpose(1, 0, 2)
@@ -267,3 +267,61 @@ def test_scalars_do_not_join_in_every_order():
 
     report = eggfold.optimize(lowered(function, SQUARE, (6,)), cost="tensor", fast_math=True).report
     assert report.stop_reason == "saturated" and report.nodes < 5000
+
+
+def peaks(p, x):
+    heights, means, widths = p
+    return (heights * jnp.exp(-(((x[:, None] - means) / widths) ** 2))).sum(1)
+
+
+def network(p, x):
+    return jax.nn.relu(x @ p[0] + p[1]) @ p[2]
+
+
+def laplacian(x, w, v):
+    return jax.vmap(lambda x: jnp.trace(jax.hessian(lambda x: jnp.tanh(x @ w) @ v)(x)))(x)
+
+
+def along_directions(x, p, directions):
+    return jax.vmap(lambda v: jax.jvp(lambda p: peaks(p, x), (tuple(p + 2),), (tuple(v),))[1])(directions)
+
+
+def tangent_kernel(x, w, v):
+    rows = jax.vmap(jax.grad(lambda w, x: jnp.tanh(x @ w) @ v), (None, 0))(w, x).reshape(len(x), -1)
+    return rows @ rows.T
+
+
+DERIVATIVES = {
+    "interleaved parameters": (lambda x, p: jax.jacfwd(lambda p: peaks((p[::3] / p[2::3], p[1::3], p[2::3]), x))(p), (500,), (60,)),
+    "forward, by parameter": (lambda x, *p: jax.jacfwd(network)(p, x), (128, 8), (8, 16), (16,), (16,)),
+    "reverse, by parameter": (lambda x, *p: jax.jacrev(network)(p, x), (128, 8), (8, 16), (16,), (16,)),
+    "of a matrix by a matrix": (lambda x, w: jax.jacfwd(lambda w: x @ w)(w), (32, 64), (64, 8)),
+    "laplacian": (laplacian, (64, 32), (32, 64), (64,)),
+    "tangent kernel": (tangent_kernel, (64, 32), (32, 64), (64,)),
+}  # fmt: skip
+PARTS = {
+    "pad": (lambda x, w: jnp.pad(x @ w, 2)[:9], (256, 64), (64, 64)),
+    "concatenation": (lambda x, w: jnp.tanh(jnp.hstack([x @ w, x, x @ w.T]))[:, 60:132], (256, 64), (64, 64)),
+    "update": (lambda x, w, i: lax.dynamic_update_slice(x @ w, x[:8], (i, 0))[4:, :16], (256, 256), (256, 256), places()),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", DERIVATIVES)
+def test_the_identity_and_outer_products_are_not_multiplied_out(name):
+    assert_gains(lowered(*DERIVATIVES[name]), 8)
+
+
+def test_a_sum_of_broadcast_products_is_a_product():
+    after = assert_gains(lowered(along_directions, (500,), (3, 20), (32, 3, 20)), 2)
+    assert "32x500x20" not in after
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_slices_move_into_the_parts_without_fast_math(name):
+    assert_gains(lowered(*PARTS[name]), 4, fast_math=False)
+
+
+@pytest.mark.parametrize("kind", [Derivative, Assembly])
+@pytest.mark.parametrize("seed", range(1, 2 * SCALE))
+def test_so_does_any_extraction_from_derivatives_and_assembled_tensors(kind, seed):
+    assert difference(seed, kind) is None

@@ -96,7 +96,12 @@ def one_hot(t: Tensor, count: int, space: Space) -> Fields:
         yield (Tensor(shape, index),)
 
 
+def eye(t: Tensor, count: int, space: Space) -> Fields:
+    heights = [rows for rows in range(1, t.size + 1) if not t.size % rows]
+    return iter(space.each([heights, (0, 1, -1, 2), (1, 2)]))
+
+
 SOURCES: dict[str, Callable[[Tensor, int, Space], Fields]] = {
     each.__name__.title().replace("_", ""): each
-    for each in (einsum, scaled, arrange, take, range_, window, iota, one_hot)
-} | dict.fromkeys(("Flat", "Shaped", "Built"), reshape)
+    for each in (einsum, scaled, arrange, take, range_, window, iota, one_hot, eye)
+} | {"Flat": reshape, "Shaped": reshape, "Built": reshape, "Tangent": einsum}

@@ -1,0 +1,67 @@
+"""What the rules in cuts.egg compute. A slice is given by its limits, its starts and its strides."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+
+from eggfold.rules.language.registry import function
+from eggfold.rules.tensor.takes import MOST_KEPT, as_range, taken_range, with_size
+from eggfold.tensor.spec import Spec, align, parts, require
+from eggfold.tensor.types import Ints, Tensor
+
+
+def slice_of(x: Tensor, kept: Mapping[int, range]) -> tuple[Ints, Ints, Ints]:
+    """The slice that keeps these ranges of some axes of `x`, and all of the others."""
+    ranges = [kept.get(axis, range(size)) for axis, size in enumerate(x.shape)]
+    return tuple(r.stop for r in ranges), tuple(r.start for r in ranges), tuple(r.step for r in ranges)
+
+
+def ranges_of(limits: Ints, starts: Ints, strides: Ints) -> list[range]:
+    return list(map(range, starts, limits, strides))
+
+
+@function
+def worth_cutting(result: Tensor, x: Tensor) -> bool:
+    return result.size <= MOST_KEPT * x.size
+
+
+@function
+def slice_in_shape(s: Spec, x: Tensor, start: int, stride: int) -> tuple[Ints, Ints, Ints]:
+    s, shape = align(s, parts(*x.shape))
+    axis = next(axis for axis, indices in enumerate(shape.ins) if s.summed[0] in indices)
+    return slice_of(x, {axis: taken_range(s, shape.ins[axis], start, stride)})
+
+
+@function
+def sliced_pad(x: Tensor, low: Ints, gaps: Ints, *cut: Ints) -> tuple[Ints, ...]:
+    """The slice of `x`, and the padding after, before and between what it keeps."""
+    kept, paddings = {}, []
+    for axis, wanted in enumerate(ranges_of(*cut)):
+        places = (low[axis] + at * (gaps[axis] + 1) for at in range(x.shape[axis]))
+        found = {at: wanted.index(place) for at, place in enumerate(places) if place in wanted}
+        kept[axis], to = (as_range(list(each)) if found else range(0) for each in (found, found.values()))
+        paddings.append((len(wanted) - to.stop, to.start, to.step - 1))
+    require(paddings)
+    return *slice_of(x, kept), *zip(*paddings, strict=True)
+
+
+def sliced_alike(x: Tensor, y: Tensor, pairs: Mapping[int, int], cut: Sequence[range]) -> tuple[Ints, ...]:
+    """The part of a slice of `x` that is along some axes, the same for their partners in `y`, and the rest of it."""
+    moved = {axis: cut[axis] for axis, partner in pairs.items() if x.shape[axis] == y.shape[partner] > len(cut[axis])}
+    require(moved and 0 < prod(map(len, moved.values())) <= MOST_KEPT * prod(x.sizes(tuple(moved))))
+    rest = {axis: range(len(each)) if axis in moved else each for axis, each in enumerate(cut)}
+    return *slice_of(x, moved), *slice_of(y, {pairs[axis]: each for axis, each in moved.items()}), *slice_of(x, rest)
+
+
+@function
+def sliced_update(x: Tensor, update: Tensor, *cut: Ints) -> tuple[Ints, ...]:
+    return sliced_alike(x, update, {axis: axis for axis in range(x.rank)}, ranges_of(*cut))
+
+
+@function
+def around_update(x: Tensor, update: Tensor, starts: Ints) -> tuple[int, Ints, Ints]:
+    """The one axis that it does not fill, the limits of what lies before it, and the starts of what lies after."""
+    short = [axis for axis in range(x.rank) if update.shape[axis] < x.shape[axis]]
+    require(len(short) == 1)
+    (axis,), size = short, update.shape[short[0]]
+    start = min(max(starts[axis], 0), x.shape[axis] - size)
+    return axis, with_size(x.shape, axis, start), with_size((0,) * x.rank, axis, start + size)
