@@ -95,6 +95,12 @@ def side_by_side(starts: tuple[Ints, ...], ends: tuple[Ints, ...], axis: int) ->
 
 
 @function
+def cuts_again(result: Tensor, middle: Tensor, x: Tensor) -> bool:
+    """Whether two slices in a row shorten one axis."""
+    return any(a < b < c for a, b, c in zip(result.shape, middle.shape, x.shape, strict=True))
+
+
+@function
 def is_beside(starts: Ints, limits: Ints, other_starts: Ints, other_limits: Ints) -> bool:
     """Whether two blocks have no element in common."""
     return any(map(int.__le__, limits + other_limits, other_starts + starts))

@@ -179,7 +179,9 @@ def test_constants_that_fast_math_makes_equal_do_not_stop_the_rest(x):
     assert 4 * flops(optimized(text)) <= flops(text)
 
 
-@pytest.mark.parametrize(("disable", "stop"), [([], "saturated"), (["transpose-float", "tensor/tangents"], "node limit")])
+@pytest.mark.parametrize(
+    ("disable", "stop"), [([], "saturated"), (["transpose-float", "tensor/tangents"], "node limit")]
+)
 def test_layouts_that_all_equal_each_other_do_not_run_away(disable, stop):
     def function(x):
         zeros = jnp.zeros((8, 8, 2)).transpose(2, 0, 1).transpose(1, 0, 2)
