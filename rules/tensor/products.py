@@ -21,6 +21,7 @@ from eggfold.tensor.types import Tensor
 
 Pair = tuple[Spec, Spec]
 CLEARLY_LESS = 0.75
+LEAST_FOR_GRAM = 1 << 13  # elements; a product with a smaller matrix takes about a launch
 
 
 def common_mode(s: Spec, t: Spec) -> Mode:
@@ -220,6 +221,7 @@ def factored(s: Spec, t: Spec) -> Spec:
 
 @function
 def worth_gram(s: Spec) -> bool:
-    """Its second operand is a tall matrix, and the sum is over its rows."""
+    """Its second operand is a large, tall matrix, the sum is over its rows, and the first operand is far thinner."""
     rows, columns = s.volume(s.summed), s.volume(outside(s.ins[1], s.ins[0]))
-    return s.is_matmul and s.is_tight and rows >= 4 * columns > 4
+    is_large = s.volume(s.ins[1]) >= max(4 * s.volume(s.ins[0]), LEAST_FOR_GRAM)
+    return s.is_matmul and s.is_tight and rows >= 4 * columns and is_large
