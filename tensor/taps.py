@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from eggfold.tensor import lazy_numpy as np
 from eggfold.tensor.arithmetic import Arithmetic
+from eggfold.tensor.layout import are_axes
 from eggfold.tensor.operation import Operation
 from eggfold.tensor.types import Array, Dense, Ints, Tensor
 from eggfold.tensor.windows import convolution, convolution_type, filled, kept, reach, where
@@ -103,6 +104,20 @@ def routed(arithmetic: Arithmetic, result: Tensor, x: Dense, numbers: Dense, tap
     return combined(arithmetic, "add", parts).array
 
 
+def stacked_type(stated: Tensor | None, x: Tensor, taps: Taps, summed: Ints) -> Tensor | None:
+    plane = Tensor(x.shape[:-1], x.element)
+    is_valid = x.rank and are_axes(summed, plane.rank) and taps.fit(x, plane)
+    return Tensor((*plane.sizes(plane.other_axes(summed)), len(taps.starts)), x.element) if is_valid else None
+
+
+def stacked(arithmetic: Arithmetic, result: Tensor, x: Dense, taps: Taps, summed: Ints) -> Array:
+    planes, zero = (
+        taps.of(x, Tensor(x.type.shape[:-1], result.element)),
+        filled(arithmetic, Tensor((), result.element), 0),
+    )
+    return np.stack([arithmetic.reduce("add", each, zero, summed) for each in planes], -1)
+
+
 def modulo(arithmetic: Arithmetic, result: Tensor, x: Dense, c: Dense, step: int) -> Array:
     def applied(op: str, *operands: Dense) -> Dense:
         return Dense(result, arithmetic.map(op, result.element, operands))
@@ -119,6 +134,8 @@ OPERATIONS = [
     # The number of the tap that is best in a direction; and the sum of taps, each where a second tensor has its number.
     Operation("Chosen", result=chosen_type, evaluate=chosen, infers=False),
     Operation("Routed", result=routed_type, evaluate=routed, infers=False),
+    # The sum of each tap over some axes, along a new last axis. A tap has the operand's shape but for its last axis.
+    Operation("Stacked", result=stacked_type, evaluate=stacked),
     # What is left of a number above the multiple of a positive modulus that is next below it.
     Operation("Modulo", result=lambda stated, x, c, step: x if x == c and x.kind == "float" else None, evaluate=modulo),
     # The operand, which a back end must compute whole before any reduction of it.

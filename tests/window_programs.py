@@ -73,6 +73,17 @@ def short_reduction(pick):
     return lambda x, y: op(x * y, [axis for axis, size in enumerate(shape) if size < 10]), [shape, shape]
 
 
+def planes(pick):
+    """Sums over the short axis of pairs, and over a long one."""
+    count, axis = pick.randint(2, 4), pick.choice([0, 1, (0, 1)])
+
+    def function(x, y):
+        pairs = (x[:, None] - y) % 3
+        return (pairs * (pairs * pairs).sum(-1, keepdims=True)).sum(axis)
+
+    return function, [(200, count), (170, count)]
+
+
 def short_product(pick):
     sizes = {"b": 40, "i": 30, "j": pick.randint(2, 4), "k": 20, "l": 2}
     a, b, result = (
@@ -85,9 +96,8 @@ def short_product(pick):
 def generate(seed):
     """A function, and small whole numbers for it. Those are summed exactly in any order, and often tie."""
     pick = random.Random(seed)
-    kind = [convolution, pooling, convolution, short_reduction, convolution, pooling, convolution, short_product][
-        seed % 8
-    ]
+    kinds = [convolution, pooling, convolution, short_reduction, convolution, pooling, planes, short_product]
+    kind = kinds[seed % len(kinds)]
     function, shapes = kind(pick)
     arguments = [jax.ShapeDtypeStruct(shape, "float32") for shape in shapes]
     if kind is not short_reduction and pick.random() < 0.5:  # the gradient of a maximum is divided among ties

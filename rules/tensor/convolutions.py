@@ -13,6 +13,7 @@ from eggfold.tensor.types import Ints, Tensor
 from eggfold.tensor.windows import Convolution, Window, convolution_of, laid_out, offsets, padding_of
 
 MOST_OUTPUTS = 16  # of a group; for more, a product of matrices is faster than slices
+FEW_INPUTS = 4  # of a group, for which slices are sure to be faster
 LEAST_INSIDE = 0.55  # the share of taps that must read no padding, or slices would double the flops
 FEW_GROUPS = 32  # of the batch, that XLA convolves as fast together as apart
 
@@ -167,7 +168,6 @@ def batch_halves(result: Tensor, x: Tensor, c: Convolution) -> tuple[Any, ...]:
     return c.output[1], half(0, middle), half(middle, groups)
 
 
-@function
 def worth_thin(result: Tensor, c: Convolution) -> bool:
     return c.batch_groups == 1 and c.outputs <= MOST_OUTPUTS * c.feature_groups and result.size >= LEAST_ELEMENTS
 
@@ -184,6 +184,12 @@ def worth_unrolling(result: Tensor, x: Tensor, c: Convolution) -> bool:
 
     is_small = worth_thin(result, c) and 0 < taps_of(c) <= MOST_TAPS
     return is_small and prod(map(inside_share, c.windows, x.sizes(c.image[2:]))) >= LEAST_INSIDE
+
+
+@function
+def worth_phases(result: Tensor, c: Convolution) -> bool:
+    """They gain only if they are then unrolled."""
+    return worth_thin(result, c) and c.inputs <= FEW_INPUTS
 
 
 @function

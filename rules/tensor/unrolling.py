@@ -5,7 +5,8 @@ from math import prod
 from typing import Any
 
 from eggfold.rules.language.registry import function
-from eggfold.tensor.spec import outside, require
+from eggfold.rules.tensor import takes
+from eggfold.tensor.spec import Spec, outside, require
 from eggfold.tensor.taps import NO_AXIS, Taps
 from eggfold.tensor.types import DotAxes, Ints, Tensor
 from eggfold.tensor.windows import Window, Windows, offsets, padding_of, pooling_windows, selection_windows
@@ -13,6 +14,8 @@ from eggfold.tensor.windows import Window, Windows, offsets, padding_of, pooling
 LEAST_ELEMENTS = 512  # of a result; for fewer, starting the ops takes longer than computing them
 MOST_TAPS = 256  # XLA takes about 2 ms to compile each
 MOST_PLANES = 8  # of a reduction or a product; with more, slices that skip so far are no faster
+FEW_PLANES = 4  # that are each worth a sum of their own
+LARGE_PLANE = 1 << 15  # elements; a smaller one is not worth the search of moving it back
 MANY_TAPS = 16  # of a pooling, above which two in a row may be faster
 
 
@@ -33,6 +36,25 @@ def along(x: Tensor, summed: Ints, targets: dict[int, int]) -> Taps:
 @function
 def reduced_taps(x: Tensor, summed: Ints) -> Taps:
     return along(x, summed, {axis: at for at, axis in enumerate(x.other_axes(summed))})
+
+
+@function
+def last_axis_taps(x: Tensor, summed: Ints) -> Taps:
+    require(summed and x.rank - 1 not in summed)
+    return reduced_taps(x, (x.rank - 1,))
+
+
+@function
+def plane_type(x: Tensor) -> Tensor:
+    return Tensor(x.shape[:-1], x.element)
+
+
+@function
+def tap_as_take(taps: Taps, result: Tensor, x: Tensor) -> tuple[Spec, tuple[Tensor, int]]:
+    require(len(taps.starts) == 1 and taps.axes.count(NO_AXIS) == 1 and tap_type(taps, result) == result)
+    axis = taps.axes.index(NO_AXIS)
+    require(taps.shape(result) == takes.with_size(x.shape, axis, 1))
+    return takes.along(x, axis, 1), (takes.list_of(1), taps.starts[0][axis])
 
 
 @function
@@ -145,6 +167,16 @@ def worth_taps(result: Tensor, sizes: Ints) -> bool:
 def worth_planes(x: Tensor, summed: Ints) -> bool:
     count = prod(x.sizes(summed))
     return count <= MOST_PLANES and x.size >= LEAST_ELEMENTS * count
+
+
+@function
+def worth_narrowing(plane: Tensor) -> bool:
+    return plane.size >= LARGE_PLANE
+
+
+@function
+def worth_stacking(x: Tensor, summed: Ints) -> bool:
+    return bool(x.rank) and x.shape[-1] <= FEW_PLANES and worth_narrowing(plane_type(x))
 
 
 @function

@@ -73,6 +73,15 @@ def test_an_outer_product_is_applied_an_axis_at_a_time():
     assert after.count("stablehlo.multiply") < 20
 
 
+def test_pairs_with_a_short_last_axis_are_computed_in_planes():
+    def energies(x):
+        return jnp.exp(-((jnp.floor(x[:, None] - x) + x) ** 2).sum(-1))
+
+    after = optimized(lowered(gradient(energies), (256, 3)))
+    assert "256x256x3x" not in after
+    assert "<65536x" not in after  # XLA does not vectorize a broadcast that is reshaped
+
+
 def test_a_pad_and_a_scale_join_a_convolution():
     def function(x, k, s):
         return lax.conv(lax.pad(x, 0.0, [(0, 0, 0)] * 2 + [(1, 1, 0)] * 2), k, (1, 1), "VALID") * s[:, None, None]

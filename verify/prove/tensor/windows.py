@@ -6,12 +6,13 @@ There are too many to list. So beyond the first that are listed here, layouts an
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import product
+from operator import add
 
 from eggfold.tensor.taps import DIRECTIONS, NO_AXIS, Taps
 from eggfold.tensor.types import Ints, Tensor
 from eggfold.tensor.windows import Convolution, Window, counts, laid_out
 from eggfold.verify.prove.tensor.space import ANY, Fields, Space
-from eggfold.verify.prove.tensor.stablehlo import columns, factors
+from eggfold.verify.prove.tensor.stablehlo import columns, factors, placed
 
 COMBINERS = ("add", "maximum", "minimum")
 PLAIN = 0.4  # the share of random windows that have no padding and no dilation, as some rules need
@@ -77,11 +78,11 @@ def taps(t: Tensor, count: int, space: Space) -> Iterator[tuple[Tensor, Taps]]:
     for kept, more in product(space.each([(True, False)] * t.rank), space.pick((0, 1))):
         axes = (*(axis for axis in range(t.rank) if kept[axis]), *[NO_AXIS] * more)
         for strides in space.each([(1, 2) if space.rng else (1,)] * len(axes)):
-            spare = 2 if space.rng else 1
-            shape = tuple(each + spare for each in Taps((), strides, axes).limits((0,) * len(axes), t))
-            places = list(product(range(spare + 1), repeat=len(axes)))
-            for starts in space.each([places] * count) if space.rng else [(places * count)[:count]]:
-                yield Tensor(shape, t.element), Taps(tuple(starts), strides, axes)
+            for spare in space.each([range(3 if space.rng else 2)] * len(axes)):
+                least = Taps((), strides, axes).limits((0,) * len(axes), t)
+                places = list(product(*(range(each, -1, -1) for each in spare)))
+                for starts in space.each([places] * count) if space.rng else [(places * count)[:count]]:
+                    yield Tensor(tuple(map(add, least, spare)), t.element), Taps(tuple(starts), strides, axes)
 
 
 def tap_counts(space: Space) -> Sequence[int]:
@@ -108,9 +109,16 @@ def routed(t: Tensor, count: int, space: Space) -> Fields:
         yield from ((x, Tensor(x.shape, "i32"), found, first) for x, found in taps(t, each, space))
 
 
+def stacked(t: Tensor, count: int, space: Space) -> Fields:
+    for (length,), summed in product(space.sizes(1), space.axes(range(t.rank), 1)):
+        x, rank = Tensor((*placed([length], summed, t.shape[:-1]), t.shape[-1] + 1), t.element), t.rank
+        starts = tuple((*[0] * rank, 1 + each) for each in range(t.shape[-1]))
+        yield x, Taps(starts, (1,) * x.rank, (*range(rank), NO_AXIS)), summed
+
+
 SOURCES: dict[str, Callable[[Tensor, int, Space], Fields]] = {
     **{f"stablehlo.{each.__name__}": each for each in (reduce_window, select_and_scatter, convolution)},
-    **{each.__name__.title(): each for each in (convolved, pooled, weighted, chosen, routed)},
+    **{each.__name__.title(): each for each in (convolved, pooled, weighted, chosen, routed, stacked)},
     "Fenced": lambda t, count, space: iter([(t,)]),
     "Modulo": lambda t, count, space: ((t, t, steps) for steps in space.pick(range(3))),
 }
