@@ -121,6 +121,12 @@ def dot_general(arithmetic: Arithmetic, result: Tensor, x: Dense, y: Dense, axes
     return arithmetic.matmul(result.element, *matrices).reshape(result.shape)
 
 
+def matrix_vector_steps(matrix: Type, summed: Ints) -> int:
+    """Each stored row takes time to start: more if it is added to the result, or if it ends in part of a vector."""
+    length, last = sizes(matrix)[-1] or 1, len(matrix.shape) - 1
+    return elements_of(matrix) // length * (2 if last in summed else 4) * (2 if length % 8 else 1)
+
+
 def dot_general_work(op: OpView, axes: DotAxes) -> Work:
     """An operand that is not laid out as a matrix kernel reads it is first copied, and that copy is counted.
 
@@ -148,7 +154,7 @@ def dot_general_work(op: OpView, axes: DotAxes) -> Work:
     strided = sum(each.strided_bytes for each in copies)
     work = Work(2 * multiplies, moved, strided, multiplies=multiplies)
     if not has_matrices:
-        return work._replace(serial_flops=2 * batch * height * width)
+        return work._replace(serial_flops=matrix_vector_steps(*((x, x_summed) if height > 1 else (y, y_summed))))
     if max(height, depth, width) < SMALL_MATRIX and min(height, depth) > 3:  # a call of a library for each matrix
         return work._replace(serial_flops=1500 * (batch - 1) + multiplies // 4)
     if max(height, depth, width) <= SMALL_MATRIX and not strided:

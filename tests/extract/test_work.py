@@ -72,6 +72,14 @@ def test_layout_is_priced():
     assert columns > 3 * rows
 
 
+def test_many_short_rows_times_a_vector_are_dearer_than_few_long_ones():
+    product = "dot_general %x0, %x1, contracting_dims = [{}] x [0]"
+    short, long = (
+        estimate(single(product.format(n), "30", shape, "500")) for n, shape in enumerate(["500x30", "30x500"])
+    )
+    assert short > 1.5 * long
+
+
 def test_a_sum_is_priced_by_its_axes():
     def total(shape, axis, result):
         op = f"reduce(%x0 init: %x1) applies stablehlo.add across dimensions = [{axis}]"
