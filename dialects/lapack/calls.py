@@ -8,6 +8,7 @@ from eggfold.ir.model import Op, Type
 
 PREFIXES = {"f32": "s", "f64": "d"}
 OVERWRITTEN = {"potrf": 0, "getrf": 0, "trsm": 1}  # the operand whose buffer becomes the first result
+DEFAULTS = {"api_version": "1 : i32", "called_computations": "[]", "has_side_effect": "false"}  # bytecode spells them
 SHARDING_RULE, FRONTEND = "sdy.sharding_rule", "mhlo.frontend_attributes"
 
 
@@ -57,7 +58,8 @@ def trsm_options(part: str, transposed: int, right: int) -> dict[str, str]:
 def is_call(op: Op, routine: str, options: dict[str, str]) -> bool:
     """Whether the op has just the attributes of this call. Its rule for sharding is a hint, and may be any."""
     operands, results = ([each.type for each in values] for values in (op.operands, op.results))
-    own = {name: each for name, each in op.attributes.items() if name != SHARDING_RULE}
+    own = {name: each for name, each in op.attributes.items() if str(each) != DEFAULTS.get(name)}
+    own.pop(SHARDING_RULE, None)
     return own == attributes_of(routine, operands, results, options)
 
 

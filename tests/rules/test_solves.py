@@ -13,6 +13,7 @@ from jax.scipy.stats import multivariate_normal
 from support import LONG
 
 import eggfold
+import eggfold.jax
 from eggfold.verify.measure.backends import compile_for
 
 N = 96
@@ -98,12 +99,20 @@ THIN = {
 }
 
 
-@pytest.mark.parametrize("name", list(THIN)[: None if LONG else 1])
+@long
+@pytest.mark.parametrize("name", THIN)
 def test_only_a_vector_is_solved_for(name):
     function, a, *others = THIN[name]
     program = Optimized(function, a, *others)
     assert program.solved() == a.size // N
     program.assert_accurate()
+
+
+def test_the_decorator_reads_the_calls_too():
+    function, a, b = THIN["inverse"]
+    quick = eggfold.jax.jit(function, fast_math=True)
+    assert not re.search(rf"trsm.*-> tensor<{N}x{N}x", quick.lower(a, b).as_text())
+    np.testing.assert_allclose(quick(a, b), function(a, b), atol=1e-5)
 
 
 @long
