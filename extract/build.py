@@ -24,7 +24,9 @@ class Builder:
         self.encoding = encoding = classes.encoding
         self.program, self.constants = encoding.program, encoding.constants
         self.symbols = encoding.analysis.symbols
-        self.maker = OpMaker(Vocabulary(self.program.tables, self.program.examples), self.program.make)
+        self.maker = OpMaker(
+            Vocabulary(self.program.tables, self.program.examples), self.program.make, self.program.types
+        )
         self.loads = encoding.loads
         roles = self.program.tables.roles.items()
         self.builders = {n.partition(".")[0]: n for n, role in roles if isinstance(role, Constant) and role.builds}

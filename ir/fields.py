@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from eggfold.ir.entries import Checked, Entry, NonNegativeInt
 
 COMBINER = "combiner"  # the field that stands for a region
+SET = "set"  # the combiner that gives its second argument
 
 
 class Syntax(Entry):

@@ -23,11 +23,6 @@ def no_work(op: OpView) -> Work:
     return Work(launches=0)
 
 
-def scatter_work(op: OpView) -> Work:
-    """The operand is copied, and then updated at one index after another."""
-    return Work(0, op.bytes, serial_flops=2 * elements_of(op.operands[len(op.results)]))
-
-
 def sort_work(op: OpView) -> Work:
     """About n log n comparisons for each line of n, whose branches cannot be predicted."""
     length = sizes(op.result)[-1 if (axis := op.field("dimension")) is None else axis] if op.result.shape else 1
@@ -83,7 +78,6 @@ OPERATIONS = [
     Operation("stablehlo.real_dynamic_slice", fields(4)),
     Operation("stablehlo.reduce_precision", fields(1, exponent_bits="integer", mantissa_bits="integer"), SPECULATABLE),
     Operation("stablehlo.return", traits=SPECULATABLE, work=no_work),
-    Operation("stablehlo.scatter", traits=SELF_CONTAINED, work=scatter_work),
     Operation("stablehlo.sort", traits=SELF_CONTAINED, work=sort_work),
     Operation(
         "stablehlo.triangular_solve",

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from eggfold.tensor import elementwise, indexing, layout, opaque, products, solves, taps, terms
+from eggfold.tensor import elementwise, indexing, layout, opaque, products, scatter, solves, taps, terms
 from eggfold.tensor.operation import Operation
 from eggfold.tensor.types import Tensor
 
 OPERATIONS = {
     each.name: each
-    for module in (elementwise, indexing, layout, opaque, products, solves, taps, terms)
+    for module in (elementwise, indexing, layout, opaque, products, scatter, solves, taps, terms)
     for each in module.OPERATIONS
 }
 

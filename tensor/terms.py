@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from eggfold.tensor import lazy_numpy as np
 from eggfold.tensor.arithmetic import Arithmetic
 from eggfold.tensor.operation import Operation
+from eggfold.tensor.scatter import combined
 from eggfold.tensor.spec import Spec, is_distinct, outside, replaced
 from eggfold.tensor.types import INTEGERS, Array, Dense, Ints, Tensor, dense, element_of
 
@@ -79,6 +80,23 @@ def take(arithmetic: Arithmetic, result: Tensor, x: Dense, indices: Dense, s: Sp
     listed = np.reshape([min(max(int(each), 0), size - 1) for each in np.ravel(arithmetic.indices(indices))], -1)
     rows = spread(x.array, s.ins[0], s, s.summed + s.out).reshape(size, -1)
     return rows[spread(listed, s.ins[1], s, s.out).reshape(-1), np.arange(result.size)].reshape(result.shape)
+
+
+def put_type(stated: Tensor | None, rows: Tensor, indices: Tensor, s: Spec) -> Tensor | None:
+    result = Tensor(stated.shape if stated else (s.volume(s.ins[0]),), rows.element)
+    return result if rows.kind in ("float", *INTEGERS) and take_type(rows, result, indices, s) else None
+
+
+def put(arithmetic: Arithmetic, result: Tensor, rows: Dense, indices: Dense, s: Spec) -> Array:
+    """Adds each element where the Take of this spec would read it. One whose index is out of range is dropped."""
+    size = s.volume(s.summed)
+    listed = np.reshape([int(each) if 0 <= each < size else -1 for each in np.ravel(arithmetic.indices(indices))], -1)
+    at = spread(listed, s.ins[1], s, s.out).reshape(-1)
+    places = spread(np.arange(result.size), s.ins[0], s, s.summed + s.out).reshape(size, -1)[at, np.arange(len(at))]
+    zeros = Dense(result, arithmetic.numbers(result.element, np.zeros(result.shape, int)))
+    return combined(arithmetic, "add", zeros, np.where(at < 0, -1, places), rows.array.reshape(-1)).reshape(
+        result.shape
+    )
 
 
 def list_type(stated: Tensor | None, *_: object) -> Tensor | None:
@@ -155,6 +173,8 @@ OPERATIONS = [
     Operation("Take", result=take_type, evaluate=take, copies=1),
     Operation("Range", result=list_type, evaluate=range_, infers=False),
     Operation("Window", result=window_type, evaluate=window, infers=False),
+    # The transpose of a lookup: a sum by segments.
+    Operation("Put", result=put_type, evaluate=put),
     # 0, 1, 2 and so on, broadcast by a spec; and a row for each index, with a 1 in that column if there is one.
     Operation("Iota", result=iota_type, evaluate=iota, infers=False),
     Operation("OneHot", result=one_hot_type, evaluate=one_hot, infers=False),

@@ -7,7 +7,7 @@ from typing import Any
 
 from iree.compiler import ir
 
-from eggfold.ir.fields import COMBINER, Fields, Kind, Syntax
+from eggfold.ir.fields import COMBINER, SET, Fields, Kind, Syntax
 from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Op
 from eggfold.rules.language.registry import Functions
@@ -128,13 +128,25 @@ def write(value: Any, kind: Kind | None, like: ir.Attribute | None, type_: str =
 
 def combiner_of(op: Op, fields: Fields) -> str | None:
     """The one op that its region applies to its two arguments, if that is all that it does."""
-    if len(op.regions) != 1 or len(op.regions[0]) != 1 or len((block := op.regions[0][0]).ops) != 2:
+    if len(op.regions) != 1 or len(op.regions[0]) != 1 or len((block := op.regions[0][0]).ops) not in (1, 2):
         return None
-    (inner, end), name = block.ops, block.ops[0].name.removeprefix(f"{op.dialect}.")
-    orders = (block.args, block.args[::-1]) if inner.traits.commutative else (block.args,)
-    plain = not (inner.attributes or end.attributes) and end.name == fields.terminator and end.operands == inner.results
-    typed = all(value.type is op.operands[-1].type for value in (*block.args, *inner.results))
-    return name if name in fields.combiners and inner.operands in orders and plain and typed else None
+    inner, end = block.ops[0], block.ops[-1]
+    if inner is end:
+        name, is_applied = SET, end.operands == block.args[1:]
+    else:
+        orders = (block.args, block.args[::-1]) if inner.traits.commutative else (block.args,)
+        name = inner.name.removeprefix(f"{op.dialect}.")
+        is_applied = inner.operands in orders and end.operands == inner.results and name != SET
+    plain = not (inner.attributes or end.attributes) and end.name == fields.terminator
+    wanted = combined_type(op)
+    typed = all(value.type.text == wanted for value in (*block.args, *inner.results))
+    return name if name in fields.combiners and is_applied and plain and typed else None
+
+
+def combined_type(op: Op) -> str:
+    """What a combiner takes: the last operand, which is where a reduction starts, or else one element of it."""
+    last = op.operands[-1].type
+    return f"tensor<{last.scalar.text}>" if last.shape else last.text
 
 
 def field_of(op: Op, name: str) -> Any:

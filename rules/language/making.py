@@ -6,11 +6,11 @@ from typing import Any
 from iree.compiler import ir
 
 from eggfold.ir.editing.edits import copy_of
-from eggfold.ir.fields import COMBINER, Fields
+from eggfold.ir.fields import COMBINER, SET, Fields
 from eggfold.ir.hooks import hooks
-from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Type, Value
+from eggfold.ir.model import SEGMENT_SPELLINGS, Block, Op, Type, Types, Value
 from eggfold.ir.tables import Traits
-from eggfold.rules.language.attributes import ABSENT, default_of, write
+from eggfold.rules.language.attributes import ABSENT, combined_type, default_of, write
 from eggfold.rules.language.vocabulary import Signature, Vocabulary
 
 
@@ -24,8 +24,8 @@ class OpMaker:
     """Builds ops from their fields. `like` is an op of the program with the same signature,
     whose spelling they follow."""
 
-    def __init__(self, vocabulary: Vocabulary, new_op: Callable[..., Op]) -> None:
-        self.vocabulary, self.new_op = vocabulary, new_op
+    def __init__(self, vocabulary: Vocabulary, new_op: Callable[..., Op], types: Types | None = None) -> None:
+        self.vocabulary, self.new_op, self.types = vocabulary, new_op, types or Types()
 
     def make(
         self,
@@ -52,9 +52,10 @@ class OpMaker:
     def combining(self, op: Op, combiner: str, fields: Fields) -> Block:
         assert fields.terminator
         block, type_ = Block(op), op.operands[-1].type
+        type_ = self.types.parse(combined_type(op)) if type_.shape else type_
         block.args = [Value(type_, None, block) for _ in range(2)]
-        combined = self.new_op(f"{op.dialect}.{combiner}", list(block.args), {}, type_)
-        block.set_ops([combined, self.new_op(fields.terminator, list(combined.results), {})])
+        ops = [] if combiner == SET else [self.new_op(f"{op.dialect}.{combiner}", list(block.args), {}, type_)]
+        block.set_ops([*ops, self.new_op(fields.terminator, list(ops[0].results if ops else block.args[1:]), {})])
         return block
 
     def attributes(

@@ -5,8 +5,9 @@ from math import prod
 
 from eggfold.rules.language.registry import function
 from eggfold.rules.tensor.takes import MOST_KEPT, as_range, taken_range, with_size
+from eggfold.tensor.scatter import window_axes, window_sizes
 from eggfold.tensor.spec import Spec, align, parts, require
-from eggfold.tensor.types import Ints, Tensor
+from eggfold.tensor.types import GatherAxes, Ints, Tensor
 
 
 def slice_of(x: Tensor, kept: Mapping[int, range]) -> tuple[Ints, Ints, Ints]:
@@ -65,3 +66,19 @@ def around_update(x: Tensor, update: Tensor, starts: Ints) -> tuple[int, Ints, I
     (axis,), size = short, update.shape[short[0]]
     start = min(max(starts[axis], 0), x.shape[axis] - size)
     return axis, with_size(x.shape, axis, start), with_size((0,) * x.rank, axis, start + size)
+
+
+@function
+def sliced_scatter(x: Tensor, updates: Tensor, numbers: GatherAxes, *cut: Ints) -> tuple[Ints, ...]:
+    free = {axis: window for axis, window in window_axes(x, numbers).items() if axis not in numbers[4]}
+    return sliced_alike(x, updates, free, ranges_of(*cut))
+
+
+@function
+def around_scatter(x: Tensor, updates: Tensor, numbers: GatherAxes, starts: Ints) -> tuple[object, ...]:
+    """For a scatter of one window that lies inside: its type at the rank of `x`, and what is around it."""
+    window = Tensor(window_sizes(x, updates, numbers), x.element)
+    require(len(starts) == len(numbers[4]) and window.size == updates.size)
+    starts = tuple(dict(zip(numbers[4], starts, strict=True)).get(axis, 0) for axis in range(x.rank))
+    require(all(0 <= start <= whole - size for start, whole, size in zip(starts, x.shape, window.shape, strict=True)))
+    return window, *around_update(x, window, starts)

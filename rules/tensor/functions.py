@@ -8,6 +8,7 @@ from eggfold.rules.tensor import (  # noqa: F401
     masks,
     products,
     remainder,
+    scatters,
     solves,
     takes,
     tangents,

@@ -70,6 +70,8 @@ GAINS = {
     "gather by column": (lambda a, b, i: (a @ b)[i, jnp.arange(N)], SQUARE, SQUARE, places(N)),
     "gather by pairs": (lambda a, b, v, i, j: (a @ b + v)[i, j * 2], SQUARE, SQUARE, VECTOR, places(48), places(48)),
     "product before gather": (lambda a, b, i: a[i] @ b, WIDE, SQUARE, places(512)),
+    "product after scatter": (lambda x, w, i: jax.ops.segment_sum(x @ w, i, 8), (512, N), SQUARE, places(512)),
+    "product before scatter": (lambda x, w, i: jax.ops.segment_sum(x, i, 512) @ w, (8, N), SQUARE, places(8)),
     "one-hot": (lambda table, i: jax.nn.one_hot(i * 2 - 30, N) @ table, SQUARE, places(2, 32)),
     "one-hot rows": (cross_entropy, SQUARE, (N, 1024), places(N)),
     "sums of pairs": (lambda a, b, w: (a[:, None] + b) @ w, SQUARE, SQUARE, SQUARE),
@@ -304,6 +306,8 @@ DERIVATIVES = {
 PARTS = {
     "pad": (lambda x, w: jnp.pad(x @ w, 2)[:9], (256, 64), (64, 64)),
     "concatenation": (lambda x, w: jnp.tanh(jnp.hstack([x @ w, x, x @ w.T]))[:, 60:132], (256, 64), (64, 64)),
+    "scatter": (lambda x, w, i: jax.ops.segment_max(x @ w, i, 1)[:, 3:9], (256, 256), (256, 256), places(256)),
+    "set": (lambda x, w: (x @ w).at[100:164].set(x[:64])[90:110], (256, 256), (256, 256)),
     "update": (lambda x, w, i: lax.dynamic_update_slice(x @ w, x[:8], (i, 0))[4:, :16], (256, 256), (256, 256), places()),
 }  # fmt: skip
 

@@ -13,6 +13,7 @@ from eggfold.ir.model import Op
 from eggfold.rules.language.attributes import field_of
 from eggfold.rules.language.functions import infer_as
 from eggfold.tensor.operations import operation
+from eggfold.tensor.scatter import SCATTER
 from eggfold.tensor.types import Dense, Tensor, element_of, type_value
 from eggfold.verify.prove.tensor import meaning
 from eggfold.verify.prove.tensor.terms import NeedsValues, Term, Terms, subterms
@@ -38,6 +39,8 @@ def recorded_meaning(op: Op) -> tuple[Meaning, Sequence[str]] | None:
     """With the attributes that it accounts for."""
     record, fields = operation(op.name), op.traits.fields
     if not (record and record.evaluate and fields and len(op.results) == 1):
+        return None
+    if record is SCATTER:  # `by_cases` takes it that indices are clamped
         return None
     types = [type_value(each.type) for each in (*op.results, *op.operands)]
     names = [*fields.attributes, *["combiner"] * (bool(fields.combiners) and "combiner" not in fields.attributes)]

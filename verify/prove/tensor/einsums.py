@@ -79,6 +79,15 @@ def take(t: Tensor, count: int, space: Space) -> Fields:
                     yield from ((x, viewed(s, s.ins[1], index, space), s) for index in indices(space))
 
 
+def put(t: Tensor, count: int, space: Space) -> Fields:
+    for cut in cuts(t, space):
+        source, new = tuple(range(len(cut))), len(cut)
+        for axis, size in product(space.pick(source), space.pick((1, *proper(space)))):
+            for shared, index in product(space.axes(source[:axis] + source[axis + 1 :]), indices(space)):
+                s = spec([source, (*shared, new)], (*source[:axis], new, *source[axis + 1 :]), (*cut, size))
+                yield viewed(s, s.out, t.element, space), viewed(s, s.ins[1], index, space), s
+
+
 def range_(t: Tensor, count: int, space: Space) -> Fields:
     return iter(space.each([range(most := space.bound.sizes[-1]), range(1, max(most, 2))]))
 
@@ -103,5 +112,5 @@ def eye(t: Tensor, count: int, space: Space) -> Fields:
 
 SOURCES: dict[str, Callable[[Tensor, int, Space], Fields]] = {
     each.__name__.title().replace("_", ""): each
-    for each in (einsum, scaled, arrange, take, range_, window, iota, one_hot, eye)
+    for each in (einsum, scaled, arrange, take, put, range_, window, iota, one_hot, eye)
 } | {"Flat": reshape, "Shaped": reshape, "Built": reshape, "Tangent": einsum}

@@ -10,6 +10,7 @@ from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, Text, form, is_op, show, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.tensor.operations import operation
+from eggfold.tensor.scatter import SCATTER
 from eggfold.verify.prove.verdict import Unmodelled
 
 SPLATS = ("Int", "Float")
@@ -95,7 +96,10 @@ class Pattern:
             for node in self.nodes.values()
             for x in names & {*node.operands}
         ]
-        return bool(uses) and all(meaning and meaning.copies and place >= meaning.copies for meaning, place in uses)
+        return bool(uses) and all(
+            place == 1 if meaning is SCATTER else meaning and meaning.copies and place >= meaning.copies
+            for meaning, place in uses
+        )
 
     def operand_count(self, term: Form) -> int:
         if declaration := helper_term(term.head):

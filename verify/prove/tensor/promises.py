@@ -11,7 +11,7 @@ from eggfold.verify.prove.tensor.sides import subtrees
 from eggfold.verify.prove.verdict import Unmodelled
 
 PRODUCTS = ("stablehlo.dot", "stablehlo.dot_general")
-GATHER = "stablehlo.gather"
+GATHER, SCATTER = "stablehlo.gather", "stablehlo.scatter"
 EXACT = {
     *("negate", "abs", "sign", "maximum", "minimum", "clamp", "select", "floor", "ceil", "iota", "gather", "pad"),
     *("transpose", "reshape", "broadcast_in_dim", "reverse", "slice", "concatenate", "dynamic_slice"),
@@ -40,6 +40,10 @@ def gained_promise(pattern: Pattern) -> str | None:
         if is_op(indices) or (indices in pattern.nodes and all(indices != each for each, _, _ in said)):
             raise Unmodelled(f"there is no model of whether {show(indices)} is sorted, which its gather may promise")
         return f"its right side can promise that {show(indices)} is sorted, where its left side does not"
+    said = [(node.operands[1], *node.fields[:3]) for node in pattern.nodes.values() if node.head == SCATTER]
+    for op in built_ops(pattern, SCATTER):
+        if not op[5] == op[7] == Text("false") and (op[3], *op[5:8]) not in said:
+            raise Unmodelled(f"there is no model of what its scatter may promise of {show(op[3])}")
     return None
 
 

@@ -163,6 +163,24 @@ def gather_starts(x: Tensor, offsets: Ints, gone: Ints, sizes: Ints, batch: list
                 yield x, Tensor(shape, index), (offsets, collapsed, batching, theirs, mapped, vector), "false", sizes
 
 
+def scatter(t: Tensor, count: int, space: Space) -> Fields:
+    """It writes the places that a gather from its result reads, or with indices of no entries, all of them."""
+    if not space.rng:
+        yield t, Tensor((0,), indices(space)[0]), t, "false", (tuple(range(t.rank)), (), (), (), (), 0), "false", "add"
+    for gone in (tuple(sorted(each)) for each in space.axes(range(t.rank)) if space.rng or list(each) == sorted(each)):
+        parts = [[size for size in space.bound.sizes if size <= t.shape[axis]] for axis in t.other_axes(gone)]
+        for window, more in product(space.each(parts), space.spare(len(parts))):
+            places = space.axes(range(len(window) + more), len(window))
+            for offsets, batch in product(dict.fromkeys(tuple(sorted(each)) for each in places), space.sizes(more)):
+                updates, sizes = (
+                    Tensor(placed(window, offsets, batch), t.element),
+                    placed([1] * len(gone), gone, window),
+                )
+                for _, starts, axes, *_ in gather_starts(t, offsets, gone, sizes, list(batch), space):
+                    for combiner in space.pick(("add", "set", "maximum")):
+                        yield t, starts, updates, "false", axes, "false", combiner
+
+
 def reduce(t: Tensor, count: int, space: Space) -> Fields:
     for more in space.spare(t.rank):
         for axes, sizes in product(space.axes(range(t.rank + more), more), space.sizes(more)):
@@ -190,6 +208,6 @@ SOURCES: dict[str, Callable[[Tensor, int, Space], Fields]] = {
     f"stablehlo.{each.__name__.rstrip('_')}": each
     for each in (
         *(compare, select, clamp, transpose, reshape, broadcast_in_dim, reverse, iota, slice_, pad, concatenate),
-        *(dynamic_slice, dynamic_update_slice, gather, reduce, dot_general, dot),
+        *(dynamic_slice, dynamic_update_slice, gather, scatter, reduce, dot_general, dot),
     )
 } | {"stablehlo.convert": converted, "stablehlo.is_finite": converted}
