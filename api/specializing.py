@@ -31,7 +31,8 @@ def merged_or_specialized(start: Step, round_: Round, descend: Descend) -> State
     if not families.special or record.stop != "saturated":
         return together
     together.snapshot.restore()
-    if not (doubtful := families.in_doubt(Symbols(round_.program))) or not may_gain(doubtful, start, round_, descend):
+    doubtful = families.in_doubt(Symbols(round_.program))
+    if not doubtful or not may_gain(doubtful, together, start, round_, descend):
         return together
     better = cheaper(doubtful, apart := keeping_apart(doubtful), together)
     if len(better) in (0, len(doubtful)) or record.stop != "saturated":
@@ -43,7 +44,7 @@ def cheaper(families: list[list[Op]], apart: State, together: State) -> list[lis
     return [family for family in families if apart.cost_of(family) < together.cost_of(family)]
 
 
-def may_gain(families: list[list[Op]], start: Step, round_: Round, descend: Descend) -> bool:
+def may_gain(families: list[list[Op]], merged: State, start: Step, round_: Round, descend: Descend) -> bool:
     """Whether to run all the rounds again with these families apart. That seldom gains, so a large program is first cut
     down to the functions around them, and run both ways. Those results are only compared, and never kept."""
     start.state.snapshot.restore()
@@ -55,7 +56,10 @@ def may_gain(families: list[list[Op]], start: Step, round_: Round, descend: Desc
     cut_down(kept, symbols)
     trial = Round(round_.program, round_.setup, Tally(Observer(), seconds=round_.tally.seconds), round_.traced)
     trial.limits, cut = round_.limits, trial.state()
-    apart, together = (descend(trial, trial.back_to(cut), each, Families()) for each in (members, set[Op]()))
+    apart = descend(trial, trial.back_to(cut), members, Families())
+    if members & apart.score.functions.keys() == members & merged.score.functions.keys():  # they merged after all
+        return False
+    together = descend(trial, trial.back_to(cut), set(), Families())
     return apart < together or bool(cheaper(families, apart, together))
 
 
