@@ -8,8 +8,11 @@ from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.loops import trip_count
 from eggfold.ir.analysis.symbols import Symbols
+from eggfold.ir.hooks import hooks
 from eggfold.ir.model import Block, Op, Program
-from eggfold.ir.schema import For, Function, While
+from eggfold.ir.schema import Choice, For, Function, While
+
+RARELY = 1e-3  # how often a fallback runs
 
 
 class Frequency(NamedTuple):
@@ -68,10 +71,13 @@ def within(root: Op, start: Frequency, cost: CostModel) -> Frequencies:
             frequency = frequency._replace(function=op)
         elif frequency.outside != frequency.times:
             frequency = frequency._replace(outside=frequency.times)
+        is_choice = isinstance(role, Choice) and cost.file.trip_counts
         for region in op.regions:
             depths = Cfg(region).loop_depths() if cost.counts_loops and len(region) > 1 else {}
             for block in region:
                 inner = frequency
+                if is_choice and any(each.is_fallback(block) for each in hooks("fallbacks").values()):
+                    inner = inner._replace(times=RARELY * inner.times)
                 for _ in range(depths.get(block, 0)):
                     inner = inner.in_loop(None, cost)
                 found[block] = inner if inner is frequency else inner._replace(outside=inner.times)

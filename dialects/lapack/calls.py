@@ -9,11 +9,12 @@ from eggfold.ir.model import Op, Type
 PREFIXES = {"f32": "s", "f64": "d"}
 OVERWRITTEN = {"potrf": 0, "getrf": 0, "trsm": 1}  # the operand whose buffer becomes the first result
 DEFAULTS = {"api_version": "1 : i32", "called_computations": "[]", "has_side_effect": "false"}  # bytecode spells them
+FALLBACK = 'fallback = "true"'  # marks a call in a branch that hardly ever runs, which a later run leaves alone
 SHARDING_RULE, FRONTEND = "sdy.sharding_rule", "mhlo.frontend_attributes"
 
 
 def frontend_attributes(matrix: Type, more: str = "") -> ir.Attribute:
-    return ir.Attribute.parse(f'{{num_batch_dims = "{len(matrix.shape) - 2}"{more}}}')
+    return ir.Attribute.parse(f'{{num_batch_dims = "{len(matrix.shape) - 2}"{more and ", "}{more}}}')
 
 
 def attributes_of(

@@ -12,6 +12,7 @@ from typing import Any
 from iree.compiler import ir
 
 from eggfold.dialects.lapack.calls import (
+    FALLBACK,
     FRONTEND,
     SHARDING_RULE,
     attributes_of,
@@ -26,8 +27,6 @@ from eggfold.rules.language.making import OpMaker
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.tensor.lifting import HIGHEST
 from eggfold.tensor.solves import OTHER_PART
-
-FALLBACK = ', fallback = "true"'  # so that a later run leaves these calls alone
 
 
 class Ops:

@@ -43,7 +43,9 @@ class Optimized:
         self.function, self.arguments = function, arguments
         traced = jax.jit(function, keep_unused=True).trace(*arguments)
         self.written = traced.lower(lowering_platforms=(platform,)).as_text()
-        self.text = eggfold.optimize(self.written, **{"cost": "tensor", "fast_math": True} | options).text
+        result = eggfold.optimize(self.written, **{"cost": "tensor", "fast_math": True} | options)
+        self.text = result.text
+        assert result.report.after.cost <= result.report.before.cost
         self.programs = [compile_for("xla", each, "main") for each in (self.written, self.text)]
 
     def results(self, *arguments):
