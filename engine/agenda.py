@@ -22,6 +22,9 @@ class Agenda:
         self.fresh: dict[str, set[Source]] = {ruleset: set() for ruleset in self.rules}  # since it last ran
         self.ignored: Collection[Source] = ()  # new rows in these alone are no reason to run a rule
 
+    def is_fresh(self, table: str, ruleset: str) -> bool:
+        return table in self.fresh.get(ruleset, ())
+
     def clear(self) -> None:
         self.filled, self.ignored = set(), ()
 

@@ -46,9 +46,8 @@ class Answers:
     def give(self, egraph: EGraph, affords: Callable[[], bool], most: int) -> bool:
         """Answers the pending questions while `affords` allows, and returns whether any had an answer. It reads about
         `most` from each table, as no more could be afforded."""
-        sizes = egraph.sizes() if self.questions else {}
-        counts = {table: min(sizes[table], most + 1) for table in QUESTIONS if table in sizes}
-        asked = sorted(row for table, count in counts.items() for row in egraph.numbers(table, count))
+        tables = [table for table in QUESTIONS if egraph.agenda.is_fresh(table, "answered")]
+        asked = sorted(row for table in tables for row in egraph.numbers(table, most + 1))
         known = egraph.asked
         known.update((row, self.answer(row)) for row in asked if row not in known and affords())
         egraph.agenda.note(answered := {row[0] for row in asked if known.get(row)})

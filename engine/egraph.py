@@ -110,9 +110,11 @@ class EGraph:
         return f"(run {self.defined[key]} 1)"
 
     def run(self, *rulesets: str, place: str = "", parts: Iterable[Part] = ()) -> Any:
-        """Runs one iteration, and returns egglog's report."""
+        """Runs one iteration, and returns egglog's report. None if no rule was due."""
         command = self.prepare(*rulesets, parts=parts)
         self.agenda.ran(*rulesets)
+        if command == self.prepare() and not self.trial_process:  # whose copy has taken the step, and so expects it
+            return None
         report = self.command(command, place)[0].report
         if report.updated:
             self.watch()
@@ -218,8 +220,9 @@ class EGraph:
 
     def step(self, ruleset: str, place: str = "") -> tuple[bool, Counter[int]]:
         """Runs one iteration. Returns whether anything changed, and the matches of each rule, by its number."""
-        report = self.run(ruleset, place=place)
         matches: Counter[int] = Counter()
+        if not (report := self.run(ruleset, place=place)):
+            return False, matches
         for name, count in report.num_matches_per_rule.items():
             if count and (number := name.partition("#")[0]).isdigit():
                 matches[int(number)] += count
@@ -240,7 +243,9 @@ class EGraph:
         return found
 
     def numbers(self, relation: str, count: int) -> list[Row]:
-        """The rows of a relation that holds only integers."""
+        """The first `count` rows of a relation that holds only integers."""
+        if relation in self.undeclared:
+            return []
         printed = self.declare(f"(print-function {relation} {count})")[0]
         dag = printed.termdag
         return [tuple(dag.get(field).value.value for field in dag.get(row).args) for row, _ in printed.terms]

@@ -70,7 +70,8 @@ class Runner:
             changed |= self.step(MAIN)
             for ruleset in self.rule_set.users_rules:
                 changed |= self.step_users(ruleset)
-            if stages and not self.budget.has_room(self.egraph.sizes(), self.spent.total() - matched):
+            sizes = self.egraph.sizes()
+            if stages and not self.budget.has_room(sizes, self.spent.total() - matched):
                 self.record.curbed = "node limit"
                 return
             changed |= self.ask(MAIN, *stages)
@@ -80,7 +81,7 @@ class Runner:
             if changed and iteration >= LONG_RUN and iteration.bit_count() == 1:
                 self.record.matches += self.folder.answer_ahead(self.egraph)
                 self.egraph.load(self.terms.rows)
-            self.budget.nodes = self.budget.count(self.egraph.sizes())
+            self.budget.nodes = self.budget.count(sizes)
             self.record.growth.append(self.budget.nodes)
             if not changed and not self.wake() and not self.budget.is_late():
                 return
