@@ -1,5 +1,7 @@
 """Convolutions, poolings, short axes and remainders as elementwise ops: what goes, what stays, and what they compute."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -92,6 +94,21 @@ def test_a_pad_and_a_scale_join_a_convolution():
     after = optimized(lowered(function, (8, 8, 16, 16), (32, 8, 3, 3), (32,)), without_the_large_ops)
     assert "pad = [[1, 1], [1, 1]]" in after
     assert "tensor<32x8x3x3xf32>\n" in next(line for line in after.splitlines(True) if "multiply" in line)
+
+
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_no_scale_joins_a_kernel_that_takes_differences_or_is_tiny(is_inside):
+    """The difference of two near numbers is exact, and that of their products with a scale is not."""
+
+    def function(x, k, s):
+        scaled = [(np.float32([1, -1]).reshape(1, 2, 1, 1), s), (k, s * 1e-30)]
+        return [convolve(x * by, each) if is_inside else convolve(x, each) * by for each, by in scaled]
+
+    def without_large_products(op):
+        return 1000 if op.name == "stablehlo.multiply" and op.elements > 100 else 1
+
+    after = optimized(lowered(function, (1, 16, 16, 1), (1, 2, 1, 1), ()), without_large_products)
+    assert len(re.findall(r"multiply .* : tensor<1x16x16x1xf32>", after)) == 2
 
 
 def test_a_kernels_gradient_is_made_a_few_features_at_a_time():
