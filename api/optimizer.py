@@ -1,8 +1,9 @@
 """One program in; a verified module and a report out."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from iree.compiler import ir
@@ -10,8 +11,9 @@ from pydantic import BaseModel, ConfigDict
 
 from eggfold.extract.cost import CostModel, flop_count
 from eggfold.extract.memory import peak_memory
-from eggfold.extract.score import score
+from eggfold.extract.score import score, timings
 from eggfold.ir.analysis.counts import count
+from eggfold.ir.analysis.symbols import name_of
 from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.entries import validated
 from eggfold.ir.io.text import print_module
@@ -23,7 +25,7 @@ from eggfold.pipeline import Run
 from eggfold.round import Observer
 from eggfold.runs import Outcome, best_modules, run_on, warnings_of
 from eggfold.setup import Setup
-from eggfold.statistics import Counts, Report
+from eggfold.statistics import Counts, LongestPath, Report
 
 
 class Options(OptionFields, BaseModel):
@@ -90,20 +92,35 @@ def peaks_of(run: Run) -> tuple[int, int]:
     return before_and_after(run, lambda program: peak_memory(program, run.round.room.new))
 
 
+def longest_path(program: Program, cost: CostModel) -> LongestPath | None:
+    if not (found := timings(program, cost)):
+        return None
+    function, timing = max(found.items(), key=lambda each: each[1].bound())
+    ops, paths = timing.longest(), timing.paths
+    return LongestPath(
+        function=name_of(function),
+        length=sum(timing.steps[op].delay for op in ops),
+        per_tile=paths.per_tile(timing.steps) if paths.tiles < math.inf else None,
+        ops=[op.name for op in ops],
+    )
+
+
 def report_of(run: Run, before: Counts, after: Counts) -> Report:
-    tally, record, passes = run.tally, run.tally.record, run.round.passes.enabled
+    tally, record, passes, cost = run.tally, run.tally.record, run.round.passes.enabled, run.round.cost
     rules = [rule for rule in run.round.rule_set.rules if rule.file != "core.egg" or not rule.built_in]
     matches = {rule.full_name: 0 for rule in rules}
     for rule in rules:
         matches[rule.full_name] += record.matches[rule]
     matches |= {f"{topic}/{name}": tally.applied[name] for name, topic in TOPICS.items() if name in passes}
+    old, new = before_and_after(run, partial(longest_path, cost=cost)) if cost.file.path else (None, None)
     return Report(
         before=before,
         after=after,
-        cost_model=run.round.cost.name,
-        cost_unit=run.round.cost.unit,
-        flops=before_and_after(run, flops_of) if run.round.cost.unit else None,
+        cost_model=cost.name,
+        cost_unit=cost.unit,
+        flops=before_and_after(run, flops_of) if cost.unit else None,
         peak_memory=peaks_of(run) if run.round.room.is_bounded else None,
+        longest_path=(old, new) if old and new else None,
         matches=matches,
         nodes=record.nodes,
         classes=record.classes,

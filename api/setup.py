@@ -42,9 +42,9 @@ class Setup:
     cost: CostModel
 
     @classmethod
-    def of(cls, options: Settings) -> "Setup":
-        cost = load_cost(options.cost)
-        wanted = (*cost.file.rules, *(["tensor"] if options.fast_math else []))
+    def of(cls, options: Settings, cost: CostModel | None = None) -> "Setup":
+        cost = cost or load_cost(options.cost)
+        wanted = (*cost.file.rules, *["tensor"] * options.fast_math, *["regroup"] * bool(cost.file.path))
         built_in = (*default_files(), *(file for name in wanted for file in our_files(name)))
         files = tuple(dict.fromkeys((*(built_in if options.default_rules else ()), *rule_files(options.rules))))
         disabled = [name for name in options.disable if name not in PASS_NAMES]
@@ -106,6 +106,7 @@ class Setup:
         vocabulary, file = Vocabulary(self.tables, program.examples), self.cost.file
         for table, names, check in (
             ("ops", file.ops, vocabulary.check_op),
+            ("path.ops", file.path.ops if file.path else (), vocabulary.check_op),
             ("dialects", file.dialects, vocabulary.check_dialect),
         ):
             for name in names:

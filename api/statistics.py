@@ -1,6 +1,7 @@
 """What a run did."""
 
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
@@ -28,6 +29,22 @@ class Counts(Model):
     cost: float = 0
 
 
+class LongestPath(Model):
+    """Of the function whose paths cost most."""
+
+    function: str
+    length: float
+    per_tile: float | None = None
+    """The work for each tile, if the cost model has tiles."""
+    ops: list[str]
+
+    def text(self) -> str:
+        runs = ((name, len(list(run))) for name, run in groupby(self.ops))
+        ops = " > ".join(name if count == 1 else f"{name} x{count}" for name, count in runs) or "no op"
+        tiles = "" if self.per_tile is None else f", and {self.per_tile:g} for each tile"
+        return f"{self.length:g} in @{self.function}{tiles}: {ops}"
+
+
 class Figure(NamedTuple):
     name: str
     before: float
@@ -46,6 +63,8 @@ class Report(Model):
     """Before and after, under such a model."""
     peak_memory: tuple[int, int] | None = None
     """Estimated bytes before and after, where they are bounded."""
+    longest_path: tuple[LongestPath, LongestPath] | None = None
+    """Before and after, under a cost model that prices it."""
     matches: dict[str, int]
     """By `file/rule`, over all rounds."""
     nodes: int
@@ -70,6 +89,9 @@ class Report(Model):
         if self.peak_memory and any(self.peak_memory):
             figures.append(Figure("peak memory (estimated)", *self.peak_memory, size))
         figures += [Figure("flops", *self.flops, work)] if self.flops else []
+        if self.longest_path:
+            old, new = self.longest_path
+            figures.append(Figure("longest path", old.length, new.length, "{:g}".format))
         return [*figures, Figure("cost (estimated time)" if self.cost_unit else "cost", *costs, self.spell_cost)]
 
     def spell_cost(self, cost: float) -> str:
@@ -82,6 +104,9 @@ class Report(Model):
         rows = [("", "before", "after"), *((name, spell(old), spell(new)) for name, old, new, spell in self.figures())]
         width = max(10, 2 + max(len(cell) for row in rows for cell in row[1:]))
         lines = [f"{name:24}{old:>{width}}{new:>{width}}" for name, old, new in rows]
+        if self.longest_path:
+            lines += ["", f"longest path before: {self.longest_path[0].text()}"]
+            lines += [f"longest path after: {self.longest_path[1].text()}"]
         lines += ["", f"e-graph: {self.nodes} e-nodes in {self.classes} classes"]
         lines += [
             f"rounds: {self.rounds}, with {len(self.growth)} iterations and {self.optimistic_rounds} optimistic rounds"
@@ -103,11 +128,13 @@ def combined(reports: list[Report], warnings: list[str]) -> Report:
 
     largest = max(reports, key=lambda report: report.nodes)
     gaps = [report.extraction_gap for report in reports]
+    paths = [report.longest_path for report in reports if report.longest_path]
     merged = {
         "before": Counts(**total(report.before for report in reports)),
         "after": Counts(**total(report.after for report in reports)),
         "flops": largest.flops and tuple(map(sum, zip(*(each.flops or () for each in reports), strict=True))),
         "peak_memory": max((each.peak_memory for each in reports if each.peak_memory), default=None),
+        "longest_path": tuple(max(each, key=lambda path: path.length) for each in zip(*paths, strict=True)) or None,
         "matches": total(report.matches.items() for report in reports),
         "seconds": total(report.seconds.items() for report in reports),
         "growth": [size for report in reports for size in report.growth],

@@ -1,6 +1,7 @@
 """The saturated e-graph as a problem for the extractors. A value is paid for once in each function that needs it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -8,11 +9,15 @@ from eggfold.engine.classes import Classes, Node
 from eggfold.extract.cost import CostModel
 from eggfold.extract.fixed import Fixity, fixity_of_constant, fixity_of_op
 from eggfold.extract.frequency import Frequencies, Frequency, frequencies
+from eggfold.extract.path_cost import PathPrice, Timing
+from eggfold.extract.score import timings
 from eggfold.extract.skeleton import terminator_of
 from eggfold.extract.solvers import graph
 from eggfold.extract.solvers.graph import Solution
+from eggfold.extract.solvers.paths import Paths
 from eggfold.extract.solvers.problem import Option, bottom_up, problem_of
 from eggfold.extract.structure import NUDGE, Alternative, Key, Structure
+from eggfold.ir.analysis.dependences import Vertex
 from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.work import bytes_of
 from eggfold.rules.language.skeleton import RESULT, as_term, is_choice
@@ -54,6 +59,8 @@ class Candidates:
 
 def undecided(classes: Classes, cost: CostModel, frequencies: Frequencies) -> set[Op | None]:
     """The functions in which some op has an alternative. In the others, only structure is left to choose."""
+    if cost.file.path:  # a path runs through ops with no alternative too
+        return {each.function for each in frequencies.values()}
     encoding, found = classes.encoding, set()
     for op, own in classes.own.items():
         number = classes.of_handle[encoding.pure[op]]
@@ -105,6 +112,7 @@ class Gatherer:
         self.numbers: dict[Key, int] = {}
         self.prices: dict[Hashable, float] = {}
         self.frequencies: list[Frequency] = []  # by the graph's class
+        self.floating: set[int] = set()  # the graph's classes whose nodes are ops
 
     def number(self, key: Key, user: Frequency) -> int:
         if key not in self.numbers:
@@ -115,23 +123,61 @@ class Gatherer:
 
     def gather(self) -> Candidates:
         classes, pure, back_edges = self.classes, self.encoding.pure, self.encoding.rings.back_edges()
-        roots = [self.number(key, Frequency()) for key in self.structure.stores]
+        roots, skeleton = [self.number(key, Frequency()) for key in self.structure.stores], set[Op]()
         for block, frequency in self.blocks.items():
             whole = frequency.function in self.functions
             for op in block.ops:
                 floats = op in pure and not op.traits.role and (whole or classes.is_fixed(classes.of(op.results[0])))
                 if whole and self.written:  # a matched choice needs what its arms give only if it stays
                     floats |= self.is_matched(block.parent if op is block.ops[-1] and not op.results else op)
-                for value in () if floats or op in back_edges else self.structure.needed_by(op):
+                if floats or op in back_edges:
+                    continue
+                skeleton.add(op)
+                for value in self.structure.needed_by(op):
                     key: Key = (frequency.function, classes.of(value))
                     if key[1] is not None and (whole or key in self.at_stake):
                         roots.append(self.number(key, frequency))
         for index, key in enumerate(self.result.keys):
             self.expand(index, key)
-        self.result.graph.roots, self.result.graph.classes = list(dict.fromkeys(roots)), len(self.numbers)
+        self.result.graph.roots = list(dict.fromkeys(roots))
+        if price := self.cost.file.path:
+            self.add_paths(price, skeleton)
+        self.result.graph.classes = len(self.numbers)
         if self.cost.file.trip_counts or self.cost.file.fixed_factor != 1:
             self.weigh()
         return self.result
+
+    def add_paths(self, price: PathPrice, skeleton: set[Op]) -> None:
+        """Gives the nodes their delays, and the graph each function's paths."""
+        problem, members = self.result.graph, defaultdict[Op | None, list[int]](list)
+        for node in (node for node in problem.nodes if node.eclass in self.floating):
+            node.delay = price.delay(node.label, self.encoding.program.tables[node.label])
+        timed = timings(self.encoding.program, self.cost)
+        spans = {function: self.link(function, timing, skeleton) for function, timing in timed.items()}
+        for index, (function, _) in enumerate(self.result.keys):
+            members[function].append(index)
+        for function, timing in timed.items():
+            problem.paths.append(Paths(members[function], spans[function], price.weight, timing.paths.tiles))
+
+    def link(self, function: Op, timing: Timing, skeleton: set[Op]) -> list[tuple[int | None, int]]:
+        """Adds a free class for each op that keeps its place, so that paths lead through it. Returns the spans."""
+        problem, places, firsts = self.result.graph, dict[Vertex, int](), set[Vertex | None]([None])
+        for vertex, step in timing.steps.items():
+            children = tuple([places[each] for each in step.children if each in places])
+            if isinstance(vertex, Op):
+                if vertex in skeleton or vertex is function:
+                    places[vertex] = index = self.number((function, vertex), Frequency())
+                    self.result.start[index] = len(problem.nodes)
+                    problem.nodes.append(graph.Node(vertex.name, index, children, 0, step.delay))
+                    problem.roots.append(index)
+                    self.result.nodes.append(None)
+            elif (key := (function, self.classes.of(vertex))) in self.numbers:
+                places[vertex] = index = self.numbers[key]
+                if self.first.get(key) is vertex and index not in self.floating and not self.classes.is_fixed(key[1]):
+                    firsts.add(vertex)
+                    problem.nodes[self.result.start[index]].children += children
+        spans = ((source, end) for source, end in timing.paths.spans if source in firsts and end in places)
+        return [(None if source is None else places[source], places[end]) for source, end in spans]
 
     def add(self, index: int, alternative: Alternative, node: Node | None = None) -> None:
         children = tuple([self.number(key, self.frequencies[index]) for key in alternative.needs])
@@ -159,6 +205,7 @@ class Gatherer:
         elif function not in self.functions or (value and not self.floats(op)):
             self.add(index, Alternative(op.name if op else "argument", 0))
         else:
+            self.floating.add(index)
             self.expand_nodes(index, number, value)
 
     def floats(self, op: Op | None) -> bool:
@@ -195,6 +242,9 @@ class Gatherer:
                 price = self.price(node, depth)
                 price = (price + 1) * PENALTY if classes.is_refined(number, node) else price
                 price *= 1 if node == own else 1 + cost.file.min_gain
+                if node != own and (dataflow := self.encoding.program.tables[node.signature.op].dataflow):
+                    # A written op's list has one nudge. Only a negation, with one operand to route, wins that tie.
+                    price += NUDGE * (0.5 if node.signature.op in dataflow.ops.get("negation", ()) else 2)
                 self.add(index, Alternative(node.signature.op, price, keys(node.children)), node)
 
     def can_build(self, node: Node) -> bool:

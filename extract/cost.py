@@ -12,6 +12,7 @@ from iree.compiler import ir
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.extract.build import Builder
+from eggfold.extract.path_cost import PathPrice
 from eggfold.extract.work import parts_of, work_of
 from eggfold.ir.entries import Checked, Entry
 from eggfold.ir.errors import InputError, suggestion
@@ -120,6 +121,7 @@ class CostFile(Entry):
     machine: Machine | None = None
     memory: Memory = Memory()
     growth: Growth = Growth()
+    path: PathPrice | None = None
     dialects: dict[str, Priced] = {}
     ops: dict[OpName, Priced] = {}
 

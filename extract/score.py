@@ -9,10 +9,11 @@ from iree.compiler import ir
 from eggfold.extract.cost import CostModel
 from eggfold.extract.fixed import fixities
 from eggfold.extract.frequency import frequencies
+from eggfold.extract.path_cost import Timing
 from eggfold.ir.analysis.counts import signature_of
 from eggfold.ir.analysis.symbols import is_symbol, name_of
-from eggfold.ir.model import Op, Program, Value, string_of
-from eggfold.ir.schema import Call, Global
+from eggfold.ir.model import Op, Program, Value, string_of, walk
+from eggfold.ir.schema import Call, Function, Global
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -34,6 +35,14 @@ def signature_price(function: Op, cost: CostModel) -> float:
     """The price of a private function's arguments and results. It is paid in the function, and again at each call."""
     arguments, results = signature_of(function)
     return cost.file.argument * arguments + cost.file.result * results
+
+
+def timings(program: Program, cost: CostModel) -> dict[Op, Timing]:
+    """Of each function, if the cost model prices paths."""
+    if not (price := cost.file.path):
+        return {}
+    functions = (op for op in walk(program.root) if isinstance(op.traits.role, Function) and any(op.regions))
+    return {function: Timing.of(function, price) for function in functions}
 
 
 def score(program: Program, cost: CostModel) -> Score:
@@ -65,5 +74,7 @@ def score(program: Program, cost: CostModel) -> Score:
                 share.append(file.global_)
     for function, price in (signatures[name] for name in called if name in signatures):
         costs[function].append(price)
+    for function, timing in timings(program, cost).items():
+        costs[function].append(timing.paths.weight * timing.bound())
     total = math.fsum([each for share in costs.values() for each in share])
     return Score(total, ops, values, uses, {function: math.fsum(share) for function, share in costs.items()})

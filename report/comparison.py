@@ -17,12 +17,12 @@ from eggfold.extract.solvers.choose import Extractor
 from eggfold.ir.analysis.counts import count
 from eggfold.ir.io.text import print_module
 from eggfold.ir.model import Program
-from eggfold.optimizer import Result, counts_of, report_of
+from eggfold.optimizer import Result, counts_of, longest_path, report_of
 from eggfold.pipeline import run_rounds
 from eggfold.round import Observer
 from eggfold.runs import blaming_rules, check_input, verified_module
 from eggfold.setup import Setup
-from eggfold.statistics import Counts, Model
+from eggfold.statistics import Counts, LongestPath, Model
 from eggfold.verify.measure.backends import Backend
 
 COUNTS = [name for name in Counts.model_fields if name != "cost"]
@@ -45,6 +45,8 @@ class Row(Model):
     stop_reason: Stop | None = None
     cost_units: dict[str, str] = Field(default_factory=dict)
     """Of the models that have one."""
+    paths: dict[str, LongestPath] = Field(default_factory=dict)
+    """Under the models that price one."""
     measured_seconds: float | None = None
     """Of one call, on a real back end."""
     error: Annotated[float, PlainSerializer(lambda error: min(error, sys.float_info.max))] | None = None
@@ -71,19 +73,21 @@ def compare_program(
     *,
     ablate: bool = False,
 ) -> Comparison:
-    """Tree-cost extraction is always among the extractors. `ablate` adds a row for each rule file left out."""
+    """`setup` is for the first cost. Tree-cost extraction is always among the extractors. `ablate` adds a row for
+    each rule file left out."""
     with program.inside():
         check_input(program)
         for cost in costs:
             replace(setup, cost=cost).check_cost(program)
         comparer = Comparer(program, costs, observer)
         given = comparer.measure()
-        outcomes = comparer.optimize(setup, list(product(costs, dict.fromkeys([*extractors, "tree"]))))
+        setups = [setup, *(Setup.of(setup.options, cost) for cost in costs[1:])]  # a cost model may bring rules
+        outcomes = [comparer.optimize(*way) for way in product(setups, dict.fromkeys([*extractors, "tree"]))]
         rows = [given, *with_known_bounds([row for row, _ in outcomes])]
         results = [result for _, result in outcomes]
         for file in dict.fromkeys(rule.file for rule in setup.rules if ablate):
             fewer = replace(setup, rules=tuple(rule for rule in setup.rules if rule.file != file))
-            ((row, result),) = comparer.optimize(fewer, [(costs[0], extractors[0])])
+            row, result = comparer.optimize(fewer, extractors[0])
             rows.append(row.model_copy(update={"without": file}))
             results.append(result)
     warnings = dict.fromkeys(warning for _, result in outcomes for warning in result.report.warnings)
@@ -124,16 +128,13 @@ class Comparer:
         counts = count(self.program)
         costs = {cost.name: score(self.program, cost).cost for cost in self.costs}
         units: dict[str, str] = {cost.name: cost.unit for cost in self.costs if cost.unit}
-        return Row(costs=costs, counts={name: counts[name] for name in COUNTS}, cost_units=units)
+        paths = {cost.name: path for cost in self.costs if (path := longest_path(self.program, cost))}
+        return Row(costs=costs, counts={name: counts[name] for name in COUNTS}, cost_units=units, paths=paths)
 
-    def optimize(self, setup: Setup, ways: Sequence[tuple[CostModel, Extractor]]) -> list[tuple[Row, Result]]:
+    def optimize(self, setup: Setup, extractor: Extractor) -> tuple[Row, Result]:
         """Leaves the program as it found it."""
-        before = {cost: counts_of(self.program, cost) for cost in dict(ways)}
-
-        return [self.outcome(setup, before[cost], cost, extractor) for cost, extractor in ways]
-
-    def outcome(self, setup: Setup, before: Counts, cost: CostModel, extractor: Extractor) -> tuple[Row, Result]:
-        setup = replace(setup, cost=cost, options=setup.options.replace(extractor=extractor))
+        cost, before = setup.cost, counts_of(self.program, setup.cost)
+        setup = replace(setup, options=setup.options.replace(extractor=extractor))
         run = blaming_rules(partial(run_rounds, self.program, setup, self.observer))
         module = verified_module(run)
         measured = self.measure()
@@ -141,6 +142,7 @@ class Comparer:
             costs=measured.costs,
             counts=measured.counts,
             cost_units=measured.cost_units,
+            paths=measured.paths,
             cost_model=cost.name,
             extractor=extractor,
             seconds=sum(run.tally.seconds.values()),

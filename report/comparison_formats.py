@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import combinations
@@ -32,17 +33,27 @@ def agreement(inputs: Mapping[str, Sequence[Row]], model: str) -> str:
 def cells(rows: Sequence[Row]) -> list[list[str]]:
     """A heading, then each row, for people to read. A count that is 0 throughout is left out."""
     counted = [name for name in COUNTS if any(row.counts[name] for row in rows)]
-    heading = [*(f"cost: {name}" for name in rows[0].costs), *(name.replace("_", " ") for name in counted)]
+    heading = [*(f"cost: {name}" for name in rows[0].costs), *(f"path: {name}" for name in rows[0].paths)]
+    heading += [name.replace("_", " ") for name in counted]
     was_run = rows[0].measured_seconds is not None
     table = [["", *heading, *["measured", "error"] * was_run, "seconds", "gap"]]
     for row in rows:
         label = row.label if row.stop_reason in (None, "saturated") else f"{row.label} ({row.stop_reason})"
         figures = [speller(row, model)(cost) for model, cost in row.costs.items()]
+        figures += [f"{row.paths[name].length:g}" if name in row.paths else "" for name in rows[0].paths]
         figures += [str(row.counts[name]) for name in counted]
         figures += [] if row.measured_seconds is None else [duration(row.measured_seconds), f"{row.error:.2g}"]
         gap = "unknown" if row.gap is None else speller(row, row.cost_model)(float(f"{row.gap:.6g}"))
         table.append([label, *figures, *([f"{row.seconds:.2f}", gap] if row.extractor else ["", ""])])
     return table
+
+
+def path_lines(rows: Sequence[Row], model: str) -> list[tuple[str, str]]:
+    """Each different longest path under a model, with the rows that have it."""
+    labels = defaultdict(list)
+    for row in (row for row in rows if model in row.paths):
+        labels[row.paths[model].text()].append(row.label)
+    return [("; ".join(each), text) for text, each in labels.items()]
 
 
 def as_table(inputs: Mapping[str, Sequence[Row]]) -> str:
@@ -52,13 +63,19 @@ def as_table(inputs: Mapping[str, Sequence[Row]]) -> str:
         first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
         aligned = ("  ".join([label.ljust(first), *map(str.rjust, rest, widths)]) for label, *rest in table)
         lines += [name, *map(str.rstrip, aligned), ""]
+        for model in rows[0].paths:
+            lines += [
+                f"longest path under {model}",
+                *(f"  {who}\n    {text}" for who, text in path_lines(rows, model)),
+                "",
+            ]
     if measured := [rows for rows in inputs.values() if rows[0].measured_seconds]:
         lines += [*(agreement(inputs, model) for model in measured[0][0].costs), ""]
     return "\n".join(lines)
 
 
 def unused_fields(inputs: Mapping[str, Sequence[Row]]) -> set[str]:
-    optional = {"cost_units", "measured_seconds", "error"}
+    optional = {"cost_units", "paths", "measured_seconds", "error"}
     return {name for name in optional if all(getattr(rows[0], name) in (None, {}) for rows in inputs.values())}
 
 
@@ -71,12 +88,14 @@ def as_json(inputs: Mapping[str, Sequence[Row]]) -> str:
 
 
 def as_csv(inputs: Mapping[str, Sequence[Row]]) -> str:
+    timed = dict.fromkeys(model for rows in inputs.values() for model in rows[0].paths)
     unused = unused_fields(inputs)
     records = [
         {
             "input": name,
-            **row.model_dump(exclude={"costs", "counts", "cost_units", *unused}),
+            **row.model_dump(exclude={"costs", "counts", "cost_units", "paths", *unused}),
             **{f"cost: {model}": cost for model, cost in row.costs.items()},
+            **{f"path: {model}": row.paths[model].length if model in row.paths else None for model in timed},
             **row.counts,
         }
         for name, rows in inputs.items()

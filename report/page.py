@@ -8,7 +8,7 @@ import jinja2
 
 from eggfold.optimizer import Result
 from eggfold.report.comparison import Row
-from eggfold.report.comparison_formats import cells, speller
+from eggfold.report.comparison_formats import cells, path_lines, speller
 from eggfold.report.page_egraph import Drawing, draw
 from eggfold.report.page_listings import Listings, listings_of
 from eggfold.report.page_plot import Plot, plots
@@ -58,6 +58,6 @@ def render(command: str, sections: Sequence[Section], plots: Sequence[Plot] = ()
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"figure": figure, "cells": cells}
+    templates.filters |= {"figure": figure, "cells": cells, "path_lines": path_lines}
     templates.globals |= {"duration": duration, "speller": speller}
     return templates.get_template("page.html").render(command=command, sections=sections, plots=plots)

@@ -52,3 +52,15 @@ def edited(text, *changes):
         assert expand(old) in text
         text = text.replace(expand(old), expand(new))
     return text
+
+
+def bound(text):
+    """The least cycles that Neura's mapper needs for a graph, worked out from the text."""
+    ops = re.findall(r'^\s*(?:(%\w+) = )?"neura\.(\w+)"\((.*?)\)', text, re.MULTILINE)
+    inputs = {result: operands.split(", ") for result, _, operands in ops if result}
+
+    def depth(value, reserve):
+        return 0 if value == reserve else 1 + max([-999, *(depth(each, reserve) for each in inputs.get(value, ()))])
+
+    rings = [depth(*operands.split(", ")) for _, name, operands in ops if name == "ctrl_mov"]
+    return max([-(sum(name not in ("reserve", "ctrl_mov", "yield") for _, name, _ in ops) // -16), *rings])

@@ -80,6 +80,10 @@ class Clocks:
             self.clocks[value] = ALWAYS if is_literal(value) else self.formulas.variable(("valid", value))
         return self.clocks[value]
 
+    @property
+    def first(self) -> int:
+        return self.formulas.variable("first")
+
     def of_all(self, values: Iterable[Value]) -> int:
         return self.formulas.all(map(self.of, values))
 
@@ -102,7 +106,7 @@ class Clocks:
                 case "gate", [_, condition]:
                     self.clocks[result] = formulas.all([self.of_all(operands), self._truth(condition)])
                 case "once", _:
-                    self.clocks[result] = formulas.all([self.of_all(operands), formulas.variable("first")])
+                    self.clocks[result] = formulas.all([self.of_all(operands), self.first])
                 case "ordinary" | "constant" | "negation", _:
                     self.clocks[result] = self.of_all(operands)
             if result in conditions and (source := _source(op)):

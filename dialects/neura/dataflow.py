@@ -1,7 +1,7 @@
 """Functions that run in sweeps: one block, over and over, in which an op fires when its operands are valid."""
 
-from eggfold.ir.model import Op
-from eggfold.ir.schema import DataflowKind
+from eggfold.ir.model import Op, Type
+from eggfold.ir.schema import Dataflow, DataflowKind
 
 
 def is_dataflow(function: Op) -> bool:
@@ -9,6 +9,12 @@ def is_dataflow(function: Op) -> bool:
     return len(blocks) == 1 and any(
         op.traits.dataflow and function.meets(op.traits.dataflow.when) for op in blocks[0].ops
     )
+
+
+def payload_type(type_: Type, dataflow: Dataflow) -> str:
+    before, _, after = dataflow.type.partition("{}")
+    text = type_.text
+    return text.removeprefix(before).removesuffix(after) if text.startswith(before) else text
 
 
 def kind_of(op: Op) -> DataflowKind | None:

@@ -5,10 +5,14 @@ term, in which gates do not show, and in which phis and reserves are phis like t
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import reduce
+from itertools import product
 
-from eggfold.dialects.neura.clocks import Clocks
-from eggfold.dialects.neura.dataflow import is_dataflow, kind_of
+from iree.compiler import ir
+
+from eggfold.dialects.neura.clocks import ALWAYS, Clocks
+from eggfold.dialects.neura.dataflow import is_dataflow, kind_of, payload_type
 from eggfold.dialects.neura.operands import (
     DURING,
     LITERAL,
@@ -24,8 +28,11 @@ from eggfold.dialects.neura.operands import (
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phis
 from eggfold.engine.encode.pure import PureOps
-from eggfold.ir.model import Op, Value
+from eggfold.engine.encode.terms import UNION
+from eggfold.ir.integers import integer_in
+from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.tables import Effect
+from eggfold.rules.language.literals import float_in
 
 MAX_OPERANDS = 16  # the lists on offer for one op grow with the square of this
 NO_USER = 0  # of a list that is only part of an op's operands
@@ -34,13 +41,10 @@ NO_USER = 0  # of a list that is only part of an op's operands
 def describe(encoding: Encoding, phis: Phis, pure: PureOps) -> None:
     for function in kernels(encoding.program):
         ops = body_of(function)
-        for literal in (op for op in ops if op.name == LITERAL):
-            encoding.terms.fact("Literal", encoding.handle(literal.results[0]))
-            for argument in literal.operands:
-                encoding.terms.fact("Carries", encoding.handle(argument), encoding.handle(literal.results[0]))
-        clocks = Sweeps(encoding, phis, pure, ops).describe() if is_dataflow(function) else None
+        kernel = Sweeps(encoding, pure, function, phis) if is_dataflow(function) else Kernel(encoding, pure, function)
+        clocks = kernel.describe()
         if (OPERAND, 2) in pure.signatures:
-            lists = Lists(encoding, pure, clocks)
+            lists = Lists(encoding, pure, clocks, kernel.clock)
             guards = guards_of_stores(ops)
             for op in ops:
                 if op.operands and (helper := op.operands[0].op) and helper.name == OPERANDS:
@@ -60,59 +64,151 @@ def guards_of_stores(ops: list[Op]) -> set[Op]:
     return {gate for gate in guards if guards.issuperset(users[operands_of(gate)[-1]])}
 
 
-class Sweeps:
-    def __init__(self, encoding: Encoding, phis: Phis, pure: PureOps, ops: list[Op]) -> None:
-        self.encoding, self.terms, self.phis, self.pure, self.ops = encoding, encoding.terms, phis, pure, ops
+class Kernel:
+    """The payloads of a function in which every value is always valid."""
+
+    def __init__(self, encoding: Encoding, pure: PureOps, function: Op) -> None:
+        self.encoding, self.terms, self.pure, self.function = encoding, encoding.terms, pure, function
+        self.ops, self.handle = body_of(function), encoding.handle
+        self.payloads: dict[Value, int] = {}
+        self.types: dict[Type, Type] = {}  # of values -> of their payloads
+        self.clock_numbers: dict[int, int] = {}
+
+    def describe(self) -> Clocks | None:
+        self.describe_literals()
+        # A promoted argument must stay a constant, so the argument itself gets no clock.
+        values = [argument for block in self.function.regions[0][1:] for argument in block.args]
+        for op in (op for op in self.ops if len(op.results) == 1 and not op.traits.helper):
+            if computed := self.computed(op):
+                self.terms.fact(UNION, self.payload(op.results[0]), computed)
+            values += op.results
+        for value in values:
+            self.tell(value, ALWAYS)
+        self.describe_rest()
+        return None
+
+    def describe_literals(self) -> None:
+        for literal in (op for op in self.ops if op.name == LITERAL):
+            (result,), attribute = literal.results, literal.attributes["value"]
+            if isinstance(attribute, ir.IntegerAttr | ir.BoolAttr | ir.FloatAttr):
+                type_ = self.encoding.program.types[attribute.type]
+                number = float_in(attribute, type_) if type_.is_float else integer_in(attribute, type_.width or 1)
+                if number is not None and type_.width:
+                    self.payloads[result] = self.encoding.constants.number(type_, number)
+            for argument in literal.operands:
+                self.payloads[result] = self.payload(argument)
+                self.terms.fact("Carries", self.handle(argument), self.payload(argument))
+            self.terms.fact("Spells", self.handle(result), self.payload(result))
+
+    def describe_rest(self) -> None:
+        """States what is known once every value has its payload and its clock."""
+        always, type_ = self.clock(ALWAYS), self.encoding.constants.type
+        for payload in self.payloads.values():
+            self.terms.fact("Written", payload)
+        for clock, (own, held) in product(self.clock_numbers.values(), self.carriers()):
+            self.terms.fact("Clock", clock, always, type_(held), type_(own))
+
+    def carriers(self) -> Iterable[tuple[Type, Type]]:
+        return self.types.items()
+
+    def clock(self, formula: int) -> int:
+        return self.clock_numbers.setdefault(formula, self.terms.number((self.function, formula)))
+
+    def tell(self, value: Value, formula: int) -> None:
+        handle, type_ = self.handle(value), self.encoding.constants.type(value.type)
+        self.terms.fact("Ticks", handle, type_, self.clock(formula))
+        self.terms.fact("Carries", handle, self.payload(value))
+        self.terms.fact("type-of", handle, type_)
+
+    def payload_type(self, value: Value) -> Type:
+        return self.types.setdefault(value.type, value.type)
+
+    def payload(self, value: Value) -> int:
+        if value not in self.payloads:
+            self.name(value, self.terms.generic("payload", [self.handle(value)]))
+        return self.payloads[value]
+
+    def name(self, value: Value, payload: int) -> None:
+        self.payloads[value] = payload
+        if not is_literal(value):
+            self.terms.fact("type-of", payload, self.encoding.constants.type(self.payload_type(value)))
+
+    def computed(self, op: Op) -> int | None:
+        """The term for the payload of a pure op, which its definition matches if it has one."""
+        operands, constants = operands_of(op), self.encoding.constants
+        if kind_of(op) == "constant" and len(operands) == 1:
+            return self.payload(operands[0])
+        if kind_of(op) not in ("ordinary", "negation") or op.effect is not Effect.PURE or op.regions:
+            return None
+        payloads = [self.payload(each) for each in operands]
+        signature, constructor = self.pure.signatures.get((op.name, len(operands)), (None, ""))
+        if not signature or (values := self.pure.vocabulary.values(op, signature)) is None:
+            return self.terms.generic(("payload", self.pure.form(op)), payloads)
+        attributes = map(constants.attribute, map(op.attributes.get, signature.attributes), values)
+        return self.terms.node(constructor, constants.type(self.payload_type(op.results[0])), *payloads, *attributes)
+
+
+class Sweeps(Kernel):
+    """The payloads and clocks of a dataflow graph."""
+
+    def __init__(self, encoding: Encoding, pure: PureOps, function: Op, phis: Phis) -> None:
+        super().__init__(encoding, pure, function)
+        self.phis, ops = phis, self.ops
+        self.dataflow = next(filter(None, (op.traits.dataflow for op in ops)))
         self.edges: dict[Value, list[Op]] = {each: [] for op in ops if kind_of(op) == "reserve" for each in op.results}
         for op in ops:
             if kind_of(op) == "back_edge" and len(op.operands) == 2 and op.operands[1] in self.edges:
                 self.edges[op.operands[1]].append(op)
         self.clocks = Clocks(ops, self.edges)
-        self.payloads = {reserve: self.terms.leaf() for reserve in self.edges}
 
     def describe(self) -> Clocks:
-        encoding, fact = self.encoding, self.terms.fact
+        self.describe_literals()
+        for reserve in self.edges:
+            self.name(reserve, self.terms.leaf())
         for op in self.ops:
             if len(op.results) == 1 and kind_of(op):
-                (result,) = op.results
-                self.define(op, result)
-                # Only a reserve can stand for a reserve.
-                sort = self.terms.number((self.clocks, self.clocks.of(result), result.type, result in self.edges))
-                fact("Ticks", encoding.handle(result), sort)
-                fact("Carries", encoding.handle(result), self.payload(result))
-                fact("type-of", encoding.handle(result), encoding.constants.type(result.type))
+                self.define(op, result := op.results[0])
+                # Only a reserve can stand for a reserve, so its clock gets a number that no other value has.
+                self.tell(result, ~self.clocks.of(result) if result in self.edges else self.clocks.of(result))
         for reserve, edges in self.edges.items():
             self.meet("Delayed", reserve, [edge.operands[0] for edge in edges])
-        encoding.rings.edges |= self.edges
+        for own, _ in self.carriers():
+            self.terms.fact("First", self.clock(self.clocks.first), self.encoding.constants.type(own))
+        self.clock_numbers = {formula: number for formula, number in self.clock_numbers.items() if formula >= 0}
+        self.describe_rest()
+        self.encoding.rings.edges |= self.edges
         if any(kind_of(op) == "when_idle" for op in self.ops):
             by_clock = defaultdict(list)
             for edge in (edge for edges in self.edges.values() for edge in edges):
                 by_clock[self.clocks.of(edge.operands[0])].append(edge)
-            encoding.rings.vital += by_clock.values()
+            self.encoding.rings.vital += by_clock.values()
         return self.clocks
 
-    def payload(self, value: Value) -> int:
-        if value not in self.payloads:
-            handle = self.encoding.handle(value)
-            self.payloads[value] = handle if is_literal(value) else self.terms.generic("payload", [handle])
-        return self.payloads[value]
+    def carriers(self) -> Iterable[tuple[Type, Type]]:
+        return [(own, held) for own, held in self.types.items() if own is not held]
+
+    def payload_type(self, value: Value) -> Type:
+        if value.type not in self.types:
+            self.types[value.type] = self.encoding.program.types.parse(payload_type(value.type, self.dataflow))
+        return self.types[value.type]
 
     def define(self, op: Op, result: Value) -> None:
-        handle, operands = self.encoding.handle, operands_of(op)
+        handle, operands, clocks = self.handle, operands_of(op), self.clocks
         match kind_of(op), operands:
-            case "gate", [source, _]:
-                self.payloads[result] = self.payload(source)
+            case "gate", [source, condition]:
+                self.name(result, self.payload(source))
                 self.terms.fact("Gated", handle(result), handle(source))
-            case "once" | "constant", [source]:
-                self.payloads[result] = self.payload(source)
+                if (outer := clocks.of(condition)) == clocks.of_all(operands) != clocks.of(result):
+                    self.terms.fact("Branches", self.clock(outer), handle(condition), self.clock(clocks.of(result)))
+            case "once", [source]:
+                self.name(result, self.payload(source))
                 if trigger := sole_trigger(source):
                     self.terms.fact("Grants", self.encoding.number(op), handle(trigger))
             case "phi", _:
-                self.payloads[result] = self.terms.leaf()
+                self.name(result, self.terms.leaf())
                 self.meet("Phi", result, operands)
-            case "ordinary" | "negation", _ if op.effect is Effect.PURE and not op.regions:
-                form = "payload", self.pure.form(op)
-                self.payloads[result] = self.terms.generic(form, [self.payload(each) for each in operands])
+            case _ if computed := self.computed(op):
+                self.name(result, computed)
 
     def meet(self, kind: str, value: Value, sources: list[Value]) -> None:
         """Two phis are at one point if each of their sources is valid in the same sweeps."""
@@ -125,7 +221,8 @@ class Sweeps:
 class Lists:
     """The parts from which rules make other operand lists. With no clocks, every value is always valid."""
 
-    def __init__(self, encoding: Encoding, pure: PureOps, clocks: Clocks | None) -> None:
+    def __init__(self, encoding: Encoding, pure: PureOps, clocks: Clocks | None, number: Callable[[int], int]) -> None:
+        self.number = number  # of a clock
         self.terms, self.handle, self.clocks = encoding.terms, encoding.handle, clocks
         self.type = encoding.constants.type(encoding.program.types.parse(NO_TYPE))
         self.operand = pure.signatures[OPERAND, 2][1]
@@ -151,13 +248,13 @@ class Lists:
             clock = self.clocks.of_all(values)
             if self.clocks.of(values[1]) == clock:
                 fields = self.handle(helper.results[0]), self.terms.number(gate.name), *map(self.handle, values)
-                self.terms.fact("Guards", *fields, self.terms.number((self.clocks, clock)))
+                self.terms.fact("Guards", *fields, self.number(clock))
 
     def offer_triggers(self, whole: int, user: int, values: list[Value]) -> None:
         if not self.clocks or not self.during or len(values) < 2:
             return
         clock = self.clocks.of_all(values)
-        number = self.terms.number((self.clocks, clock))
+        number = self.number(clock)
         sampled = [self.terms.node(self.during, self.type, self.handle(value), number) for value in values]
         for position, value in enumerate(values):
             if self.clocks.of(value) == clock:

@@ -3,15 +3,30 @@
 from collections import Counter
 
 from eggfold.dialects.neura.dataflow import kind_of
-from eggfold.dialects.neura.operands import gather_operands, operands_of, sole_trigger
+from eggfold.dialects.neura.operands import body_of, gather_operands, kernels, operands_of, sole_trigger, spell_numbers
 from eggfold.engine.classes import Classes
 from eggfold.ir.editing.edits import Edits
-from eggfold.ir.model import walk
+from eggfold.ir.model import Program, walk
 
 
 def finish(classes: Classes) -> None:
-    move_grants(classes)
-    gather_operands(classes.encoding.program)
+    program = classes.encoding.program
+    if kernels(program):
+        spell_numbers(program)
+        move_grants(classes)
+        respell_starts(program)
+        gather_operands(program)
+
+
+def respell_starts(program: Program) -> None:
+    """Neura takes a `phi_start` to begin with a `grant_once`, and writes any other loop header as a `phi`."""
+    edits = Edits()
+    for op in (op for function in kernels(program) for op in body_of(function) if op.name == "neura.phi_start"):
+        if len(op.operands) == 2 and (start := op.operands[0].op) and start.name != "neura.grant_once":
+            phi = program.make("neura.phi", op.operands[::-1], op.attributes, op.results[0].type)
+            phi.origins = op.origins
+            edits.replace(op, [phi], phi.results)
+    edits.apply(program.root)
 
 
 def move_grants(classes: Classes) -> None:

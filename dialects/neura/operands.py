@@ -4,29 +4,37 @@ While we optimize, such an attribute is the result of a free `eggfold.literal` o
 takes them all through one `eggfold.operands` op, for which rules offer other lists, made of:
 
     eggfold.operand(x, list) {position}     the list with x put in at that position; one value is a list of one
+    eggfold.single(x)                       a list of one that is not the value itself
     eggfold.during(x) {clock}               x, or whatever has its payload whenever that clock ticks
+    eggfold.number() {high, low}            a literal that a rule made, by the two halves of its bits
 """
+
+from dataclasses import replace
 
 from iree.compiler import ir
 
 from eggfold.dialects.neura.dataflow import is_dataflow, kind_of
+from eggfold.ir.editing.edits import Edits
 from eggfold.ir.errors import InputError
 from eggfold.ir.io.lift import place
 from eggfold.ir.model import SEGMENT_SPELLINGS, Op, Program, Value, walk
 from eggfold.ir.schema import Embeds, Function
-from eggfold.ir.tables import HELPER_PREFIX
+from eggfold.ir.tables import HELPER_PREFIX, Effect
+from eggfold.rules.language.literals import float_of, number_attribute
 
 LITERAL, OPERANDS, OPERAND, DURING = (HELPER_PREFIX + name for name in ("literal", "operands", "operand", "during"))
-LISTS = (OPERANDS, OPERAND, DURING)
+SINGLE, NUMBER = HELPER_PREFIX + "single", HELPER_PREFIX + "number"
+LISTS = (OPERANDS, OPERAND, SINGLE, DURING)
 NO_TYPE = "none"
 
 
 def kernels(program: Program) -> list[Op]:
-    """The functions with ops that can embed."""
-    if not any(op.traits.embeds for op in program.examples.values()):
+    """The functions with ops that can embed, or that run in sweeps."""
+    names = {name for name in program.examples if program.tables[name].embeds or program.tables[name].dataflow}
+    if not names:
         return []
     functions = (op for op in walk(program.root) if isinstance(op.traits.role, Function) and op.regions)
-    return [function for function in functions if any(op.traits.embeds for op in body_of(function))]
+    return [function for function in functions if any(op.name in names for op in body_of(function))]
 
 
 def body_of(function: Op) -> list[Op]:
@@ -35,6 +43,11 @@ def body_of(function: Op) -> list[Op]:
 
 def is_literal(value: Value) -> bool:
     return value.op is not None and value.op.name == LITERAL
+
+
+def is_defined(op: Op) -> bool:
+    """Whether it has a definition, which must match only its payload: so it takes a list even of one operand."""
+    return bool(op.traits.fields) and kind_of(op) in ("ordinary", "negation")
 
 
 def operands_of(op: Op) -> list[Value]:
@@ -68,11 +81,10 @@ def open_operands(program: Program) -> None:
                 name = ir.StringAttr.get(spelling.replace("{}", str(position)))
                 literals[name] = _helper(LITERAL, [argument], name, program)
         for op in body_of(function):
-            if not (embeds := op.traits.embeds):
-                continue
-            if not _is_well_formed(op, embeds):
-                raise InputError(f"{place(op, program.name)}: error: '{op.name}' has the wrong operands")
-            if not _has_own_type(op, embeds):
+            if obstacle := _unknown_spelling(op):
+                op.traits = replace(op.traits.left_alone(obstacle), embeds=None, dataflow=None)
+                op.effect = Effect.UNKNOWN
+            if not (embeds := op.traits.embeds) or not _has_own_type(op, embeds):
                 continue
             op.drop_operands(frozenset(_dummies(op)))
             op.drop(SEGMENT_SPELLINGS)
@@ -121,6 +133,16 @@ def _dummies(op: Op) -> list[int]:
     return [sum(sizes[:position]) for position in _embedded(op) if position < len(sizes) - 1 and sizes[position]]
 
 
+def _unknown_spelling(op: Op) -> str | None:
+    """What shows that an op is of another version of its dialect, in which it may mean something else."""
+    embeds, fields = op.traits.embeds, op.traits.fields
+    if not embeds and kind_of(op) not in ("ordinary", "negation"):
+        return None
+    known = {*SEGMENT_SPELLINGS, *(fields.attributes if fields else ()), *(_embedded(op).values() if embeds else ())}
+    unknown = [name for name in op.attributes if name not in known]
+    return unknown[0] if unknown else "operands" if embeds and not _is_well_formed(op, embeds) else None
+
+
 def _is_well_formed(op: Op, embeds: Embeds) -> bool:
     for sizes in (op.attributes[name] for name in SEGMENT_SPELLINGS if name in op.attributes):
         if not isinstance(sizes, ir.DenseI32ArrayAttr) or len(sizes) != embeds.segments or not embeds.segments:
@@ -150,7 +172,8 @@ def gather_operands(program: Program) -> None:
         for block in function.regions[0]:
             ops = []
             for op in block.ops:
-                if len(op.operands) > 1 and (op.traits.embeds or (sweeps and kind_of(op) in ("ordinary", "gate"))):
+                has_choice = op.traits.embeds or (sweeps and kind_of(op) in ("ordinary", "gate"))
+                if (len(op.operands) > 1 and has_choice) or (op.operands and is_defined(op)):
                     ops.append(_helper(OPERANDS, op.operands, ir.StringAttr.get(op.name), program))
                     op.operands = list(ops[-1].results)
                 ops.append(op)
@@ -162,6 +185,16 @@ def _scatter(function: Op) -> None:
         block.ops = [op for op in block.ops if op.name not in LISTS]
         for op in block.ops:
             op.operands = operands_of(op)
+
+
+def spell_numbers(program: Program) -> None:
+    """Turns each number that a rule made into a literal."""
+    edits = Edits()
+    for op in (op for function in kernels(program) for op in body_of(function) if op.name == NUMBER):
+        bits, type_ = op.attributes["high"].value << 32 | op.attributes["low"].value, op.results[0].type
+        literal = _helper(LITERAL, [], number_attribute(type_, float_of(bits) if type_.is_float else bits), program)
+        edits.replace(op, [literal], literal.results)
+    edits.apply(program.root)
 
 
 def close_operands(program: Program) -> None:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 from math import fsum
 from time import monotonic
 from typing import Literal
@@ -35,6 +36,12 @@ def choose(
         if not all(root in choice for root in graph.roots):
             raise _no_choice(graph)
         return solution_of(graph, _nodes(choice))
+
+    if graph.paths:
+        from eggfold.extract.solvers.timed import with_paths  # few cost models have any
+
+        cheap = choose(replace(graph, paths=[]), extractor, time_limit / 2, start, complete)
+        return with_paths(graph, cheap, start or {}, deadline, is_exact=extractor == "ilp")
 
     pruned = prune(problem_of(graph, start or {}), deadline)
     if pruned is None:

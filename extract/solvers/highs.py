@@ -40,11 +40,16 @@ def _solve(connection: Connection, model: Model, start: list[int], seconds: floa
         highs.setOptionValue(name, value)
     size, rows = len(model.costs), len(model.row_lower)
     columns = np.arange(size, dtype=np.int32)
-    highs.addVars(size, np.isin(columns, model.ones).astype(float), np.ones(size))
+    lower, upper, is_whole = np.isin(columns, model.ones).astype(float), np.ones(size), np.ones(size, np.uint8)
+    for column, bounds in model.ranges.items():
+        lower[column], upper[column], is_whole[column] = bounds
+    highs.addVars(size, lower, upper)
     highs.changeColsCost(size, columns, model.costs)
-    highs.changeColsIntegrality(size, columns, np.full(size, highspy.HighsVarType.kInteger, np.uint8))
-    highs.addRows(rows, model.row_lower, np.zeros(rows), len(model.signs), model.row_starts, model.columns, model.signs)
-    highs.setSolution(size, columns, np.isin(columns, start).astype(float))
+    highs.changeColsIntegrality(size, columns, is_whole)
+    entries = len(model.factors), model.row_starts, model.columns, model.factors
+    highs.addRows(rows, model.row_lower, model.row_upper, *entries)
+    given = np.delete(columns, list(model.ranges))  # HiGHS works out the others
+    highs.setSolution(len(given), given, np.isin(given, start).astype(float))
     bound = -np.inf
 
     def report_bound(event: Any) -> None:

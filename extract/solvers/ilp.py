@@ -26,8 +26,10 @@ def ilp(part: Problem, best: Choice, deadline: float) -> tuple[Choice, float]:
         if _is_tiny(part):
             found = min(best, *_every_choice(part), key=part.cost)
             bound = part.cost(found)
+        elif monotonic() < deadline:
+            found, bound = search(Program(part), best, deadline)
         else:
-            found, bound = _search(part, best, deadline)
+            found = best
         if found is not best:  # Ties in single classes go back to the preferred option.
             best = improve(whole, build(whole, set(part.live(found).values()), deadline), deadline)
     return best, max(part.cost(best) - bound, 0)
@@ -45,17 +47,14 @@ def _every_choice(part: Problem) -> Iterable[Choice]:
             yield choice
 
 
-def _search(part: Problem, best: Choice, deadline: float) -> tuple[Choice, float]:
+def search(program: "Program", best: Choice, deadline: float) -> tuple[Choice, float]:
     """The best choice that turns up, and a lower bound."""
-    bound = least_cost(part)
-    if monotonic() > deadline:
-        return best, bound
-    program = _Program(part)
-    cycles = likely_cycles(part)
+    part = program.part
+    bound, cycles = least_cost(part), likely_cycles(part)
     while monotonic() < deadline:
         for cycle in cycles:
             program.forbid(cycle)
-        cycles = []
+        cycles, is_tighter = [], False
         for progress in solve(program.model, program.encode(best), deadline):
             # A model that still allows cycles is a relaxation, so its bound holds too.
             bound = max(bound, progress.bound * program.unit)
@@ -65,16 +64,17 @@ def _search(part: Problem, best: Choice, deadline: float) -> tuple[Choice, float
                     cycles += found_cycles
                     found = improve(part, build(part, set(found.values()), deadline), deadline)
                 best = min(best, found, key=part.cost)
-                if progress.optimal and not found_cycles:
+                is_tighter |= program.tighten(found)
+                if progress.optimal and not found_cycles and not is_tighter:
                     return best, part.cost(best)
         if part.cost(best) <= bound + TOLERANCE * program.unit:
             return best, part.cost(best)
-        if not cycles:
+        if not cycles and not is_tighter:
             break
     return best, bound
 
 
-class _Program:
+class Program:
     """The integer program for a part: a 0/1 variable for each option,
     then for each class, set if the solution has it."""
 
@@ -119,6 +119,10 @@ class _Program:
         self.model.at_most([escapes], exits)
         for eclass in sorted(cycle):
             self.model.at_most([self.active[eclass]], [escapes])
+
+    def tighten(self, found: Choice) -> bool:
+        """Adds the rows for want of which the model prices this choice too low, and tells whether there were any."""
+        return False
 
     def encode(self, choice: Choice) -> list[int]:
         live = self.part.live(choice)

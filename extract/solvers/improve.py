@@ -1,6 +1,7 @@
 """Local search: change the option of one class at a time, while that makes the whole cheaper."""
 
 from collections import Counter
+from collections.abc import Callable
 from math import fsum
 from time import monotonic
 
@@ -13,17 +14,19 @@ VISITS_PER_OPTION = 10
 VISITS_PER_PART = 300_000
 
 
-def improve(part: Problem, choice: Choice, deadline: float) -> Choice:
-    """Improve, in place, an acyclic choice that covers every class. A tie goes to the preferred option."""
+def improve(part: Problem, choice: Choice, deadline: float, admits: Callable[[Choice], bool] | None = None) -> Choice:
+    """Improve, in place, an acyclic choice that covers every class. A tie goes to the preferred option. `admits` may
+    refuse a changed choice."""
     if monotonic() < deadline:
-        search = _Search(part, choice)
+        search = _Search(part, choice, admits)
         for reach in REACHES:
             search.run(reach, deadline)
     return choice
 
 
 class _Search:
-    def __init__(self, part: Problem, choice: Choice) -> None:
+    def __init__(self, part: Problem, choice: Choice, admits: Callable[[Choice], bool] | None) -> None:
+        self.admits = admits
         self.part = part
         self.choice = choice
         self.component = component_numbers(part.roots, part.children)
@@ -66,6 +69,11 @@ class _Search:
         if change > 0 or (change == 0 and not new.preferred) or self.may_close_cycle(new, reach):
             return False
         self.choice[new.eclass] = new
+        if self.admits:
+            self.visits_left -= len(self.uses)
+            if not self.admits(self.choice):
+                self.choice[new.eclass] = old
+                return False
         for eclass, count in uses.items():
             self.uses[eclass] = count
         return True

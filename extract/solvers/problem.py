@@ -22,6 +22,7 @@ class Option:
     children: tuple[int, ...]
     cost: float
     preferred: bool  # wins a tie
+    delay: float = 0
 
 
 Options = dict[int, list[Option]]
@@ -62,7 +63,8 @@ def problem_of(graph: Graph, start: Mapping[int, int]) -> Problem:
     for index, node in enumerate(graph.nodes):
         eclass = node.eclass
         if eclass not in node.children:
-            options[eclass].append(Option(index, eclass, node.children, node.cost, start.get(eclass) == index))
+            is_preferred = start.get(eclass) == index
+            options[eclass].append(Option(index, eclass, node.children, node.cost, is_preferred, node.delay))
     return Problem(options, list(dict.fromkeys(graph.roots)))
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, combinations
+from itertools import chain, combinations, pairwise
 from time import monotonic
 
 from eggfold.extract.solvers.problem import Option, Options, Problem, grounded
@@ -28,12 +28,16 @@ def prune(problem: Problem, deadline: float) -> tuple[dict[int, int], Problem] |
     return settled, problem
 
 
-def split(problem: Problem) -> list[Problem]:
-    """The parts that share no class, smallest first."""
+def split(problem: Problem, together: Iterable[Iterable[int]] = ()) -> list[Problem]:
+    """The parts that share no class, smallest first. Each group in `together` stays in one part."""
     neighbours = {eclass: list(problem.children(eclass)) for eclass in problem.reachable().options}
     for eclass in neighbours:
         for child in problem.children(eclass):
             neighbours[child].append(eclass)
+    for group in together:
+        for one, other in pairwise(filter(neighbours.__contains__, group)):
+            neighbours[one].append(other)
+            neighbours[other].append(one)
     part_of = component_numbers(problem.roots, neighbours.__getitem__)
     parts = {number: Problem({}, []) for number in part_of.values()}
     for eclass in neighbours:

@@ -42,7 +42,7 @@ def ranked(
 
 
 def restricted(graph: Graph, allowed: list[int]) -> Graph:
-    return Graph([graph.nodes[index] for index in allowed], graph.roots, graph.classes)
+    return Graph([graph.nodes[index] for index in allowed], graph.roots, graph.classes, graph.paths)
 
 
 def best_among(

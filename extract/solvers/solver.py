@@ -8,8 +8,9 @@ import atexit
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from math import inf
 from multiprocessing.connection import Pipe
 from time import monotonic
 
@@ -18,21 +19,31 @@ from eggfold.ir.errors import InternalError
 
 @dataclass(slots=True)
 class Model:
-    """Minimize the cost of 0/1 variables, under rows of the form lower <= sum(plus) - sum(minus) <= 0."""
+    """Minimize the cost of variables, which are 0 or 1 unless they have a range, under linear rows."""
 
     costs: list[float]
     ones: list[int]  # the variables that are fixed at 1
+    ranges: dict[int, tuple[float, float, bool]] = field(default_factory=dict)  # bounds, and whether it is an integer
     row_lower: list[float] = field(default_factory=list)
+    row_upper: list[float] = field(default_factory=list)
     row_starts: list[int] = field(default_factory=list)
     columns: list[int] = field(default_factory=list)
-    signs: list[int] = field(default_factory=list)
+    factors: list[float] = field(default_factory=list)
 
-    def at_most(self, plus: Iterable[int], minus: Iterable[int], lower: float = float("-inf")) -> None:
+    def variable(self, lower: float, upper: float, cost: float = 0, *, is_whole: bool = False) -> int:
+        self.ranges[column := len(self.costs)] = lower, upper, is_whole
+        self.costs.append(cost)
+        return column
+
+    def row(self, factors: Mapping[int, float], lower: float = -inf, upper: float = 0) -> None:
         self.row_lower.append(lower)
+        self.row_upper.append(upper)
         self.row_starts.append(len(self.columns))
-        for sign, columns in (1, plus), (-1, minus):
-            self.columns += columns
-            self.signs += [sign] * (len(self.columns) - len(self.signs))
+        self.columns += factors
+        self.factors += factors.values()
+
+    def at_most(self, plus: Iterable[int], minus: Iterable[int], lower: float = -inf) -> None:
+        self.row(dict.fromkeys(plus, 1) | dict.fromkeys(minus, -1), lower)
 
     def equal(self, plus: Iterable[int], minus: Iterable[int]) -> None:
         self.at_most(plus, minus, lower=0)

@@ -10,7 +10,7 @@ from eggfold.ir.tables import Tables
 from eggfold.rules.language import expand
 from eggfold.rules.language.definition_mistakes import check_alone, check_together
 from eggfold.rules.language.definition_syntax import from_models, in_file, in_users_files
-from eggfold.rules.language.definitions import ByOp, Definition, Definitions
+from eggfold.rules.language.definitions import ByOp, Definition, Definitions, Source, is_for_algebra
 from eggfold.rules.language.rule import ROOT, Rule
 from eggfold.rules.language.syntax import Form
 from eggfold.rules.language.vocabulary import FEW, Signature, Vocabulary
@@ -40,7 +40,8 @@ def unread(tables: Tables) -> Iterator[tuple[str, Callable[[], list[Definition]]
     def read(path: Path, ops: Collection[str]) -> list[Definition]:
         seen = [Signature(op, count, ()) for op in ops for count in range(FEW, MAX_OPERANDS + 1)]
         vocabulary, rules = Vocabulary(tables, {}, seen=seen), (replace(rule, built_in=True) for rule in in_file(path))
-        return [Definition(*each, "ours") for rule in rules for each in spelt_out(rule, vocabulary)]
+        source: Source = "ours" if any(map(is_for_algebra, ops)) else "user"
+        return [Definition(*each, source) for rule in rules for each in spelt_out(rule, vocabulary)]
 
     for path, table in tables.ours.items():
         if table.semantics and all(entry is tables.fields[op] for op, entry in table.fields.items()):

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from eggfold.ir.graphs import reachable
 from eggfold.ir.model import Program
 from eggfold.ir.schema import Constant
+from eggfold.ir.tables import Tables
 from eggfold.rules.language.compute import binds, in_order
-from eggfold.rules.language.definitions import CONSTANTS, Definition, Definitions, is_reference
+from eggfold.rules.language.definitions import CONSTANTS, Definition, Definitions, is_for_algebra, is_reference
 from eggfold.rules.language.rule import ROOT, Rule
 from eggfold.rules.language.syntax import Expr, Form, form, is_op, subforms, variables
 from eggfold.rules.language.vocabulary import Signature
@@ -23,10 +24,13 @@ class Writable(NamedTuple):
     named: frozenset[str]  # the ops that users' rules build
 
     def among(self, signatures: Iterable[Signature], program: Program) -> Iterator[Signature]:
-        """A definition brings in no dialect that the program lacks, and no attribute whose type is not known."""
+        """A definition brings in no dialect that the program lacks, and no attribute whose type is not known.
+        A dataflow op is written with one list of operands: with more, the term is only its payload."""
         present = {op.dialect for op in program.examples.values() if not isinstance(op.traits.role, Constant)}
         for each in signatures:
             dialect, fields = each.op.partition(".")[0], program.tables[each.op].fields
+            if program.tables[each.op].dataflow and each.operands > 1 and each.op not in self.named:
+                continue
             if dialect in self.referenced and each.op not in self.named and each.op not in program.examples:
                 is_users = any(each.op in table.fields for table in program.tables.of_users.values())
                 if dialect not in present or (is_users and fields and fields.untyped):
@@ -37,11 +41,11 @@ class Writable(NamedTuple):
 def rules_for(definitions: Definitions, dialects: Collection[str], *, with_ours: bool) -> list[Rule]:
     """Of the ops of these dialects, and of the ops that their definitions use."""
     by_op = definitions.by_op
-    wanted = (op for op in by_op if op.partition(".")[0] in dialects and (with_ours or not definitions.is_ours(op)))
+    present = (op for op in by_op if op.partition(".")[0] in dialects)
+    wanted = (op for op in present if with_ours or not (definitions.is_ours(op) and is_for_algebra(op)))
     used = [each for op in reachable(wanted, definitions.used_by) for each in by_op.get(op, ())]
-    return [
-        rule for number in sorted(map(by_op.numbers.__getitem__, used)) for rule in both_ways(by_op.all[number], number)
-    ]
+    numbers = sorted(map(by_op.numbers.__getitem__, used))
+    return [rule for number in numbers for rule in both_ways(by_op.all[number], number, definitions.tables)]
 
 
 def brought_in(definitions: Definitions, defining: Iterable[Rule]) -> set[str]:
@@ -54,13 +58,14 @@ def brought_in(definitions: Definitions, defining: Iterable[Rule]) -> set[str]:
     }
 
 
-def both_ways(definition: Definition, number: int) -> Iterator[Rule]:
+def both_ways(definition: Definition, number: int, tables: Tables) -> Iterator[Rule]:
     """The ways back to our ops are rules of their own, since not every form that equals a term is good to write."""
     head, body = definition.head, definition.body
     conditions = (*definition.conditions, meaning_test(APPLIES, number, head, definition.signature))
     rule = replace(definition.rule, built_in=True, any_type=True, is_definition=True)
     yield replace(rule, query=(form("=", ROOT, head), *conditions))
-    if definition.source != "ours" and is_op(body) and tells_fields(definition):
+    is_like_written = tables[head.head].dataflow and len(definition.operands) == 1  # see `Writable.among`
+    if definition.source != "ours" and not is_like_written and is_op(body) and tells_fields(definition):
         query = (form("=", ROOT, body), form("=", head[1], type_of(body)), *conditions)
         yield replace(rule, name=f"{rule.name}-back", query=query, actions=(form("union", ROOT, head),))
 

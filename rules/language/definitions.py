@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from eggfold.ir.graphs import reachable
 from eggfold.ir.tables import Tables
+from eggfold.rules.language.catalogue import dialect_folders
 from eggfold.rules.language.compute import Bindings, CallError, Computer
 from eggfold.rules.language.functions import infer_as
 from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
@@ -19,6 +20,7 @@ from eggfold.tensor.operations import operation
 from eggfold.tensor.types import Dense, NoMatch, Tensor
 
 TypeValue = Tensor | str
+Source = Literal["ours", "user", "model"]  # a built-in definition counts as a user's unless it is for the algebra
 CONSTANTS = ("Int", "Float")
 OPERAND, DENSE = "operand", "dense"
 
@@ -40,7 +42,7 @@ class IllTyped(NoMatch):
 class Definition:
     rule: Rule  # a rewrite from the op to what it equals, with no shorthand left
     signature: Signature
-    source: Literal["ours", "user", "model"]
+    source: Source
 
     @cached_property
     def head(self) -> Form:
@@ -205,6 +207,11 @@ class Definitions:
     def has_meaning(self, number: int, type_: TypeValue, *fields: Any) -> bool:
         """Like `applies`, but true if any definition of the same op applies."""
         return any(self.meanings(call_of(self.all[number].signature, type_, fields)))
+
+
+def is_for_algebra(op: str) -> bool:
+    """Whether built-in rules lead back to this op from the tensor algebra, without which its definition is idle."""
+    return op.partition(".")[0] in dialect_folders()
 
 
 def is_reference(op: str, tables: Tables) -> bool:

@@ -36,8 +36,8 @@ class Expansion(NamedTuple):
 def expansion_of(op: Op, types: Types | None = None) -> Expansion | None:
     """The reference ops that an op's definition gives, or None if none applies. New types are looked up in `types`."""
     tables = op.traits.tables
-    if op.name not in definitions_of(tables).by_op or op.effect is not Effect.PURE:
-        return None
+    if op.name not in definitions_of(tables).by_op or op.effect is not Effect.PURE or op.traits.dataflow:
+        return None  # a dataflow op's definition is of its payload alone
     vocabulary = Vocabulary(tables, {})
     signature = vocabulary.signature_of(op)
     values = vocabulary.values(op, signature)

@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from cgra_kernels import AGGRESSIVE, CLAMP, CLAMP_CFG, ROOT, SCALE, compare, edited, graph, optimize, size
+from cgra_kernels import AGGRESSIVE, CLAMP, CLAMP_CFG, ROOT, SCALE, bound, compare, edited, graph, optimize, size
 from loop_nests import kernel
 
 import eggfold
@@ -52,7 +52,7 @@ def count(result, op):
 def test_invariant_rings_go():
     result = optimize(CLAMP)
     assert (result.report.before.ops - 1, size(result), count(result, "reserve")) == (36, 16, 1)
-    assert (result.report.before.cost, result.report.after.cost) == (37, 17)
+    assert (result.report.before.cost, result.report.after.cost) == (5037, 3017)
     assert "eggfold." not in result.text
 
 
@@ -71,9 +71,11 @@ def test_an_argument_embeds():
     assert '{lhs_value = "%arg0"}' in optimize(text).text
 
 
-@pytest.mark.parametrize("rule", ["embed", "invariant-ring"])
-def test_the_rules_do_the_work(rule):
-    assert count(optimize(CLAMP, disable=[rule]), "reserve") == 5
+@pytest.mark.parametrize(
+    "rules", [["embed", "pair-embeds-first", "pair-embeds-second", "pair-with-invariant"], ["invariant-ring"]]
+)
+def test_the_rules_do_the_work(rules):
+    assert count(optimize(CLAMP, disable=rules), "reserve") == 5
 
 
 def test_a_constant_fuses_with_its_grant():
@@ -86,7 +88,8 @@ def test_a_constant_fuses_with_its_grant():
 
 
 def test_rings_that_no_op_can_embed_merge():
-    body = '%s = "neura.sel"(%c, %a, %x) : (B, I, I) -> I\n%t = "neura.sel"(%c, %s, %b) : (B, I, I) -> I\n'
+    body = '%s = "neura.sel"(%c, %a, %x) : (B, I, I) -> I\n%u = "neura.mul"(%s, %x) : (I, I) -> I\n'
+    body += '%t = "neura.sel"(%c, %u, %b) : (B, I, I) -> I\n'
     text = loop(body + '"neura.store"(%t, %cell) : (I, P) -> ()', ring("a", "7 : i64"), ring("b", "7 : i64"))
     assert count(optimize(text), "reserve") == count(optimize(text), "ctrl_mov") == 2
     assert count(optimize(text, AGGRESSIVE), "reserve") == 1
@@ -243,16 +246,19 @@ def test_the_engine_knows_no_dialect():
 
 @needs_neuras_kernels
 def test_neuras_kernels_reach_its_best_order():
-    totals = [0, 0]
+    totals, bounds = [0, 0], {}
     for name, best in json.loads((NEURAS / "baseline.json").read_text()).items():
         cfg, late = ((NEURAS / f"{name}.{form}.mlir").read_text() for form in ("cfg", "df_bad"))
         runs = [(cfg, ()), (late, ()), (late, AGGRESSIVE)]
         results = [eggfold.optimize(text, cost="cgra", rules=rules) for text, rules in runs]
         assert size(results[0]) <= best["cfg_best"] and size(results[1]) <= best["df_best"], name
         totals = [total + size(result) for total, result in zip(totals, results[1:], strict=True)]
+        bounds[name] = bound(results[1].text)
+        assert results[1].report.after.cost == 1000 * bounds[name] + results[1].report.after.ops, name
         if SCALE > 1 or "nested" not in name:  # one run of a nest takes seconds
             assert {compare(cfg, result.text, SCALE).outcome for result in results} == {"same"}, name
     assert totals[0] <= 950 and totals[1] <= 700
+    assert sum(bounds.values()) - bounds["complex_nested"] <= 86  # that one does not map
 
 
 @needs_neuras_kernels

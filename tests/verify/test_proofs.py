@@ -31,12 +31,14 @@ RULES = [rule for file in (*default_files(), *optional_files()) for rule in file
 
 @pytest.mark.parametrize("rule", RULES, ids=[rule.full_name for rule in RULES])
 def test_each_built_in_rule_is_proved_or_argued(rule, monkeypatch):
-    if (is_on_facts := rule.topic in ("facts", "bounded")) and SCALE == 1:  # all widths take a minute
+    if (is_on_facts := rule.topic in ("facts", "bounded", "regroup")) and SCALE == 1:  # all widths take a minute
         monkeypatch.setattr("eggfold.verify.prove.types.INTEGERS", ("i5", "i8", "index"))
         monkeypatch.setattr("eggfold.verify.prove.types.widths_named", lambda _: [])
         monkeypatch.setattr("eggfold.verify.prove.types.NARROW_INTEGERS", ())
     verdict = judge_rule(rule, Vocabulary(built_in(), {}))
-    is_computed = any(each.head.startswith(("arith.", "Commutative")) for each in subforms(*rule.query))
+    heads = {each.head for each in subforms(*rule.query)}
+    is_computed = any(head.startswith(("arith.", "Commutative", "neura.icmp", "associative")) for head in heads)
+    is_computed &= "Sampled" not in heads
     if is_on_facts or is_computed or rule.topic == "reads":
         assert verdict.kind == "proved", verdict.detail
     elif rule.topic == "math" or (rule.topic == "affine" and rule.name.endswith(("-fold", "-constant-operand"))):

@@ -32,6 +32,7 @@ from eggfold.verify.prove.types import is_on_floats
 from eggfold.verify.prove.verdict import WORST_FIRST, RuleVerdict, Unmodelled, Vacuous
 
 COMPUTING = ("arith.", "math.", "Commutative")
+ON_SWEEPS = ("Sampled", "Invariant")  # a rule that reads these says when an op fires, and not what it computes
 STRUCTURAL = "not checked here, as it is about the structure of programs; see docs/rules.md"
 STEERING = "it makes nothing equal, and only steers the search: the rules that read its facts are proved without them"
 NO_EQUATION = "it states something other than that two terms are equal, or a fact that has a meaning"
@@ -55,6 +56,8 @@ def judge_rule(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
 def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
     forms = commuting(rule, vocabulary) if rule.is_commute else [with_wildcards_named(rule)]
     written = [each for one in forms for each in expand.instances(one, vocabulary)]
+    if rule.built_in and any(each.head in ON_SWEEPS for each in subforms(*rule.query)):
+        return RuleVerdict("argued", STRUCTURAL)
     if is_on_aggregates(written, definitions_of(vocabulary.tables).by_op.unread):
         return judge_aggregate_rule(written, vocabulary)
     try:
