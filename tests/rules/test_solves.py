@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -131,6 +132,7 @@ def test_one_factorization_serves_a_matrix_and_its_transpose():
     program.assert_accurate()
 
 
+@long
 def test_one_solve_serves_two_layouts_without_fast_math():
     program = Optimized(in_two_layouts, lower(N), normal(N, 200), fast_math=False)
     assert program.calls() == {"trsm": 1}
@@ -163,6 +165,18 @@ def test_cholesky_stands_for_lu_and_falls_back_where_rounding_spoils_it():
 def test_a_fact_is_never_guessed(matrix):
     program = Optimized(lambda x, v: solve(matrix(x, v), v), normal(300, 200), normal(200))
     assert "potrf" not in program.text
+
+
+@long
+@pytest.mark.parametrize("transposed", [0, 1])
+def test_a_product_with_a_triangles_inverse_keeps_the_digits_of_a_solve(transposed):
+    program = Optimized(partial(solve_triangular, lower=True, trans=transposed), lower(32), normal(32, 5000))
+    assert program.solved() == 32 * 32
+    places = np.linspace(0, 1, 32)
+    kernel = np.linalg.cholesky(np.exp(-((places[:, None] - places) ** 2)) + 1e-6 * np.eye(32)).astype("float32")
+    for a in (lower(32, condition=1e6), kernel):
+        program.assert_accurate(a, normal(32, 5000))
+        program.assert_accurate(a, (a.T if transposed else a) @ normal(32, 5000))
 
 
 @long
@@ -199,7 +213,8 @@ def test_woodbury_keeps_the_digits_of_a_gain():
     program.assert_accurate(r, h, p * 0, h)
 
 
-@pytest.mark.parametrize("batch", [(), pytest.param((2,), marks=long)])
+@long
+@pytest.mark.parametrize("batch", [(), (2,)])
 def test_the_gradient_of_a_density_multiplies_no_square_matrices(batch):
     def loss(a, y):
         factor = cholesky(a)
