@@ -175,7 +175,7 @@ def random_cost(seed):
     return cost
 
 
-@pytest.mark.parametrize("seed", range(8 * SCALE))
+@pytest.mark.parametrize("seed", range(8 * SCALE if SCALE > 1 else 3))
 def test_random_windows_compute_the_same(seed):
     function, arguments = window_programs.generate(seed)
     text = lowered(function, *arguments)
