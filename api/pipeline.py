@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from eggfold.engine.classes import Contradiction
 from eggfold.engine.runner import Record
+from eggfold.focus import Focus
 from eggfold.ir.editing.edits import drop_unreachable_blocks
 from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.hooks import hooks
@@ -67,13 +68,14 @@ def opened(program: Program, setup: Setup) -> Iterator[None]:
 def descend(round_: Round, start: Step, apart: set[Op], families: Families) -> State:
     """Runs rounds until one gains too little or hits a limit, and returns the cheapest state. In the first, functions
     that may yet turn out to be twins learn nothing from their callers."""
-    record, now = round_.tally.record, prepared(round_, start, apart, families)
+    record, now, focus = round_.tally.record, prepared(round_, start, apart, families), Focus()
     general, record.is_searched = possible_twins(now.analysis) - apart, False
     while True:
         after = next(round_.steps(now, families, general)) if general else sampled_step(round_, now)
         record.is_searched &= not general
         gains = after.state < now.state if after.lacked_fast_math else is_clear_gain(now.state, after.state, round_)
-        if not (gains or general) or record.stop != "saturated":
+        after = focus.follow(now, after, general)
+        if not (gains or general or focus.has_spread) or record.stop != "saturated":
             return min(now.state, after.state)
         now, general = round_.back_to(now.state) if after.state > now.state else after, set()
 

@@ -16,7 +16,7 @@ from eggfold.engine.encode.sites import Site, Sites
 from eggfold.engine.encode.skeleton import SkeletonTerms
 from eggfold.engine.encode.terms import Terms
 from eggfold.ir.analysis.cfg import Cfg
-from eggfold.ir.analysis.effects import MEMORY, Analysis, combine
+from eggfold.ir.analysis.effects import MEMORY, NOTHING, Analysis, combine
 from eggfold.ir.analysis.flows import Flow, Span, block_flow, is_structured, structured_flows
 from eggfold.ir.analysis.loops import constant_bounds
 from eggfold.ir.hooks import hooks
@@ -35,11 +35,13 @@ class Frame:
 
 
 def encode(analysis: Analysis, rule_set: RuleSet, general: Collection[Op] = ()) -> Encoding:
-    """Encodes the whole program. The functions in `general` learn nothing from their callers."""
+    """Encodes the program, or a part. The functions in `general` learn nothing from their callers."""
     program, terms = analysis.symbols.program, Terms()
     encoding = Encoding(program, analysis, terms, Constants(program, rule_set, terms), Sites(analysis))
     encoder = Encoder(encoding, rule_set, general)
-    encoder.foreign_regions(program.root, Frame(None, 0, {}))
+    encoding.frozen |= analysis.part.left_out
+    for root in analysis.part.roots:
+        encoder.foreign_regions(root, Frame(None, 0, {}))
     encoder.calls.define()
     encoder.globals.define()
     for dialect in hooks("facts").values():
@@ -88,7 +90,7 @@ class Encoder:
             elif function or op.results or op.regions or op not in analysis.place:
                 self.skeleton(op, memory, frame)
                 self.skeleton_terms.add(op, memory)
-                effects = analysis.of(op)
+                effects = analysis.of(op) if function or op not in analysis.calls else NOTHING
                 if (effects.writes or op.regions) and not isinstance(op.traits.role, Function):
                     memory = self.after(memory, effects.writes)
                 if effects.touches_globals:
