@@ -139,7 +139,8 @@ def test_each_definition_agrees_with_iree(monkeypatch):
     for result, ours, theirs in zip(results, by_definitions(text, f, inputs), on_iree(text, inputs), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5, err_msg=f.lines[int(result.name[1:])])
     # The generic that gathers is only ever written, so the imported programs run it.
-    unused = [each for each in definitions_of(read(text).tables).all if each.rule.line not in used]
+    written = definitions_of(read(text).tables).all
+    unused = [each for each in written if each.source == "ours" and each.rule.line not in used]
     assert {each.head[-2].value for each in unused} == {"gather"}
 
 
