@@ -1,7 +1,8 @@
 """The wait at a first call: python bench/first_call.py [SECTION]... [-k NAME]... [--folder FOLDER]
 
 `libraries` and `training` time eggfold with fast math, from text to text in this process, beside XLA's compile of the
-same text. `faults` runs the cases of ../shared/faults/wait, and `depth` its transformer at two depths. All by CPU time.
+same text. `faults` runs the cases of ../shared/faults/wait, and `depth` its transformer at three depths.
+All times are by the CPU clock.
 """
 
 import os
@@ -64,7 +65,7 @@ def faults(*_):
 def depth(*_):
     heading("layers", "jax.jit, s", "eggfold, s", "times that of 48")
     times = {}
-    for layers in (48, 480):
+    for layers in (48, 240, 480):
         printed = outcome(WAIT / "deep_transformer.py", str(layers), "fast")
         peer, times[layers] = map(float, re.search(r"([\d.]+) -> ([\d.]+)", printed).groups())
         row(layers, peer, times[layers], f"{times[layers] / times[48]:.1f}")
