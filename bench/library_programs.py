@@ -61,7 +61,7 @@ def haiku_mobilenet():
 @PROGRAMS.append
 def tinygp_likelihood_grad():
     def loss(logs, x, y):
-        kernel = jnp.exp(logs[0]) * tinygp.kernels.Matern32(jnp.exp(logs[1]))
+        kernel = jnp.exp(logs[0]) * tinygp.kernels.Matern32(jnp.exp(logs[1]), tinygp.kernels.L2Distance())
         return -tinygp.GaussianProcess(kernel, x, diag=jnp.exp(logs[2])).log_probability(y)
 
     return jax.value_and_grad(loss), jnp.array([0.0, 0.0, -1.0]), normal(400, 2), normal(400)
