@@ -13,6 +13,7 @@ from eggfold.tensor.types import Array, Tensor
 SPECULATABLE = ("speculatable",)
 # It has no effect, but may assume something of its operands, such as that indices are sorted.
 PURE = ("pure",)
+LARGE_COLUMN = 1 << 15  # elements
 
 
 class OpView(NamedTuple):
@@ -32,6 +33,11 @@ class OpView(NamedTuple):
         return bytes_of(*self.operands, *self.results)
 
 
+def is_column(type_: Type) -> bool:
+    """Whether it is large, with a last axis of 1. XLA's library for reductions then uses no vectors."""
+    return type_.shape[-1:] == (1,) and elements_of(type_) >= LARGE_COLUMN
+
+
 def per_element(flops: int, serial: int = 0) -> Callable[[OpView], Work]:
     """The work of an op that takes so many flops for each element of its result, and fuses with its neighbours.
 
@@ -40,7 +46,8 @@ def per_element(flops: int, serial: int = 0) -> Callable[[OpView], Work]:
 
     def work(op: OpView) -> Work:
         elements = elements_of(op.result)
-        return Work(flops * elements, op.bytes, fuses=True, serial_flops=serial * elements * op.result.is_float)
+        steps = (serial + is_column(op.result)) * op.result.is_float
+        return Work(flops * elements, op.bytes, fuses=True, serial_flops=steps * elements)
 
     return work
 

@@ -11,7 +11,7 @@ from eggfold.tensor import windows
 from eggfold.tensor.arithmetic import Arithmetic
 from eggfold.tensor.layout import are_axes, transposition_work
 from eggfold.tensor.notation import Phrase, call, infix, suffix
-from eggfold.tensor.operation import PURE, SPECULATABLE, Operation, OpView, fields
+from eggfold.tensor.operation import PURE, SPECULATABLE, Operation, OpView, fields, is_column
 from eggfold.tensor.types import Array, Dense, DotAxes, Ints, Tensor, dense
 
 # The ops that the region of a `reduce` may apply, each with the NumPy method that reduces by it.
@@ -38,7 +38,7 @@ def reduce_work(op: OpView) -> Work:
     """
     x, axes = op.operands[0], op.field("dimensions")
     elements, last = elements_of(x), [(size, axis in axes) for axis, size in enumerate(sizes(x)) if size > 1][::-1]
-    run = prod(size for size, _ in takewhile(lambda each: each[1] == last[0][1], last))
+    run = 1 if is_column(x) else prod(size for size, _ in takewhile(lambda each: each[1] == last[0][1], last))
     starts = elements if len(op.results) > 1 else max(elements // run, elements_of(op.result))
     return Work(elements, op.bytes, reduces=True, serial_flops=8 * starts)
 

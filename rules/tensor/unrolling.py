@@ -50,6 +50,12 @@ def plane_type(x: Tensor) -> Tensor:
 
 
 @function
+def squeezed(x: Tensor) -> Tensor:
+    require(x.shape[-1:] == (1,))
+    return plane_type(x)
+
+
+@function
 def tap_as_take(taps: Taps, result: Tensor, x: Tensor) -> tuple[Spec, tuple[Tensor, int]]:
     require(len(taps.starts) == 1 and taps.axes.count(NO_AXIS) == 1 and tap_type(taps, result) == result)
     axis = taps.axes.index(NO_AXIS)

@@ -55,6 +55,15 @@ GOES = {
 }
 
 
+def test_a_last_axis_of_one_element_goes_from_a_reduction_and_from_what_it_reads():
+    text = lowered(lambda a, b: jax.nn.logsumexp(a[..., None] + b, 1), (200, 300), (300, 1))
+    result = eggfold.optimize(text, cost="tensor")
+    assert result.report.stop_reason == "saturated"
+    assert not re.search("(reduce|exponential|subtract).*200x300x1x", result.text)
+    arguments = [np.random.default_rng(0).normal(size=each).astype(np.float32) for each in ((200, 300), (300, 1))]
+    np.testing.assert_allclose(results(result.text, arguments), results(text, arguments), rtol=1e-5)
+
+
 @pytest.mark.parametrize("name", GOES)
 def test_a_slow_op_goes_on_a_cpu_and_stays_on_a_gpu(name):
     op, *program = GOES[name]
