@@ -1,4 +1,5 @@
-"""Deep models repeat one layer. The ends of such a run are searched first, and its middle only if they gain."""
+"""A deep model repeats one layer many times. The first and the last of those layers are searched as a sample, and the
+layers between them only if the sample gains."""
 
 from collections.abc import Collection, Iterable
 from functools import partial
@@ -10,19 +11,20 @@ from eggfold.ir.model import Block, Op, inputs_of, walk
 from eggfold.passes.twins import Families
 from eggfold.round import Round, Step
 
-LEAST_OPS = 500  # in a program that is sampled
+LEAST_OPS = 500  # a smaller program is searched whole
 LEAST_HIDDEN = 2 / 3  # of all ops, or the further rounds would take longer than the sample could save
-NEGLIGIBLE = 1 / 2  # of the cost's `min_gain`
+NEGLIGIBLE = 1 / 2  # a projected gain below this share of the cost's `min_gain` is not worth a search
 
 
 def sampled_step(round_: Round, now: Step) -> Step:
-    """The step of one round, or that of two or three if the program is mostly like layers."""
+    """Runs one round. If the program is mostly repeated layers, runs up to three: one to simplify, one to search the
+    sample, and one to search the other layers."""
     record, cost, step = round_.tally.record, round_.cost, partial(step_without, round_)
-    if record.is_searched or not cost.prices_tensors or not like_layers(round_, now):
+    if record.is_searched or not cost.prices_tensors or not repeated_layers(round_, now):
         return step(now, ())
     record.is_searched = True  # so this round only simplifies, and what the next gains is the algebra's
     now = step(now, ())
-    record.is_searched, repeats = False, like_layers(round_, now)
+    record.is_searched, repeats = False, repeated_layers(round_, now)
     prices = prices_in(round_, {each.block for each in repeats})
     now = step(now, {op for each in repeats for op in each.middle})
     later = prices_in(round_, {each.block for each in repeats})
@@ -30,7 +32,7 @@ def sampled_step(round_: Round, now: Step) -> Step:
     if missed <= NEGLIGIBLE * cost.file.min_gain * now.state.score.cost:
         return now
     record.is_searched = False
-    return step(now, after_all(repeats))
+    return step(now, past_the_middles(repeats))
 
 
 def step_without(round_: Round, now: Step, hidden: Collection[Op]) -> Step:
@@ -40,8 +42,8 @@ def step_without(round_: Round, now: Step, hidden: Collection[Op]) -> Step:
     return after
 
 
-def like_layers(round_: Round, now: Step) -> list[Repeat]:
-    """The program's runs of like layers, if they are most of it."""
+def repeated_layers(round_: Round, now: Step) -> list[Repeat]:
+    """The program's runs of repeated layers, if they are most of it."""
     count, root = now.state.score.ops, round_.program.root
     blocks = (block for op in walk(root) for region in op.regions for block in region) if count >= LEAST_OPS else ()
     repeats = [each for block in blocks for each in repeats_in(block)]
@@ -65,9 +67,9 @@ def projected_gain(repeat: Repeat, before: dict[Op, float], after: dict[Op, floa
     return max(rate(repeat.before), rate(repeat.after), 0) * sum(map(before.__getitem__, repeat.middle))
 
 
-def after_all(repeats: list[Repeat]) -> set[Op]:
-    """The ops that neither feed a run's middle nor read it. They have been searched, and a slice among them that has
-    stopped short of the middle would only go back through every layer again."""
+def past_the_middles(repeats: list[Repeat]) -> set[Op]:
+    """The ops that neither feed a run's middle nor read it directly. The last round hides them, as they have been
+    searched: a slice among them would otherwise be moved back through every layer again."""
 
     def sources(op: Op) -> list[Op]:
         return [value.op for value in inputs_of(op) if value.op]

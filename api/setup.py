@@ -44,7 +44,8 @@ class Setup:
     @classmethod
     def of(cls, options: Settings, cost: CostModel | None = None) -> "Setup":
         cost = cost or load_cost(options.cost)
-        wanted = (*cost.file.rules, *["tensor"] * options.fast_math, *["regroup"] * bool(cost.file.path))
+        implied = {"tensor": options.fast_math, "regroup": cost.file.path}
+        wanted = (*cost.file.rules, *(name for name, is_on in implied.items() if is_on))
         built_in = (*default_files(), *(file for name in wanted for file in our_files(name)))
         files = tuple(dict.fromkeys((*(built_in if options.default_rules else ()), *rule_files(options.rules))))
         disabled = [name for name in options.disable if name not in PASS_NAMES]

@@ -64,14 +64,16 @@ def may_gain(families: list[list[Op]], merged: State, start: Step, round_: Round
 
 
 def around(functions: Collection[Op], analysis: Analysis) -> set[Op]:
-    """All that could pass these functions a value or be passed one by them, and what else supplies the latter."""
+    """These functions, their callers and the symbols that they use, both transitively, and the other suppliers of
+    those symbols."""
     uses = Uses(analysis)
     below = reachable(functions, uses.used.__getitem__)
     return set(reachable(functions, uses.users.__getitem__)).union(below, *map(uses.suppliers, below))
 
 
 def cut_down(kept: Collection[Op], symbols: Symbols) -> None:
-    """Turns the module's other functions into declarations. One op takes their place in naming what they used."""
+    """Turns the module's other functions into declarations. A helper op names the symbols that they used, so that
+    none of those is removed or has its signature changed."""
     program, shared = symbols.program, Part.of(kept, symbols).shared
     (block,) = program.root.regions[0]
     cut = {op for op in block.ops if op in symbols.inside and op not in kept}

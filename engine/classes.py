@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from iree.compiler import ir
-
 from eggfold.engine.egraph import Class, EGraph
 from eggfold.engine.encode.constants import Literal
 from eggfold.engine.encode.encoding import Encoding
@@ -60,7 +58,7 @@ class Classes:
     def learnt_across_calls(self) -> dict[Value, object]:
         """The arguments and calls' results of which something is known: their facts, or else that they are fixed."""
         fixed = [value for value in self.encoding.values_from_other_functions() if self.is_fixed(self.of(value))]
-        return dict[Value, object].fromkeys(fixed, True) | self.encoding.crossing
+        return dict[Value, object].fromkeys(fixed, True) | self.encoding.facts_across_calls
 
     def fused_globals(self) -> list[list[Op]]:
         groups = defaultdict(list)
@@ -130,7 +128,7 @@ class Reader:
                 sizes.append(self.integer(size))
             scalar = self.types.get(element)
             if row.output not in self.types and scalar and not scalar.element and min(sizes, default=0) >= 0:
-                self.types[row.output] = self.encoding.program.types[ir.RankedTensorType.get(sizes, scalar.handle)]
+                self.types[row.output] = self.encoding.program.types.tensor(sizes, scalar)
 
     def number(self, eclass: Class) -> int:
         return self.numbers.setdefault(eclass, len(self.classes.of_handle) + len(self.numbers))

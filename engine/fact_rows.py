@@ -23,7 +23,7 @@ class FactRows:
             self.decide_branches()
             for value in encoding.values_from_other_functions():
                 if (cell := self.equations.values.get(value)) and cell.facts != unknown(cell.width):
-                    encoding.crossing[value] = cell.facts
+                    encoding.facts_across_calls[value] = cell.facts
 
     def decide_branches(self) -> None:
         """Replaces the condition of each branch that the facts decide by its constant.

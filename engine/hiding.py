@@ -7,7 +7,7 @@ from eggfold.ir.model import Op
 
 
 def hide(encoding: Encoding, ops: Collection[Op]) -> None:
-    """An op that has the same term as one outside `ops` stays."""
+    """Hides these ops, except for those that share a term with an op that is not hidden."""
     terms, named = encoding.terms, encoding.named if ops else ()
     shown = {encoding.term_of(op) for op in named if op not in ops}
     types = {encoding.term_of(op): op.results[0].type for op in named if op in ops}

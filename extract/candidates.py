@@ -243,7 +243,8 @@ class Gatherer:
                 price = (price + 1) * PENALTY if classes.is_refined(number, node) else price
                 price *= 1 if node == own else 1 + cost.file.min_gain
                 if node != own and (dataflow := self.encoding.program.tables[node.signature.op].dataflow):
-                    # A written op's list has one nudge. Only a negation, with one operand to route, wins that tie.
+                    # The operand list of an op as written costs one NUDGE. At an equal price a new op should lose,
+                    # except for a negation, which has only one operand to route.
                     price += NUDGE * (0.5 if node.signature.op in dataflow.ops.get("negation", ()) else 2)
                 self.add(index, Alternative(node.signature.op, price, keys(node.children)), node)
 

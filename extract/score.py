@@ -38,7 +38,7 @@ def signature_price(function: Op, cost: CostModel) -> float:
 
 
 def timings(program: Program, cost: CostModel) -> dict[Op, Timing]:
-    """Of each function, if the cost model prices paths."""
+    """The timing of each function. Empty unless the cost model prices paths."""
     if not (price := cost.file.path):
         return {}
     functions = (op for op in walk(program.root) if isinstance(op.traits.role, Function) and any(op.regions))

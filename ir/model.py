@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -188,6 +189,11 @@ def walk(root: Op) -> list[Op]:
     return found
 
 
+def use_counts(root: Op) -> Counter[Value]:
+    """How often `root` and the ops inside it use each value."""
+    return Counter(value for op in walk(root) for value in op.uses())
+
+
 def ties(op: Op) -> dict[int, int]:
     """The results that reuse an operand's storage, and which operand."""
     if TIED not in op.attributes:
@@ -244,6 +250,9 @@ class Types:
 
     def parse(self, text: str) -> Type:
         return self[ir.Type.parse(text)]
+
+    def tensor(self, shape: Iterable[int], element: Type) -> Type:
+        return self[ir.RankedTensorType.get(list(shape), element.handle)]
 
     def _describe(self, handle: ir.Type) -> Type:
         described = Type(handle, str(handle))

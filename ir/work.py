@@ -37,3 +37,9 @@ def bytes_of(*types: Type) -> int:
 
 def types_of(op: Op) -> tuple[list[Type], list[Type]]:
     return [each.type for each in op.operands], [each.type for each in op.results]
+
+
+def expands(op: Op) -> bool:
+    """Whether its results have more elements than its operands, as those of a broadcast do."""
+    read, written = (sum(math.prod(each.shape) for each in types) for types in types_of(op))
+    return written > read

@@ -87,13 +87,13 @@ def hoist(placer: Placer, analysis: Analysis, cost: CostModel, *, constants_only
             by_class[number].append(op)
     repeated = {number: group for number, group in by_class.items() if len(group) > 1}
     counts = Counter((present[op], number) for number, group in repeated.items() for op in group)
-    if not (busy := {function for (function, _), count in counts.items() if count > 1}):
+    if not (with_repeats := {function for (function, _), count in counts.items() if count > 1}):
         return
-    holders = dict.fromkeys(block.parent for block, function in functions.items() if function in busy)
+    holders = dict.fromkeys(block.parent for block, function in functions.items() if function in with_repeats)
     hoister = Hoister(placer, analysis, cost, Tree(list(holders)))
     for number, everywhere in repeated.items():
         groups = defaultdict(list)
-        for op in (op for op in everywhere if present[op] in busy):
+        for op in (op for op in everywhere if present[op] in with_repeats):
             # A region that gave up an op waits for the next round.
             if op.block and op not in hoister.gone and not (op.regions and hoister.edits.instead.keys() & walk(op)):
                 groups[hoister.tree.wall[op.block]].append(op)

@@ -6,8 +6,9 @@ from eggfold.extract.memory import tensor_bytes
 from eggfold.ir.analysis.flows import is_structured
 from eggfold.ir.analysis.loops import trip_count
 from eggfold.ir.analysis.speculation import is_speculatable
-from eggfold.ir.model import Block, Op, Program, Value, inputs_of, walk
+from eggfold.ir.model import Block, Op, Program, inputs_of, walk
 from eggfold.ir.schema import For, While
+from eggfold.ir.work import expands
 
 
 def move_invariants(program: Program, frozen: set[Op], cap: float) -> None:
@@ -31,10 +32,6 @@ def invariants(block: Block, cap: float) -> dict[Op, None]:
             able[op] = None
     needed: set[Op | None] = set()
     for op in reversed(able):
-        if op in needed or len(op.operands) > 1 or elements(op.results) <= elements(op.operands):
+        if op in needed or len(op.operands) > 1 or not expands(op):
             needed.update([op, *(value.op for value in inputs_of(op))])
     return {op: None for op in able if op in needed}
-
-
-def elements(values: list[Value]) -> int:
-    return sum(math.prod(value.type.shape) for value in values)

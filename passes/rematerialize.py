@@ -13,7 +13,7 @@ from eggfold.ir.analysis.speculation import is_speculatable
 from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.model import Block, Op, Program, Value, walk
 from eggfold.ir.schema import Choice
-from eggfold.passes.invariants import elements
+from eggfold.ir.work import expands
 
 LEAST_BYTES = 1 << 14  # a smaller tensor is stored in about the time of a launch
 
@@ -65,4 +65,4 @@ def is_broadcast(op: Op) -> bool:
     if len(op.operands) != 1 or (work := work_of_op(op)).flops or not work.fuses:
         return False
     source = op.operands[0].op
-    return elements(op.results) > elements(op.operands) or bool(source and is_broadcast(source))
+    return expands(op) or bool(source and is_broadcast(source))

@@ -164,8 +164,8 @@ def contents_of(weights: dict[int, Any], value: Any) -> Any:
 
 
 def bytecode_of(result: Result, taken: int) -> bytes:
-    """Empty for what costs as much as the input, and so is the input or no different. The input's weights have numbers
-    below `taken`."""
+    """The result as JAX's bytecode, or empty if it is no cheaper than the input. The stand-ins for the input's weights,
+    whose numbers are below `taken`, stay in it."""
     if result.report.after.cost == result.report.before.cost:
         return b""
     folded = take_out(result.module, our_ir, taken, only=buffer_of)

@@ -48,7 +48,7 @@ def without_weights(module: Any, ir: Any) -> tuple[Any, dict[int, Any]]:
 
 
 def number_of(value: Any, ir: Any) -> int | None:
-    """Of the weight that a stand-in stands for."""
+    """The number of a stand-in's weight, or None if the value is no stand-in."""
     found = None if isinstance(value, ir.DenseElementsAttr) else STAND_IN.match(str(value))
     return int(found[1]) if found else None
 

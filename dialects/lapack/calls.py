@@ -8,7 +8,7 @@ from eggfold.ir.model import Op, Type
 
 PREFIXES = {"f32": "s", "f64": "d"}
 OVERWRITTEN = {"potrf": 0, "getrf": 0, "trsm": 1}  # the operand whose buffer becomes the first result
-DEFAULTS = {"api_version": "1 : i32", "called_computations": "[]", "has_side_effect": "false"}  # bytecode spells them
+DEFAULTS = {"api_version": "1 : i32", "called_computations": "[]", "has_side_effect": "false"}  # explicit in bytecode
 FALLBACK = 'fallback = "true"'  # marks a call in a branch that hardly ever runs, which a later run leaves alone
 SHARDING_RULE, FRONTEND = "sdy.sharding_rule", "mhlo.frontend_attributes"
 
@@ -24,7 +24,8 @@ def attributes_of(
     options: dict[str, str],
     as_stored: Container[int] = (),
 ) -> dict[str, ir.Attribute]:
-    """Each option is a letter, as in LAPACK. XLA lays out each matrix by columns, but the operands `as_stored`."""
+    """Each option is a letter, as in LAPACK. XLA copies each matrix into column order, except for the operands
+    at the positions `as_stored`."""
 
     def layout(type_: Type, is_stored: bool) -> str:
         order = [*range(len(type_.shape))][::-1]

@@ -89,6 +89,7 @@ def is_view(op: Op | None) -> bool:
 
 
 def unchanged(value: Value, until: Value | None = None) -> Value:
+    """The value behind any views of it, going no further back than `until`."""
     while value is not until and value.op and is_view(value.op):
         value = value.op.operands[0]
     return value
@@ -122,7 +123,7 @@ def adds(scatter: Op) -> bool:
     return bool(total and set(total.operands) == set(scatter.regions[0][0].args))
 
 
-def is_diagonal_places(value: Value) -> bool:
+def is_diagonal_indices(value: Value) -> bool:
     """Whether it is `stack([arange(n), arange(n)], 1)`."""
 
     def counts(column: Value) -> bool:

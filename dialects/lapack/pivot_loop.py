@@ -48,7 +48,7 @@ def pivot_loop(written: Op, callees: Mapping[Op, Op]) -> PivotLoop | None:
 
     @cache
     def meaning(value: Value) -> Hashable:
-        """As `SWAPPED` spells it, or None."""
+        """The value as an expression in the notation of `SWAPPED`, or None."""
         if not is_inside(value, loop) and value.type is type_:
             pivots.add(value)
             return "pivots"
@@ -75,7 +75,7 @@ def is_index(value: Value) -> bool:
 
 
 def access(op: Op, shape: tuple[int, ...]) -> str | None:
-    """ "get" or "set", if it reads or writes one element of each row: at one place in all, or at a place for each."""
+    """Gives "get" or "set" if the op reads or writes one element of each row, by a shared index or one for each."""
     if len(op.operands) < 2 or op.operands[0].type.shape != shape:
         return None
     if op.name == "stablehlo.dynamic_slice":

@@ -1,7 +1,5 @@
 """Puts a term in the place of each solve and factorization that JAX wrote. Anything else stays as it is."""
 
-import math
-from collections import Counter
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -10,10 +8,11 @@ from eggfold.dialects.lapack import idioms
 from eggfold.dialects.lapack.calls import SHARDING_RULE, is_call, trsm_options
 from eggfold.dialects.lapack.idioms import source
 from eggfold.dialects.lapack.pivot_loop import PivotLoop, pivot_loop
+from eggfold.dialects.lapack.rows import keeps_rows, rearranged, rows_of, taken_along
 from eggfold.ir.analysis.effects import Analysis
 from eggfold.ir.analysis.symbols import Symbols
 from eggfold.ir.editing.edits import Edits, copy_of
-from eggfold.ir.model import Op, Program, Type, Value, blocks_of, walk
+from eggfold.ir.model import Op, Program, Type, Value, blocks_of, use_counts, walk
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.attributes import field_of, write
 from eggfold.tensor.operations import result_type
@@ -25,11 +24,11 @@ class Reader:
     def __init__(self, program: Program) -> None:
         self.program, self.edits = program, Edits()
         self.ops = [op for op in walk(program.root) if op.effect is Effect.PURE and op.dialect == "stablehlo"]
-        self.calls = [op for op in self.ops if str(op.attributes.get("call_target_name", "")).startswith('"lapack_')]
+        self.calls = [op for op in self.ops if target(op).startswith('"lapack_')]
         self.states_sharding = any(SHARDING_RULE in op.attributes for op in self.calls)
-        self.uses = Counter(value for op in walk(program.root) for value in op.uses())
+        self.uses = use_counts(program.root)
         self.loops: dict[Type, PivotLoop] = {}
-        self.spent: set[Op] = set()  # the loops, and the calls of `getrf`, that terms stand for
+        self.replaced: set[Op] = set()  # the loops, and the calls of `getrf`, that terms stand for
         self.terms: list[Op] = []
 
     @cached_property
@@ -105,13 +104,17 @@ class Reader:
         if call and (self.is_call(call, "potrf", uplo="L") or is_plain_lower(call)):
             self.replace(result, "cholesky", *call.operands)
         elif (call := idioms.unless_failed(result, "GE")) and self.is_call(call, "getrf"):
-            self.spent.update([call] * self.replace(result, "lu", *call.operands))
+            self.lu(result, call)
+
+    def lu(self, result: Value, call: Op) -> None:
+        if self.replace(result, "lu", *call.operands):
+            self.replaced.add(call)
 
     def pivots(self, subtraction: Op) -> None:
         """LAPACK counts rows from 1."""
         rows, one = subtraction.operands
         call = source(rows, "custom_call")
-        if call and call in self.spent and rows is call.results[1] and idioms.number(one) == 1:
+        if call and call in self.replaced and rows is call.results[1] and idioms.number(one) == 1:
             self.replace(subtraction.results[0], "pivots", *call.operands)
 
     def loop(self, op: Op) -> None:
@@ -119,10 +122,10 @@ class Reader:
             result = op.results[found.position]
             if self.uses[result] and self.replace(result, "permutation", found.pivots):
                 self.loops[result.type] = found
-                self.spent.add(op)
+                self.replaced.add(op)
 
     def only_branch(self, case: Op) -> None:
-        """JAX takes a diagonal in a `case` of one branch, which would keep the factor whatever the rules found."""
+        """Inlines a `case` of one branch. JAX takes a diagonal inside one, where no rule could match it."""
         *ops, end = case.regions[0][0].ops
         self.edits.replace(case, ops, end.operands)
 
@@ -132,10 +135,10 @@ class Reader:
         parts = [each for each in (tuple(range(rank - 2)), *[(rank - 2, rank - 1)] * 2, (1,)) if each]
         if list(numbers.values()) != parts or any("batching" in name for name in numbers):
             return False
-        return all(map(idioms.is_diagonal_places, self.sources(op.operands[1])))
+        return all(map(idioms.is_diagonal_indices, self.sources(op.operands[1])))
 
     def sources(self, value: Value, depth: int = 16) -> list[Value]:
-        """The values that it may be. A gradient gets the places of a diagonal through calls."""
+        """The values that flow into this one through calls and cases. In a gradient, a diagonal's indices do."""
         op, function, found = value.op, value.block.parent, []
         if op and (body := self.analysis.callee.get(op, op if source(value, "case") else None)):
             ends = [block.ops[-1].operands for region in body.regions for block in region]
@@ -163,7 +166,7 @@ class Reader:
         if not (gather := source(top, "gather")) or not (found := taken_along(gather)):
             return
         if keeps_rows(steps, found[1], rows_of(b), found[0], b):
-            x = self.again(steps, gather.operands[0], solve)
+            x = self.replay(steps, gather.operands[0], solve)
             solve.operands[1] = self.term("permute", solve, b.type, found[0], x, transposed=0) or b
 
     def permuted_after(self, gather: Op) -> None:
@@ -172,9 +175,10 @@ class Reader:
         found = taken_along(gather) if x.op and x.op.name == "lapack.trsm" else None
         p = idioms.argsorted(found[0]) if found and keeps_rows(steps, rows_of(x), found[1], found[0], x) else None
         if p and (permuted := self.term("permute", gather, x.type, p, x, transposed=1)):
-            self.edits.values[gather.results[0]] = self.again(steps, permuted, gather)
+            self.edits.values[gather.results[0]] = self.replay(steps, permuted, gather)
 
-    def again(self, steps: list[Op], value: Value, place: Op) -> Value:
+    def replay(self, steps: list[Op], value: Value, place: Op) -> Value:
+        """Applies copies of these one-operand ops to another value, before `place`."""
         for step in steps:
             self.edits.before[place].append(copy := copy_of(step, [value]))
             (value,) = copy.results
@@ -183,12 +187,12 @@ class Reader:
     def sweep(self) -> None:
         """Removes the ops that only the replaced ones needed."""
         ops, pure = walk(self.program.root), set(self.ops)
-        uses, gone = Counter(value for op in ops for value in op.uses()), set()
+        uses, gone = use_counts(self.program.root), set()
         for op in filter(pure.__contains__, reversed(ops)):
             was_needed = any(map(self.uses.get, op.results)) and not any(map(uses.get, op.results))
-            if was_needed and (not op.traits.role or not op.regions or op in self.spent):
+            if was_needed and (not op.traits.role or not op.regions or op in self.replaced):
                 gone.add(op)
-                uses.subtract(value for each in walk(op) for value in each.uses())
+                uses.subtract(use_counts(op))
         for block in blocks_of(self.program.root) if gone else ():
             block.ops = [op for op in block.ops if op not in gone]
 
@@ -199,54 +203,3 @@ def is_plain_lower(cholesky: Op) -> bool:
 
 def target(op: Op) -> str:
     return str(op.attributes.get("call_target_name"))
-
-
-def rearranged(value: Value) -> tuple[Value, list[Op]]:
-    """Where the value's elements come from, and the transposes and reshapes that lead from there."""
-    steps: list[Op] = []
-    while value.op and (idioms.is_view(value.op) or source(value, "transpose")):
-        steps.insert(0, value.op)
-        (value,) = value.op.operands
-    return value, steps
-
-
-Axes = list[tuple[int, int]]  # the size and the stride of each, which no reshape changes
-
-
-def axes_of(value: Value) -> Axes:
-    shape = value.type.shape
-    return [(size, math.prod(shape[axis + 1 :])) for axis, size in enumerate(shape)]
-
-
-def rows_of(matrix: Value) -> Axes:
-    return axes_of(matrix)[:-1]
-
-
-def keeps_rows(steps: list[Op], before: Axes, after: Axes, p: Value, matrix: Value) -> bool:
-    """Whether the steps take the axes `before` to those `after`, and `p` has a place for each row of the matrix."""
-    axes: list[tuple[int, int] | None] = [each for each in before if each[0] > 1]
-    for step in (each for each in steps if each.name == "stablehlo.transpose"):
-        old = axes_of(step.operands[0])
-        moved = dict(zip([old[axis] for axis in field_of(step, "permutation")], axes_of(step.results[0]), strict=True))
-        axes = [each and moved.get(each) for each in axes]
-    return p.type.shape == matrix.type.shape[:-1] and axes == [each for each in after if each[0] > 1]
-
-
-def taken_along(gather: Op) -> tuple[Value, Axes] | None:
-    """Of `x[..., p, ...]` with a result of the shape of `x`: `p`, and the axes of `x` that those of `p` stand for."""
-    (x, starts), numbers = gather.operands, idioms.dimension_numbers(gather)
-    axes = numbers.get("operand_batching_dims", ()) + numbers.get("collapsed_slice_dims", ())
-    others = tuple(axis for axis in range(len(x.type.shape)) if axis not in axes)
-    wanted = {
-        "offset_dims": others,
-        "collapsed_slice_dims": axes[-1:],
-        "operand_batching_dims": axes[:-1],
-        "start_indices_batching_dims": tuple(range(len(axes) - 1)),
-        "start_index_map": axes[-1:],
-        "index_vector_dim": (len(axes),),
-    }
-    is_plain = numbers == {key: each for key, each in wanted.items() if each} and list(axes) == sorted(axes)
-    if not (axes and is_plain and gather.effect is Effect.PURE and gather.results[0].type is x.type):
-        return None
-    p = idioms.wrapped(idioms.unchanged(starts), x.type.shape[axes[-1]])
-    return (p, [axes_of(x)[axis] for axis in axes]) if p and starts.type.shape == (*p.type.shape, 1) else None

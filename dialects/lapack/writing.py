@@ -6,11 +6,11 @@ routine is given the matrix as it is stored, which it takes for the transpose, a
 
 import math
 from collections import ChainMap
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 from iree.compiler import ir
 
+from eggfold.dialects.lapack.builder import Builder
 from eggfold.dialects.lapack.calls import (
     FALLBACK,
     FRONTEND,
@@ -21,85 +21,13 @@ from eggfold.dialects.lapack.calls import (
     trsm_options,
 )
 from eggfold.dialects.lapack.pivot_loop import PivotLoop
-from eggfold.ir.model import Block, Op, Program, Type, Value, substitute, walk
+from eggfold.ir.model import Op, Program, Type, Value, substitute, walk
 from eggfold.rules.language.attributes import field_of
-from eggfold.rules.language.making import OpMaker
-from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.tensor.lifting import HIGHEST
 from eggfold.tensor.solves import OTHER_PART
 
 
-class Ops:
-    """Builds ops of StableHLO at the end of a list."""
-
-    def __init__(self, program: Program) -> None:
-        self.program, self.made = program, list[Op]()
-        self.maker = OpMaker(Vocabulary(program.tables, program.examples), program.make)
-
-    def type(self, shape: Sequence[int], element: str) -> Type:
-        return self.program.types[ir.RankedTensorType.get(list(shape), ir.Type.parse(element))]
-
-    def op(self, name: str, type_: Type, *fields: Any) -> Value:
-        """The fields are those that a rule would write."""
-        operands = [each for each in fields if isinstance(each, Value)]
-        signature, values = (
-            self.maker.vocabulary.signature(f"stablehlo.{name}", len(fields) + 1),
-            fields[len(operands) :],
-        )
-        self.made.append(self.maker.make(signature, type_, operands, self.maker.attributes(signature, values), values))
-        return self.made[-1].results[0]
-
-    def add(self, name: str, operands: Sequence[Value], attributes: dict[str, ir.Attribute], *types: Type) -> Op:
-        self.made.append(self.program.make(f"stablehlo.{name}", list(operands), attributes, *types))
-        return self.made[-1]
-
-    def block(self, parent: Op, build: Callable[..., Value], *types: Type) -> list[Block]:
-        """A region that returns what `build` makes of its arguments."""
-        outer, self.made, block = self.made, [], Block(parent)
-        block.args = [Value(each, owner=block) for each in types]
-        self.add("return", [build(*block.args)], {})
-        block.set_ops(self.made)
-        self.made = outer
-        return [block]
-
-    def map(self, name: str, x: Value, *others: Value | float) -> Value:
-        return self.op(name, x.type, x, *(self.like(x, each) for each in others))
-
-    def like(self, x: Value, value: Value | float) -> Value:
-        return value if isinstance(value, Value) else self.splat(x.type, value)
-
-    def splat(self, type_: Type, number: float) -> Value:
-        element = (ir.FloatAttr if type_.is_float else ir.IntegerAttr).get(type_.scalar.handle, number)
-        return self.add(
-            "constant", [], {"value": ir.DenseElementsAttr.get_splat(type_.handle, element)}, type_
-        ).results[0]
-
-    def compare(self, x: Value, direction: str, y: Value | float) -> Value:
-        how = "FLOAT" if x.type.is_float else "SIGNED"
-        return self.op("compare", self.type(x.type.shape, "i1"), x, self.like(x, y), how, direction)
-
-    def spread(self, x: Value, shape: Sequence[int]) -> Value:
-        """Broadcasts along new last axes."""
-        return self.op("broadcast_in_dim", self.type(shape, x.type.scalar.text), x, tuple(range(len(x.type.shape))))
-
-    def where(self, condition: Value, x: Value, other: float) -> Value:
-        return self.op("select", x.type, self.spread(condition, x.type.shape), x, self.splat(x.type, other))
-
-    def reduce(self, x: Value, combiner: str, start: float, kept: int = 0) -> Value:
-        shape, element = x.type.shape, x.type.scalar.text
-        first, axes = self.splat(self.type((), element), start), tuple(range(kept, len(shape)))
-        return self.op("reduce", self.type(shape[:kept], element), x, first, axes, combiner)
-
-    def iota(self, shape: Sequence[int], axis: int) -> Value:
-        return self.op("iota", self.type(shape, "i32"), len(shape) + axis)
-
-    def transpose(self, x: Value) -> Value:
-        *batch, rows, columns = range(len(x.type.shape))
-        order = (*batch, columns, rows)
-        return self.op("transpose", self.type([x.type.shape[each] for each in order], x.type.scalar.text), x, order)
-
-
-class Writer(Ops):
+class Writer(Builder):
     """Has a method for each term, which takes its operands and then its attributes."""
 
     def __init__(self, program: Program, loops: dict[Type, PivotLoop], *, calls: bool, states_sharding: bool) -> None:

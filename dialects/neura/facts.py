@@ -5,18 +5,16 @@ term, in which gates do not show, and in which phis and reserves are phis like t
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import reduce
+from collections.abc import Iterable
 from itertools import product
 
 from iree.compiler import ir
 
 from eggfold.dialects.neura.clocks import ALWAYS, Clocks
 from eggfold.dialects.neura.dataflow import is_dataflow, kind_of, payload_type
+from eggfold.dialects.neura.lists import Lists, guards_of_stores
 from eggfold.dialects.neura.operands import (
-    DURING,
     LITERAL,
-    NO_TYPE,
     OPERAND,
     OPERANDS,
     body_of,
@@ -34,9 +32,6 @@ from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.literals import float_in
 
-MAX_OPERANDS = 16  # the lists on offer for one op grow with the square of this
-NO_USER = 0  # of a list that is only part of an op's operands
-
 
 def describe(encoding: Encoding, phis: Phis, pure: PureOps) -> None:
     for function in kernels(encoding.program):
@@ -51,17 +46,6 @@ def describe(encoding: Encoding, phis: Phis, pure: PureOps) -> None:
                     lists.offer(op, helper)
                     if op in guards:
                         lists.offer_guard(op, helper)
-
-
-def guards_of_stores(ops: list[Op]) -> set[Op]:
-    """The gates whose condition does nothing but make stores conditional."""
-    users = defaultdict(list)
-    for op in ops:
-        for value in operands_of(op) if not op.traits.helper else ():
-            users[value].append(op)
-    gates = [op for op in ops if kind_of(op) == "gate" and len(op.results) == 1]
-    guards = {gate for gate in gates if all(user.effect is Effect.WRITES for user in users[gate.results[0]])}
-    return {gate for gate in guards if guards.issuperset(users[operands_of(gate)[-1]])}
 
 
 class Kernel:
@@ -83,8 +67,8 @@ class Kernel:
                 self.terms.fact(UNION, self.payload(op.results[0]), computed)
             values += op.results
         for value in values:
-            self.tell(value, ALWAYS)
-        self.describe_rest()
+            self.describe_value(value, ALWAYS)
+        self.describe_clocks()
         return None
 
     def describe_literals(self) -> None:
@@ -100,8 +84,8 @@ class Kernel:
                 self.terms.fact("Carries", self.handle(argument), self.payload(argument))
             self.terms.fact("Spells", self.handle(result), self.payload(result))
 
-    def describe_rest(self) -> None:
-        """States what is known once every value has its payload and its clock."""
+    def describe_clocks(self) -> None:
+        """States which payloads the program has, and each clock at each type. Call it after every `describe_value`."""
         always, type_ = self.clock(ALWAYS), self.encoding.constants.type
         for payload in self.payloads.values():
             self.terms.fact("Written", payload)
@@ -109,12 +93,13 @@ class Kernel:
             self.terms.fact("Clock", clock, always, type_(held), type_(own))
 
     def carriers(self) -> Iterable[tuple[Type, Type]]:
+        """The type of each value that carries a payload, with the payload's type."""
         return self.types.items()
 
     def clock(self, formula: int) -> int:
         return self.clock_numbers.setdefault(formula, self.terms.number((self.function, formula)))
 
-    def tell(self, value: Value, formula: int) -> None:
+    def describe_value(self, value: Value, formula: int) -> None:
         handle, type_ = self.handle(value), self.encoding.constants.type(value.type)
         self.terms.fact("Ticks", handle, type_, self.clock(formula))
         self.terms.fact("Carries", handle, self.payload(value))
@@ -125,10 +110,10 @@ class Kernel:
 
     def payload(self, value: Value) -> int:
         if value not in self.payloads:
-            self.name(value, self.terms.generic("payload", [self.handle(value)]))
+            self.set_payload(value, self.terms.generic("payload", [self.handle(value)]))
         return self.payloads[value]
 
-    def name(self, value: Value, payload: int) -> None:
+    def set_payload(self, value: Value, payload: int) -> None:
         self.payloads[value] = payload
         if not is_literal(value):
             self.terms.fact("type-of", payload, self.encoding.constants.type(self.payload_type(value)))
@@ -164,18 +149,18 @@ class Sweeps(Kernel):
     def describe(self) -> Clocks:
         self.describe_literals()
         for reserve in self.edges:
-            self.name(reserve, self.terms.leaf())
+            self.set_payload(reserve, self.terms.leaf())
         for op in self.ops:
             if len(op.results) == 1 and kind_of(op):
                 self.define(op, result := op.results[0])
                 # Only a reserve can stand for a reserve, so its clock gets a number that no other value has.
-                self.tell(result, ~self.clocks.of(result) if result in self.edges else self.clocks.of(result))
+                self.describe_value(result, ~self.clocks.of(result) if result in self.edges else self.clocks.of(result))
         for reserve, edges in self.edges.items():
             self.meet("Delayed", reserve, [edge.operands[0] for edge in edges])
         for own, _ in self.carriers():
             self.terms.fact("First", self.clock(self.clocks.first), self.encoding.constants.type(own))
         self.clock_numbers = {formula: number for formula, number in self.clock_numbers.items() if formula >= 0}
-        self.describe_rest()
+        self.describe_clocks()
         self.encoding.rings.edges |= self.edges
         if any(kind_of(op) == "when_idle" for op in self.ops):
             by_clock = defaultdict(list)
@@ -196,19 +181,19 @@ class Sweeps(Kernel):
         handle, operands, clocks = self.handle, operands_of(op), self.clocks
         match kind_of(op), operands:
             case "gate", [source, condition]:
-                self.name(result, self.payload(source))
+                self.set_payload(result, self.payload(source))
                 self.terms.fact("Gated", handle(result), handle(source))
                 if (outer := clocks.of(condition)) == clocks.of_all(operands) != clocks.of(result):
                     self.terms.fact("Branches", self.clock(outer), handle(condition), self.clock(clocks.of(result)))
             case "once", [source]:
-                self.name(result, self.payload(source))
+                self.set_payload(result, self.payload(source))
                 if trigger := sole_trigger(source):
                     self.terms.fact("Grants", self.encoding.number(op), handle(trigger))
             case "phi", _:
-                self.name(result, self.terms.leaf())
+                self.set_payload(result, self.terms.leaf())
                 self.meet("Phi", result, operands)
             case _ if computed := self.computed(op):
-                self.name(result, computed)
+                self.set_payload(result, computed)
 
     def meet(self, kind: str, value: Value, sources: list[Value]) -> None:
         """Two phis are at one point if each of their sources is valid in the same sweeps."""
@@ -216,50 +201,3 @@ class Sweeps(Kernel):
             point = self.clocks, value.type, *map(self.clocks.of, sources)
             supplies = [(self.payload(source), ()) for source in sources]
             self.phis.add(kind, self.payloads[value], point, supplies, loops=kind != "Phi")
-
-
-class Lists:
-    """The parts from which rules make other operand lists. With no clocks, every value is always valid."""
-
-    def __init__(self, encoding: Encoding, pure: PureOps, clocks: Clocks | None, number: Callable[[int], int]) -> None:
-        self.number = number  # of a clock
-        self.terms, self.handle, self.clocks = encoding.terms, encoding.handle, clocks
-        self.type = encoding.constants.type(encoding.program.types.parse(NO_TYPE))
-        self.operand = pure.signatures[OPERAND, 2][1]
-        self.during = pure.signatures[DURING, 1][1] if (DURING, 1) in pure.signatures else None
-
-    def offer(self, op: Op, helper: Op) -> None:
-        values, whole, user = helper.operands, self.handle(helper.results[0]), self.terms.number(op.name)
-        if len(values) > MAX_OPERANDS or (self.clocks and not kind_of(op)):
-            return
-        if not any(map(is_literal, values)):
-            self.offer_triggers(whole, user, values)
-        for position, value in enumerate(values):
-            others = values[:position] + values[position + 1 :]
-            if not (op.traits.embeds and op.traits.embeds.writes(position)) or any(map(is_literal, others)):
-                continue
-            if not self.clocks or self.clocks.of_all(others) == self.clocks.of_all(values):
-                rest = self.chain([self.handle(each) for each in others])
-                self.terms.fact("Spare", whole, user, position, self.handle(value), rest)
-                self.offer_triggers(rest, NO_USER, others)
-
-    def offer_guard(self, gate: Op, helper: Op) -> None:
-        if self.clocks and len(values := helper.operands) == 2:
-            clock = self.clocks.of_all(values)
-            if self.clocks.of(values[1]) == clock:
-                fields = self.handle(helper.results[0]), self.terms.number(gate.name), *map(self.handle, values)
-                self.terms.fact("Guards", *fields, self.number(clock))
-
-    def offer_triggers(self, whole: int, user: int, values: list[Value]) -> None:
-        if not self.clocks or not self.during or len(values) < 2:
-            return
-        clock = self.clocks.of_all(values)
-        number = self.number(clock)
-        sampled = [self.terms.node(self.during, self.type, self.handle(value), number) for value in values]
-        for position, value in enumerate(values):
-            if self.clocks.of(value) == clock:
-                rest = self.chain(sampled[:position] + sampled[position + 1 :])
-                self.terms.fact("Triggers", whole, user, position, self.handle(value), rest)
-
-    def chain(self, handles: list[int]) -> int:
-        return reduce(lambda rest, x: self.terms.node(self.operand, self.type, x, rest, 0, NO_USER), reversed(handles))

@@ -1,12 +1,10 @@
 """What is left to do once the chosen nodes are in place."""
 
-from collections import Counter
-
 from eggfold.dialects.neura.dataflow import kind_of
 from eggfold.dialects.neura.operands import body_of, gather_operands, kernels, operands_of, sole_trigger, spell_numbers
 from eggfold.engine.classes import Classes
 from eggfold.ir.editing.edits import Edits
-from eggfold.ir.model import Program, walk
+from eggfold.ir.model import Program, use_counts, walk
 
 
 def finish(classes: Classes) -> None:
@@ -34,8 +32,7 @@ def move_grants(classes: Classes) -> None:
     if not (allowed := {op for op, _ in classes.conclusions["GrantMoves"]}):
         return
     program, edits = classes.encoding.program, Edits()
-    ops = walk(program.root)
-    uses = Counter(value for op in ops for value in op.uses())
+    ops, uses = walk(program.root), use_counts(program.root)
     for grant in filter(allowed.__contains__, ops):
         (granted,) = grant.operands
         if not (op := granted.op) or uses[granted] > 1 or not (trigger := sole_trigger(granted)):

@@ -15,7 +15,8 @@ PREHEADER = "eggfold.preheader"
 @contextmanager
 def opened(program: Program) -> Iterator[None]:
     open_operands(program)
-    # A jump with an attribute is never skipped. Were a branch to enter a loop itself, Neura would gate a value twice.
+    # Neura gates a value twice if a conditional branch enters a loop directly. So mark each jump into a loop, since
+    # straightening keeps a jump that has an attribute.
     for jump in (jump for function in kernels(program) for jump in loop_entries(Cfg(function.regions[0]))):
         jump.set(PREHEADER, ir.UnitAttr.get())
     yield

@@ -46,7 +46,8 @@ def is_literal(value: Value) -> bool:
 
 
 def is_defined(op: Op) -> bool:
-    """Whether it has a definition, which must match only its payload: so it takes a list even of one operand."""
+    """Whether arithmetic.egg defines it. A definition is about payloads and must not match the op itself, so such an
+    op is given a list of operands even if it has only one."""
     return bool(op.traits.fields) and kind_of(op) in ("ordinary", "negation")
 
 

@@ -1,12 +1,11 @@
 """What a `stablehlo.while` carries, and how each trip reads and writes it."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable
 
 from eggfold.dialects.stablehlo.loops import counter_of, trip_count
 from eggfold.ir.analysis.speculation import is_speculatable
 from eggfold.ir.integers import integer
-from eggfold.ir.model import Op, Value, inputs_of, is_inside, walk
+from eggfold.ir.model import Op, Value, inputs_of, is_inside, use_counts, walk
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.attributes import field_of
 
@@ -17,7 +16,7 @@ class Loop:
     def __init__(self, op: Op) -> None:
         self.op, self.trips = op, trip_count(op)
         (self.condition,), (self.body,) = op.regions
-        self.uses = Counter(value for each in walk(op) for value in each.uses())
+        self.uses = use_counts(op)
         self.counter, self.start = None, 0
         if (counter := counter_of(op)) and counter[1] >= 0:
             self.counter, self.start = self.body.args[counter[0]], counter[1]
@@ -29,7 +28,8 @@ class Loop:
         return self.body.ops[-1].operands
 
     def reads(self, position: int) -> int:
-        """How often a trip uses the value that it is given at this position. The condition counts as many uses."""
+        """How often a trip uses the value that it is given at this position. A use in the condition counts twice,
+        so that it is never taken for the only use in the body."""
         return self.uses[self.body.args[position]] + 2 * self.uses[self.condition.args[position]]
 
     def live(self, without: Collection[int], recorded: Iterable[Value] = ()) -> set[Op]:
@@ -54,26 +54,26 @@ class Loop:
     def varying(self, op: Op) -> list[Value]:
         return [value for value in op.operands if not self.is_invariant(value)]
 
-    def private(self, value: Value) -> Op | None:
+    def sole_source(self, value: Value) -> Op | None:
         """The op of the body that computes this value, if it has just one use."""
         return value.op if value.op and value.op.block is self.body and self.uses[value] == 1 else None
 
     def affine(self, value: Value, depth: int = 0) -> tuple[int, int] | None:
-        """As a factor of the trip's number, counted from 0, and an offset."""
+        """`(a, b)` if the value is `a * i + b` in trip `i`, counted from 0."""
         if value is self.counter:
             return 1, self.start
         if (number := integer(value)) is not None:
             return 0, number
         op, signs = value.op, {"stablehlo.add": 1, "stablehlo.subtract": -1}
-        if op and op.name == "stablehlo.select" and depth <= MAX_DEPTH and self.is_never_true(op.operands[0]):
+        if op and op.name == "stablehlo.select" and depth <= MAX_DEPTH and self.tests_negative_counter(op.operands[0]):
             return self.affine(op.operands[2], depth + 1)  # JAX wraps a negative index round
         if not op or op.name not in signs or depth > MAX_DEPTH:
             return None
         a, b = (self.affine(each, depth + 1) for each in op.operands)
         return a and b and (a[0] + signs[op.name] * b[0], a[1] + signs[op.name] * b[1])
 
-    def is_never_true(self, test: Value) -> bool:
-        """Whether it asks if the counter is negative."""
+    def tests_negative_counter(self, test: Value) -> bool:
+        """Whether it is `counter < 0`, which is never true."""
         op = test.op
         if not op or op.name != "stablehlo.compare" or field_of(op, "comparison_direction") != "LT":
             return False
@@ -96,7 +96,7 @@ class Loop:
 
     def rows_filled(self, position: int) -> tuple[Value, range] | None:
         """The row that a trip writes, and where the trips write, if they fill a carried value that nothing reads."""
-        update = self.private(self.yielded[position])
+        update = self.sole_source(self.yielded[position])
         if not update or update.name != "stablehlo.dynamic_update_slice" or update.attributes:
             return None
         whole, row, *starts = update.operands

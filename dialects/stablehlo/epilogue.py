@@ -1,24 +1,20 @@
 """Computes after a loop what its body computed: a value of the last trip, of every trip, or its sum over the trips."""
 
 import re
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from iree.compiler import ir
 
 from eggfold.dialects.stablehlo.carried import Loop, is_pure
+from eggfold.dialects.stablehlo.products import PRODUCT, Labels, product_of
 from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.model import Op, Program, Type, Value, inputs_of, is_inside, substitute
 from eggfold.ir.work import bytes_of
-from eggfold.rules.language.attributes import field_of
-from eggfold.rules.tensor.lifting import HIGHEST
 
 ATTRIBUTES = {"dot_dimension_numbers", "precision_config", "broadcast_dimensions", "permutation"}
 LAYOUTS = ("stablehlo.reshape", "stablehlo.broadcast_in_dim", "stablehlo.transpose")
-PRODUCT = "stablehlo.dot_general"
 TRIP = "trip"  # the label of the axis that has a row for each trip
-
-Labels = list[Hashable]  # one for each axis, as in an einsum
 
 
 class Carry(NamedTuple):
@@ -28,24 +24,6 @@ class Carry(NamedTuple):
     argument: Value
     yielded: Value
     result: Value
-
-
-class Product(NamedTuple):
-    operands: list[Value]
-    labels: list[Labels]
-    out: Labels
-    precision: ir.Attribute | None
-
-    @property
-    def spans(self) -> list[set[Hashable]]:
-        """For each operand, its axes that the result has, but for those of size 1."""
-        axes = (zip(labels, x.type.shape, strict=True) for x, labels in zip(self.operands, self.labels, strict=True))
-        return [{label for label, size in each if size > 1 and label in self.out} for each in axes]
-
-    @property
-    def has_matrices(self) -> bool:
-        left, right = self.spans
-        return bool(left - right and right - left)
 
 
 class Epilogue:
@@ -58,8 +36,9 @@ class Epilogue:
         self.stacks = dict(loop.stacks)
 
     def last(self, values: list[Value], positions: Collection[int], *, recomputes: bool) -> list[Value] | None:
-        """The last trip's values, from a loop without these positions. None if that needs what cannot be carried. With
-        `recomputes`, an op that the loop still needs is repeated too, where there is then no more to carry."""
+        """The last trip's values, from a loop without these positions. None if the loop would have to carry a
+        type that is not simple. With `recomputes`, an op that the loop still needs is repeated after it too, if its
+        inputs take no more bytes to carry than its results."""
         loop, live = self.loop, self.loop.live(positions)
         results = enumerate(zip(loop.yielded, loop.op.results, strict=True))
         known = {value: result for at, (value, result) in results if at not in positions and at not in loop.moved}
@@ -85,15 +64,15 @@ class Epilogue:
         return [known.get(value, value) for value in values]
 
     def stacked(self, value: Value, direction: int, batched: Collection[Op] = ()) -> Value:
-        """The value of each trip in a row of its own, the last trip first if `direction` is -1. The `batched` ops are
-        made once for all trips. So is the reading of a row; anything else, the loop records."""
+        """The value of each trip in a row of its own, the last trip first if `direction` is -1. The `batched` ops, and
+        reads of one row a trip, run once for all trips. The loop stores any other value in a new carried tensor."""
         loop, op, source = self.loop, value.op, value.op
         while source and source.name in LAYOUTS and is_plain(source):
             source = source.operands[0].op
         rows = loop.rows_read(source) if source else None
         if op and (op in batched or (rows and rows.step == direction)):
             if rows and op is source:
-                return self.reshaped(self.sliced(self.outside(op.operands[0]), rows), self.for_all(value))
+                return self.reshaped(self.sliced(self.outside(op.operands[0]), rows), self.stack_shape(value))
             return self.for_all_trips(op, self.stacked(loop.varying(op)[0], direction, batched))
         if (value, direction) not in self.stacks:
             self.stacks[value, direction] = self.record(value, direction)
@@ -105,14 +84,14 @@ class Epilogue:
         first = self.constant(loop.start + (loop.trips - 1) * (direction < 0), loop.counter.type)
         index = self.make("subtract", [loop.counter, first][::direction], (), into=ops)
         row = self.make("reshape", [value], (1, *shape), into=ops)
-        stack = self.argument(self.type(self.for_all(value), value.type))
+        stack = self.argument(self.type(self.stack_shape(value), value.type))
         starts = [index, *[self.constant(0, index.type)] * len(shape)]
         return self.carry(stack, self.make("dynamic_update_slice", [stack, row, *starts], stack.type.shape, into=ops))
 
     def for_all_trips(self, op: Op, stack: Value) -> Value:
         """An op with one operand that varies, with the trip as a first axis of that operand and of the result."""
         name, (result,) = op.name.removeprefix("stablehlo."), op.results
-        shape, is_invariant = self.for_all(result), self.loop.is_invariant
+        shape, is_invariant = self.stack_shape(result), self.loop.is_invariant
         if op.name == PRODUCT:
             product = product_of(op)
             assert product
@@ -187,7 +166,7 @@ class Epilogue:
         value = ir.Attribute.parse(f"dense<{float(number) if type_.scalar.is_float else number}> : {type_.text}")
         return self.make("constant", [], type_.shape, type_, into=self.before, value=value)
 
-    def for_all(self, value: Value) -> tuple[int, ...]:
+    def stack_shape(self, value: Value) -> tuple[int, ...]:
         assert self.loop.trips
         return self.loop.trips, *value.type.shape
 
@@ -206,7 +185,7 @@ class Epilogue:
         return self.make("slice", [whole], (len(rows), *rest), **bounds)
 
     def type(self, shape: Sequence[int], like: Type) -> Type:
-        return self.program.types[ir.RankedTensorType.get(list(shape), like.scalar.handle)]
+        return self.program.types.tensor(shape, like.scalar)
 
     def make(
         self,
@@ -235,28 +214,3 @@ def is_plain(op: Op) -> bool:
 def is_simple(type_: Type) -> bool:
     """Whether it is a tensor of floats or integers that is not empty, with a static shape and no encoding."""
     return bool(re.fullmatch(r"tensor<([1-9]\d*x)*(u?i\d+|bf16|f16|f32|f64)>", type_.text))
-
-
-def product_of(op: Op) -> Product | None:
-    """A `dot_general`, or an outer product that is written as a `multiply` of broadcasts."""
-    out: Labels = [*range(len(op.results[0].type.shape))]
-    if op.name == PRODUCT:
-        axes, labels = field_of(op, "dot_dimension_numbers"), []
-        free = iter(out[len(axes[0]) :])
-        for value, batch, summed in zip(op.operands, axes[:2], axes[2:], strict=True):
-            shared: dict[int, Hashable] = {axis: at for at, axis in enumerate(batch)}
-            shared |= {axis: f"sum {at}" for at, axis in enumerate(summed)}
-            labels.append([shared[axis] if axis in shared else next(free) for axis in range(len(value.type.shape))])
-        return Product(op.operands, labels, out, op.attributes.get("precision_config"))
-    spreads = [each.op for each in op.operands if each.op and each.op.name == "stablehlo.broadcast_in_dim"]
-    if op.name != "stablehlo.multiply" or len(spreads) != 2:
-        return None
-    labels = [
-        [axis if size > 1 else "unit" for axis, size in zip(field_of(each, "broadcast_dimensions"), shape, strict=True)]
-        for each in spreads
-        for shape in [each.operands[0].type.shape]
-    ]
-    # A `multiply` is never made in fewer bits, as a product of the default precision may be.
-    product = Product([each.operands[0] for each in spreads], labels, out, ir.Attribute.parse(HIGHEST))
-    has_every_axis = len(set.union(*product.spans)) == sum(size > 1 for size in op.results[0].type.shape)
-    return product if has_every_axis and product.has_matrices else None

@@ -8,22 +8,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from itertools import chain
 
-from iree.compiler import ir
-
+from eggfold.dialects.stablehlo.accuracy import may_be_stencil, suits_stacks, tensor_of
 from eggfold.dialects.stablehlo.carried import Loop
-from eggfold.dialects.stablehlo.epilogue import LAYOUTS, PRODUCT, Epilogue, Product, is_plain, is_simple, product_of
+from eggfold.dialects.stablehlo.epilogue import LAYOUTS, Epilogue, is_plain
 from eggfold.dialects.stablehlo.loops import trip_count
+from eggfold.dialects.stablehlo.products import PRODUCT, product_of
 from eggfold.ir.model import Block, Op, Program, Value, substitute, walk
-from eggfold.ir.work import bytes_of
 from eggfold.rules.language.attributes import field_of
-from eggfold.rules.tensor.accuracy import accurate_range, accurate_width, is_stencil
-from eggfold.tensor.dense import read_dense
-from eggfold.tensor.types import Tensor
+from eggfold.rules.tensor.accuracy import accurate_range, accurate_width
 
-MOVES = (*LAYOUTS, *(f"stablehlo.{name}" for name in ("slice", "dynamic_slice", "convert", "negate")))
-MAX_TERMS = 64  # ops deep in what a trip adds to a sum
+MAX_DEPTH = 64  # how many ops deep to search the expression that a trip adds to a sum
 
-# The trips, if they are known; the ops that leave each trip; those that join it; those that run once.
+# Takes the trip count if it is known, the ops that leave the body, those that join it, and those that run once.
 Pays = Callable[[int | None, Sequence[Op], Sequence[Op], Sequence[Op]], bool]
 
 
@@ -94,7 +90,7 @@ class Mover:
     def chain_to(self, value: Value) -> list[Op]:
         """From a product to this value: ops with one operand that varies, and that nothing else needs."""
         found: list[Op] = []
-        while (op := self.loop.private(value)) and is_plain(op) and len(varying := self.loop.varying(op)) == 1:
+        while (op := self.loop.sole_source(value)) and is_plain(op) and len(varying := self.loop.varying(op)) == 1:
             found.append(op)
             if op.name == PRODUCT:
                 return found
@@ -124,18 +120,19 @@ class Mover:
         """The ops that make `value` by adding a term to `total` or subtracting one, each with its term."""
         if value is total:
             return []
-        op = self.loop.private(value)
-        if not op or op.name not in ("stablehlo.add", "stablehlo.subtract") or not is_plain(op) or depth > MAX_TERMS:
+        op = self.loop.sole_source(value)
+        if not op or op.name not in ("stablehlo.add", "stablehlo.subtract") or not is_plain(op) or depth > MAX_DEPTH:
             return None
-        for first, term in (op.operands, op.operands[::-1])[: 1 + (op.name == "stablehlo.add")]:
+        orders = [op.operands, op.operands[::-1]] if op.name == "stablehlo.add" else [op.operands]
+        for first, term in orders:
             if (earlier := self.additions(first, total, depth + 1)) is not None:
                 return [*earlier, (op, term)]
         return None
 
     def linear_ops(self, value: Value, depth: int = 0) -> list[Op]:
         """From products to this value: ops that nothing else needs, and that may be applied to a sum over the trips."""
-        loop, op = self.loop, self.loop.private(value)
-        if not op or not is_plain(op) or depth > MAX_TERMS or not (varying := loop.varying(op)):
+        loop, op = self.loop, self.loop.sole_source(value)
+        if not op or not is_plain(op) or depth > MAX_DEPTH or not (varying := loop.varying(op)):
             return []
         types = [tensor_of(each) for each in (*op.operands, value)]
         is_wide, product = all(map(accurate_width, types)), product_of(op)
@@ -195,20 +192,6 @@ class Mover:
         return choice.results
 
 
-def suits_stacks(product: Product, result: Value) -> bool:
-    """Whether one product over all trips is as accurate as their sum, and faster.
-
-    A kernel for matrices sums in blocks, but one for a vector would lose digits over so long a sum. With batch axes,
-    both stacks are first transposed, outside the cache, which pays only if a trip's result outweighs its operands.
-    """
-    is_batched, operands = bool(set.intersection(*product.spans)), [each.type for each in product.operands]
-    return product.has_matrices and (not is_batched or bytes_of(result.type) >= 2 * bytes_of(*operands))
-
-
-def tensor_of(value: Value) -> Tensor:
-    return Tensor(value.type.shape, value.type.scalar.text)
-
-
 def reads_one_row(value: Value, axis: int, row: int, users: Mapping[Value, list[Op]]) -> bool:
     """Whether all that is read of this value is at `row` along `axis`."""
 
@@ -221,20 +204,3 @@ def reads_one_row(value: Value, axis: int, row: int, users: Mapping[Value, list[
         return is_slice and field_of(op, "start_indices")[axis] == row
 
     return all(map(reads_it, users[value]))
-
-
-def may_be_stencil(value: Value) -> bool:
-    """Whether a product with it may take exact differences of the other operand, as `Stencil` in the rules."""
-    op = sources(value)[-1].op
-    if op and op.name == "stablehlo.subtract":
-        return all(any(not each.type.is_float for each in sources(x)) for x in op.operands)
-    if not op or op.name != "stablehlo.constant" or not is_simple(op.results[0].type):
-        return False
-    contents = op.attributes["value"]
-    dense = read_dense(tensor_of(op.results[0]), contents) if isinstance(contents, ir.DenseElementsAttr) else None
-    return dense is not None and is_stencil(dense)
-
-
-def sources(value: Value) -> list[Value]:
-    """This value, and each before it from which its elements were only moved."""
-    return [value, *sources(value.op.operands[0])] if value.op and value.op.name in MOVES else [value]

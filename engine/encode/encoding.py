@@ -51,7 +51,7 @@ class Encoding:
     below: dict[Op, int] = field(default_factory=dict)  # an op's term, given what the branches above it have shown
     conditional: set[Op] = field(default_factory=set)  # edited by what holds only where it is, so it stays there
     narrowed: dict[Op, tuple[int, list[int]]] = field(default_factory=dict)  # its term on local facts, and its leaves
-    crossing: dict[Value, object] = field(default_factory=dict)  # the facts of arguments and of calls' results
+    facts_across_calls: dict[Value, object] = field(default_factory=dict)  # of arguments, and of calls' results
     rings: Rings = field(default_factory=Rings)
     phis: list[Phi] = field(default_factory=list)
     guesses: dict[Phi, int] = field(default_factory=dict)

@@ -46,8 +46,9 @@ def encode(analysis: Analysis, rule_set: RuleSet, general: Collection[Op] = ()) 
     encoder.globals.define()
     for dialect in hooks("facts").values():
         dialect.describe(encoding, encoder.phis, encoder.pure)
-    for handle in encoding.handles.values() if any(rule.topic == "regroup" for rule in rule_set.rules) else ():
-        terms.fact("Written", handle)
+    if any(rule.topic == "regroup" for rule in rule_set.rules):
+        for handle in encoding.handles.values():
+            terms.fact("Written", handle)
     encoding.phis = list(encoder.phis.all.values())
     encoding.guesses = encoder.phis.withhold_cycles(encoding.control, encoding.handles)
     return encoding

@@ -27,7 +27,7 @@ def ilp(part: Problem, best: Choice, deadline: float) -> tuple[Choice, float]:
             found = min(best, *_every_choice(part), key=part.cost)
             bound = part.cost(found)
         elif monotonic() < deadline:
-            found, bound = search(Program(part), best, deadline)
+            found, bound = search(IntegerProgram(part), best, deadline)
         else:
             found = best
         if found is not best:  # Ties in single classes go back to the preferred option.
@@ -47,7 +47,7 @@ def _every_choice(part: Problem) -> Iterable[Choice]:
             yield choice
 
 
-def search(program: "Program", best: Choice, deadline: float) -> tuple[Choice, float]:
+def search(program: "IntegerProgram", best: Choice, deadline: float) -> tuple[Choice, float]:
     """The best choice that turns up, and a lower bound."""
     part = program.part
     bound, cycles = least_cost(part), likely_cycles(part)
@@ -74,7 +74,7 @@ def search(program: "Program", best: Choice, deadline: float) -> tuple[Choice, f
     return best, bound
 
 
-class Program:
+class IntegerProgram:
     """The integer program for a part: a 0/1 variable for each option,
     then for each class, set if the solution has it."""
 
@@ -121,7 +121,7 @@ class Program:
             self.model.at_most([self.active[eclass]], [escapes])
 
     def tighten(self, found: Choice) -> bool:
-        """Adds the rows for want of which the model prices this choice too low, and tells whether there were any."""
+        """If the model prices this choice too low, adds the rows that it lacks. Returns whether it added any."""
         return False
 
     def encode(self, choice: Choice) -> list[int]:

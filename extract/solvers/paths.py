@@ -51,7 +51,7 @@ class Paths(Generic[Vertex]):
     tiles: float = math.inf
 
     def lengths(self, steps: Mapping[Vertex, Step[Vertex]]) -> dict[tuple[Vertex | None, Vertex], float]:
-        """Of the spans that have a path among `steps`."""
+        """The length of each span's longest path. A span with no path among `steps` is left out."""
         times = arrivals(steps, {source for source, _ in self.spans})
         return {(source, end): times[end][source] for source, end in self.spans if source in times.get(end, ())}
 

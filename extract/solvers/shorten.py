@@ -76,6 +76,7 @@ class Shortener:
         return best
 
     def meeting(self, target: float, choice: Choice) -> Choice | None:
+        """A choice in which no path is longer than `target`, or None if none was found."""
         target *= 1 + ROUNDING
         for _ in range(MOST_SWEEPS):
             lengths = self.paths.lengths(self.part.live(choice))

@@ -2,13 +2,13 @@
 
 from math import inf
 
-from eggfold.extract.solvers.ilp import Program
+from eggfold.extract.solvers.ilp import IntegerProgram
 from eggfold.extract.solvers.problem import Choice
 from eggfold.extract.solvers.shorten import Timed
 from eggfold.ir.graphs import reachable
 
 
-class TimedProgram(Program):
+class TimedProgram(IntegerProgram):
     """Adds a variable for each function's longest path, which is at least its entry in `least`."""
 
     def __init__(self, part: Timed, least: list[float]) -> None:

@@ -36,7 +36,8 @@ class Cfg:
         self.dominator: dict[Block, Block] = {}  # the immediate one; the entry has none
         self._refine_dominators(self.order[1:])
         joins = [block for block in self.order[1:] if len(self.incoming[block]) > 1]
-        changed = self._refine_dominators(list(filter(self.latches, joins)))  # only a loop with two entries does
+        # One pass in this order is enough, unless a loop has two entries. That shows as a change at its header.
+        changed = self._refine_dominators(list(filter(self.latches, joins)))
         while changed:
             changed = self._refine_dominators(joins)
 

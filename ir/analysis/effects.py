@@ -128,7 +128,7 @@ class Analysis:
         for op in ops:
             if op in accessed:
                 (stored if type(op.traits.role) is Store else loaded).append(self.place[accessed[op]])
-            elif op.effect or op.regions or op in self.callee:
+            elif op.effect or op.regions or op in self.callee:  # any other op is pure, and most are
                 others.add(effects_of(op))
         return combine([Effects(mask_of(loaded), mask_of(stored)), *others] if loaded or stored else others)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from eggfold.ir.analysis.hashing import attributes_of
 from eggfold.ir.model import Block, Op
 
-DEPTH = 4  # to which the operands of like ops are alike
+DEPTH = 4  # two ops are alike if they and their operands match to this depth
 LEAST_PERIOD = 32  # ops; a shorter pattern is taken several times, so that rules have some to match
 
 

@@ -39,7 +39,7 @@ class Writable(NamedTuple):
 
 
 def rules_for(definitions: Definitions, dialects: Collection[str], *, with_ours: bool) -> list[Rule]:
-    """Of the ops of these dialects, and of the ops that their definitions use."""
+    """The rules that define the ops of these dialects, and the ops that those definitions use."""
     by_op = definitions.by_op
     present = (op for op in by_op if op.partition(".")[0] in dialects)
     wanted = (op for op in present if with_ours or not (definitions.is_ours(op) and is_for_algebra(op)))

@@ -9,7 +9,7 @@ from typing import Any
 from eggfold.ir.analysis.symbols import Symbols, is_symbol, name_of
 from eggfold.ir.flags import flags_of, spelt
 from eggfold.ir.integers import fits_i64, integer
-from eggfold.ir.model import Op, Value, walk
+from eggfold.ir.model import Op, Value, use_counts, walk
 from eggfold.ir.schema import Constant
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.attributes import field_of
@@ -29,8 +29,7 @@ class Printer:
     def lines(self, symbols: Symbols) -> Iterator[str]:
         for function in symbols.functions:
             yield f"; {show(Text(f'@{name_of(function)}'))[1:-1] if is_symbol(function) else function.name}"
-            uses = Counter(value for op in walk(function) for value in op.uses())
-            yield from self.regions(function, uses)
+            yield from self.regions(function, use_counts(function))
             yield ""
 
     def regions(self, parent: Op, uses: Counter[Value], *, with_ends: bool = True) -> Iterator[str]:

@@ -323,7 +323,9 @@ class Compiler:
             ours[signature.constructor + SUBSUMED] = form("relation", signature.constructor + SUBSUMED, fields)
         for _, name, sorts, _ in list(filter(is_helper, ours.values())):
             ours[f"{name}{SUBSUMED}"] = form("relation", f"{name}{SUBSUMED}", sorts)
-        for table, answers, matches, width in zip(QUESTIONS, ANSWERS, MATCHES, WIDTHS * self.may_ask, strict=False):
+        if not self.may_ask:
+            return
+        for table, answers, matches, width in zip(QUESTIONS, ANSWERS, MATCHES, WIDTHS, strict=True):
             fields = Form(["i64"] * width)
             ours |= {each: form("relation", each, fields) for each in (table, answers)}
             row = show(row_of(table, fields))
