@@ -38,7 +38,7 @@ def test_the_middle_is_not_searched_where_no_layer_gains():
 
 
 def test_a_gain_in_each_layer_is_found_in_all():
-    result = optimized(lambda x, w: jnp.cos(jnp.sin(jnp.tanh(x + (x @ w).sum(0)))))
+    result = optimized(lambda x, w: jnp.tanh(jnp.abs(jnp.tanh(x + (x @ w).sum(0)))))
     assert result.report.rounds > 2 and "tensor<64x64xf32>, tensor<64x64xf32>) ->" not in result.text
 
 
