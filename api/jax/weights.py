@@ -16,11 +16,12 @@ STAND_IN = re.compile(r"dense_resource<eggfold_weight(\d+)\w*>")  # the parser m
 
 
 def large_constants(module: Any, ir: Any) -> list[tuple[Any, Any]]:
-    """Each op with its value."""
+    """Each op with its value. The bindings cannot give that of a complex one, which so stays in the module."""
     found = []
 
     def visit(op: Any) -> Any:
-        if op.name == "stablehlo.constant" and prod(op.result.type.shape) > MAX_ELEMENTS:
+        is_large = op.name == "stablehlo.constant" and prod(op.result.type.shape) > MAX_ELEMENTS
+        if is_large and not isinstance(op.result.type.element_type, ir.ComplexType):
             found.append((op, op.attributes["value"]))
         return ir.WalkResult.ADVANCE
 

@@ -42,6 +42,17 @@ def test_those_that_are_folded_are_read():
     assert optimized.lower(x).as_text().count("dot_general") == 2
 
 
+def test_a_complex_one_stays_and_the_rest_is_optimized():
+    (a, x), phases = weights(2), np.exp(1j * np.arange(96 * 96)).reshape(96, 96).astype("complex64")
+
+    def model(x):
+        return (x @ a) * phases, (x @ x)[0]
+
+    optimized = eggfold.jax.jit(model)
+    jax.tree.map(np.testing.assert_array_equal, optimized(x), jax.jit(model)(x))
+    assert optimized.lower(x).as_text().count("-> tensor<96x96xf32>") == 1
+
+
 def test_the_cache_tells_them_apart():
     def key(weight):
         module = jax.jit(lambda x: x @ weight).lower(weight).compiler_ir()
