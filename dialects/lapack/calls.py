@@ -62,7 +62,7 @@ def is_call(op: Op, routine: str, options: dict[str, str]) -> bool:
     operands, results = ([each.type for each in values] for values in (op.operands, op.results))
     own = {name: each for name, each in op.attributes.items() if str(each) != DEFAULTS.get(name)}
     own.pop(SHARDING_RULE, None)
-    return own == attributes_of(routine, operands, results, options)
+    return operands[0].scalar.text in PREFIXES and own == attributes_of(routine, operands, results, options)
 
 
 def sharding_rule(operands: Sequence[Type], results: Sequence[Type]) -> ir.Attribute:

@@ -258,6 +258,16 @@ def test_a_call_that_no_table_explains_is_left_alone(old, new):
     assert eggfold.optimize(text.replace(old, new), cost="tensor", fast_math=True).text.count("custom_call") == 2
 
 
+def test_a_complex_solve_stays_beside_a_real_one_that_moves():
+    def function(a, b):
+        return inv(a) @ b, cho_solve(cho_factor(a + 0j), b * 1j), solve(a * 1j, b)
+
+    program = Optimized(function, definite(N), normal(N))
+    assert not re.search(rf"strsm.*-> tensor<{N}x{N}x", program.text)
+    for old, new in zip(*program.results(), strict=True):
+        np.testing.assert_allclose(new, old, atol=1e-5)
+
+
 @long
 def test_another_loop_is_not_taken_for_the_pivots():
     text = jax.jit(lambda a, b: solve(a, b) + solve(a.T, b)).lower(general(N), normal(N)).as_text()
