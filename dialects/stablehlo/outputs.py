@@ -144,6 +144,8 @@ class Mover:
         is_linear = is_scaling or op.name in (*LAYOUTS, PRODUCT, "stablehlo.negate")
         if not is_wide or not (op.name == "stablehlo.add" or (is_linear and len(varying) == 1)):
             return []
+        if any(each.type.scalar is not value.type.scalar for each in varying):  # their sum might not fit their type
+            return []
         inner = [each for operand in varying for each in self.linear_ops(operand, depth + 1)]
         return [*inner, op] if inner or op.name == PRODUCT else []
 

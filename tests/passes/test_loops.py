@@ -195,6 +195,12 @@ def test_a_sum_stays_in_the_loop(function, rows, dtype, fast_math):
     assert products_in_loops(after) == products_in_loops(eggfold.optimize(text, inline=True).text) > 0
 
 
+def test_narrow_integers_are_not_added_up_before_their_product():
+    function = summed(lambda h, x, w: jnp.dot((x * 200).astype("int8"), w.astype("int8"), preferred_element_type=float))
+    xs, w = normal((40, 4, 128), (128, 128))
+    optimized(function, [xs, w * 100], fast_math=True)
+
+
 def descent(x, y, w):
     gradient = jax.grad(lambda w: jnp.mean((x @ w - y) ** 2))
     return lax.fori_loop(0, 10, lambda _, w: lax.fori_loop(0, 20, lambda _, w: w - gradient(w) / 4, w), w)

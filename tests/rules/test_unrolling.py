@@ -120,6 +120,17 @@ def test_no_scale_joins_a_kernel_that_takes_differences_or_is_tiny(is_inside):
     assert len(re.findall(r"multiply .* : tensor<1x16x16x1xf32>", after)) == 2
 
 
+def test_no_scale_of_narrow_integers_joins_a_kernel_whose_sum_is_wider():
+    def function(x, k, s):
+        return lax.conv(x * s, k, (4, 4), "VALID", preferred_element_type="int32")
+
+    rng = np.random.default_rng(0)
+    arguments = [rng.integers(-99, 99, each, "int8") for each in ((8, 8, 64, 64), (1, 8, 1, 1), (8, 1, 1))]
+    text = lowered(function, *arguments)
+    after = optimized(text, lambda op: 1000 if op.name == "stablehlo.multiply" and op.elements > 100 else 1)
+    np.testing.assert_array_equal(results(after, arguments)[0], results(text, arguments)[0])
+
+
 def test_a_kernels_gradient_is_made_a_few_features_at_a_time():
     text = lowered(jax.grad(lambda k, x: jnp.vdot(convolve(x, k), x)), (3, 3, 1, 96), (2, 12, 12, 96))
     assert optimized(text).count("batch_group_count = 32") == 3
