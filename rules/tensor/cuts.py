@@ -1,10 +1,11 @@
 """What the rules in cuts.egg compute. A slice is given by its limits, its starts and its strides."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from math import prod
+from math import gcd, prod
 
 from eggfold.rules.language.registry import function
-from eggfold.rules.tensor.takes import MOST_KEPT, as_range, taken_range, with_size
+from eggfold.rules.tensor.takes import MOST_KEPT, taken_range, with_size
 from eggfold.tensor.scatter import window_axes, window_sizes
 from eggfold.tensor.spec import Spec, align, parts, require
 from eggfold.tensor.types import GatherAxes, Ints, Tensor
@@ -32,14 +33,20 @@ def slice_in_shape(s: Spec, x: Tensor, start: int, stride: int) -> tuple[Ints, I
     return slice_of(x, {axis: taken_range(s, shape.ins[axis], start, stride)})
 
 
+def shared(a: range, b: range) -> range:
+    """The positions in `a` of the numbers that `b` has too."""
+    period, between = b.step // gcd(a.step, b.step), range(bisect_left(a, b.start), bisect_left(a, b.stop))
+    found = next((range(at, between.stop, period) for at in between[:period] if a[at] in b), None)
+    return range(found[0], found[-1] + 1, period if len(found) > 1 else 1) if found else range(0)
+
+
 @function
 def sliced_pad(x: Tensor, low: Ints, gaps: Ints, *cut: Ints) -> tuple[Ints, ...]:
     """The slice of `x`, and the padding after, before and between what it keeps."""
     kept, paddings = {}, []
     for axis, wanted in enumerate(ranges_of(*cut)):
-        places = (low[axis] + at * (gaps[axis] + 1) for at in range(x.shape[axis]))
-        found = {at: wanted.index(place) for at, place in enumerate(places) if place in wanted}
-        kept[axis], to = (as_range(list(each)) if found else range(0) for each in (found, found.values()))
+        places = range(low[axis], low[axis] + x.shape[axis] * (gaps[axis] + 1), gaps[axis] + 1)
+        kept[axis], to = shared(places, wanted), shared(wanted, places)
         paddings.append((len(wanted) - to.stop, to.start, to.step - 1))
     require(paddings)
     return *slice_of(x, kept), *zip(*paddings, strict=True)
