@@ -16,6 +16,7 @@ from eggfold.tensor.types import Array, Dense, DotAxes, Ints, Tensor, dense
 
 # The ops that the region of a `reduce` may apply, each with the NumPy method that reduces by it.
 COMBINERS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min", "and": "all", "or": "any", "xor": ""}
+LONG_RUN = 32  # elements of a reduction, which hide the time that it takes to start on them
 SMALL_MATRIX = 8  # with no side above this, a batch of products is one plain loop
 PRECISION = {"precision_config": "[#stablehlo<precision DEFAULT>, #stablehlo<precision DEFAULT>]"}
 
@@ -32,15 +33,15 @@ def reduce_notation(op: OpView, x: Phrase, *_: Phrase) -> Phrase | None:
 
 
 def reduce_work(op: OpView) -> Work:
-    """Vectors run along the last axes, as far as all are reduced or all are kept. Each run takes time to start.
+    """Vectors run along the last axes, as far as all are reduced or all are kept. A short run takes time to start.
 
     So a sum over a last axis of 3 is ten times as slow as one over 300. `argmax`, with two results, has no vectors.
     """
     x, axes = op.operands[0], op.field("dimensions")
     elements, last = elements_of(x), [(size, axis in axes) for axis, size in enumerate(sizes(x)) if size > 1][::-1]
     run = 1 if is_column(x) else prod(size for size, _ in takewhile(lambda each: each[1] == last[0][1], last))
-    starts = elements if len(op.results) > 1 else max(elements // run, elements_of(op.result))
-    return Work(elements, op.bytes, reduces=True, serial_flops=8 * starts)
+    run = 1 if len(op.results) > 1 else min(run, prod(size for size, is_reduced in last if is_reduced))
+    return Work(elements, op.bytes, reduces=True, serial_flops=8 * elements // run if run < LONG_RUN else 0)
 
 
 def is_padded(op: OpView) -> bool:

@@ -86,6 +86,8 @@ def test_a_sum_is_priced_by_its_axes():
         return estimate(single(op, result, shape, "").replace("<xf32>", "<f32>"))
 
     assert total("90000x3", 1, "90000") > 5 * total("3x90000", 1, "3")
+    # Or else a sum would read a transpose that a product takes for free, and XLA would have to make it.
+    assert total("512x32", 0, "32") == total("32x512", 1, "32")
 
 
 def test_a_depthwise_convolution_is_dearer_than_a_dense_one_of_the_same_size():
