@@ -122,6 +122,8 @@ class Estimate:
         scratch = max(map(self.peak, blocks), default=0)
         work, hoisted = work_of_op(op), [each for each in operands if each.is_new and op.regions]
         scratch += sum(each.size for each in hoisted if not each.work.flops)  # a loop may copy it to another layout
+        if is_new and work.multiplies is not None:  # a product first copies an operand that it cannot read in place
+            scratch += work.strided_bytes
         is_in_place = not (work.launches or hoisted) or (work.fuses and not is_new)
         buffer = Buffer(size, work, operands, is_new, scratch, is_in_place)
         for operand in operands:

@@ -164,3 +164,16 @@ def test_on_an_unmeasured_platform_no_rewrite_adds_bytes_even_beside_a_gain(plat
     (tmp_path / "unbounded.toml").write_text(unbounded)
     assert (1024, 16384) in shapes(tmp_path / "unbounded.toml")
     assert shapes(f"tensor-{platform}") == [(4096, 3072), (4096, 16384), (8192,), (8192,)]
+
+
+def test_the_copy_that_a_new_product_makes_of_its_operand_counts():
+    def outer_products(state, rows):
+        def step(carried, row):
+            state = jnp.tanh(carried[0] + row)
+            return (state, carried[1] + state[..., None] * row), None
+
+        return jax.lax.scan(step, (state, jnp.zeros((*state.shape, 16))), rows)[0][1]
+
+    arguments = shaped(512, 512, 16), shaped(16, 16)
+    before = peak_on_xla(jax.jit(outer_products), *arguments)
+    assert peak_on_xla(eggfold.jax.jit(outer_products, fast_math=True), *arguments) <= 2 * before
