@@ -170,9 +170,9 @@ def test_the_copy_that_a_new_product_makes_of_its_operand_counts():
     def outer_products(state, rows):
         def step(carried, row):
             state = jnp.tanh(carried[0] + row)
-            return (state, carried[1] + state[..., None] * row), None
+            return (state, carried[1] - state[..., None] * row), None
 
-        return jax.lax.scan(step, (state, jnp.zeros((*state.shape, 16))), rows)[0][1]
+        return jax.lax.scan(step, (state, jnp.ones((*state.shape, 16))), rows)[0][1]
 
     arguments = shaped(512, 512, 16), shaped(16, 16)
     before = peak_on_xla(jax.jit(outer_products), *arguments)
