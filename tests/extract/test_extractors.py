@@ -173,7 +173,7 @@ def test_an_interrupt_ends_the_solver(monkeypatch):
 
     worker = solver._Worker()
     monkeypatch.setattr(solver, "_idle", [worker])
-    monkeypatch.setattr(ilp.Program, "decode", interrupt)
+    monkeypatch.setattr(ilp.IntegerProgram, "decode", interrupt)
     with pytest.raises(KeyboardInterrupt):
         choose(hard_graph(), "ilp", math.inf)
     assert worker.process.poll() is not None
