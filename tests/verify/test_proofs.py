@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 
 import pytest
+import z3
 from iree.compiler import ir
 from support import ROOT, SCALE
 
@@ -14,7 +15,6 @@ from eggfold.ir.io.text import new_context
 from eggfold.ir.model import Types
 from eggfold.ir.tables import built_in
 from eggfold.rules.language.catalogue import default_files, optional_files
-from eggfold.rules.language.expand import instances
 from eggfold.rules.language.literals import float_bits
 from eggfold.rules.language.scalar_types import CASTS, FLOATS, is_valid, width_of
 from eggfold.rules.language.syntax import subforms
@@ -24,7 +24,7 @@ from eggfold.verify.interpret import scalars
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.values import POISON, Undefined, signed
 from eggfold.verify.prove.types import INTEGERS
-from eggfold.verify.prove.verdicts import judge_rule, judge_scalar_rule
+from eggfold.verify.prove.verdicts import judge_rule
 
 RULES = [rule for file in (*default_files(), *optional_files()) for rule in file.rules if "/" not in rule.topic]
 
@@ -43,14 +43,30 @@ def test_each_built_in_rule_is_proved_or_argued(rule, monkeypatch):
         assert verdict.kind == "proved", verdict.detail
     elif rule.topic == "math" or (rule.topic == "affine" and rule.name.endswith(("-fold", "-constant-operand"))):
         assert verdict.kind == "tested", verdict.detail
-    elif rule.topic == "reads":
-        vocabulary = Vocabulary(built_in(), {})
-        assert judge_scalar_rule(list(instances(rule, vocabulary)), vocabulary).kind == "proved"
     elif rule.topic in ("affine", "aggregates", "shapes"):
         assert verdict.kind == "proved", verdict.detail
     else:
         assert verdict.kind == "argued", verdict.detail
         assert any(f"`{rule.name}`" in (ROOT / "docs" / page).read_text() for page in ("rules.md", "cgra.md"))
+
+
+def test_the_work_of_a_proof_does_not_depend_on_earlier_ones(monkeypatch):
+    check, work = z3.Solver.check, []
+
+    def counting(solver, *assumptions):
+        answer = check(solver, *assumptions)
+        work.append(solver.statistics().get_key_value("rlimit count"))
+        return answer
+
+    def work_of(name):
+        work.clear()
+        judge_rule(next(rule for rule in RULES if rule.full_name == name), Vocabulary(built_in(), {}))
+        return list(work)
+
+    monkeypatch.setattr(z3.Solver, "check", counting)
+    names = ["floats/mulf-negated", "facts/add-range"]
+    first = list(map(work_of, names))
+    assert all(first) and first[::-1] == list(map(work_of, names[::-1]))
 
 
 @pytest.mark.parametrize(

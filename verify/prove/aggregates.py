@@ -14,11 +14,11 @@ from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.tensor.types import NoMatch
 from eggfold.verify.prove import aggregate_ops as ops
 from eggfold.verify.prove.aggregate_ops import MODELS, Instance, Outcome, Type, as_seen
+from eggfold.verify.prove.solver import EFFORT, Solver
 from eggfold.verify.prove.verdict import RuleVerdict, Unmodelled
 
 INDICES = range(-1, 4)
 NUMBERS = (-7, 0, 3, 1 << 62)  # for an affine map
-PATIENCE = 2_000_000  # Z3's units of work, for one case
 ONLY_WHERE_DEFINED = (
     "it holds only where its left side is defined, so in code that never runs it may merge two constants"
 )
@@ -241,9 +241,7 @@ def meaning(tree: Tree) -> Outcome:
 
 
 def is_valid(claim: Any) -> bool | None:
-    if z3.is_true(claim := z3.simplify(claim)):
+    if z3.is_true(z3.simplify(claim)):
         return True
-    solver = z3.SimpleSolver()
-    solver.set("rlimit", PATIENCE)
-    result = solver.check(z3.Not(claim))
+    result = Solver(EFFORT // 30, z3.Not(claim), simple=True).check()
     return None if result == z3.unknown else bool(result == z3.unsat)

@@ -17,12 +17,12 @@ from eggfold.rules.model import MODELLED, Term, apply, constant, resize
 from eggfold.tensor.types import FLOAT_FORMATS
 from eggfold.verify.prove.inlining import ANY_INTEGER, WELL_TYPED, WRAPPED
 from eggfold.verify.prove.integers import is_impossible
+from eggfold.verify.prove.solver import EFFORT, is_unsatisfiable
 from eggfold.verify.prove.types import READINGS, Typer, Typing
 from eggfold.verify.prove.verdict import Unmodelled
 
 FACT = "fact#"  # `(fact# "name" field...)` is the value of a function that has a meaning
 BITS = 128  # egglog's integers have 64; with these, a result that does not fit can be told
-EFFORT = 60_000_000  # Z3's own count of work, so that a verdict does not depend on the machine
 COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -213,14 +213,12 @@ class Claim:
 
     def can_hold(self) -> bool:
         """False if no values meet the conditions, so that there is nothing to prove."""
-        conditions = z3.simplify(z3.And(True, *self.conditions))
-        if z3.is_true(conditions) or z3.is_false(conditions):
-            return bool(z3.is_true(conditions))
+        conditions = z3.And(True, *self.conditions)
+        if z3.is_true(plain := z3.simplify(conditions)) or z3.is_false(plain):
+            return bool(z3.is_true(plain))
         if self.valued:  # Z3 would take seconds only to spell out the bits of a product of bounds
             return not is_impossible(conditions)
-        solver = z3.SimpleSolver()
-        solver.set(rlimit=EFFORT // 6)
-        return bool(solver.check(conditions) != z3.unsat)
+        return not is_unsatisfiable(EFFORT // 6, conditions)
 
     def require(self, fact: Expr) -> None:
         try:

@@ -18,11 +18,12 @@ from eggfold.rules.language.syntax import Expr, Form, Text, form, rebuilt, show,
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import Term
 from eggfold.verify.prove import search
-from eggfold.verify.prove.claims import EFFORT, FACT, Claim
+from eggfold.verify.prove.claims import FACT, Claim
 from eggfold.verify.prove.inlining import ANY_INTEGER
 from eggfold.verify.prove.integers import is_impossible
 from eggfold.verify.prove.scalar import cases, listed
-from eggfold.verify.prove.verdict import RuleVerdict, Unmodelled
+from eggfold.verify.prove.solver import EFFORT, Solver
+from eggfold.verify.prove.verdict import RuleVerdict, Unmodelled, Vacuous
 
 SELECTING = ("old", "new", *((head, *pair) for head in ("min", "max") for pair in (("old", "new"), ("new", "old"))))
 
@@ -102,10 +103,8 @@ def judge_goals(rule: Rule, goals: list[tuple[str, list[Expr], list[Expr]]], voc
         if not claim.can_hold():
             continue
         shown = [claim.goal(conditions) for conditions in parts[::2]]
-        broken, solver = z3.And(True, *claim.conditions, z3.Not(z3.And(shown))), z3.Solver()
-        solver.set(rlimit=EFFORT)
-        solver.add(broken)
-        answer = z3.unsat if is_impossible(broken) else solver.check()
+        broken = z3.And(True, *claim.conditions, z3.Not(z3.And(shown)))
+        answer = z3.unsat if is_impossible(broken) else (solver := Solver(EFFORT, broken)).check()
         if answer == z3.unknown:  # a fault often shows on small numbers, where products are easy
             solver.add(*(z3.ULE(each, 1) for each in get_vars(broken) if z3.is_bv(each)))
             answer = z3.sat if solver.check() == z3.sat else z3.unknown
@@ -117,11 +116,11 @@ def judge_goals(rule: Rule, goals: list[tuple[str, list[Expr], list[Expr]]], voc
             return refutation(claim, solver, {goal[0]: holds for goal, holds in zip(goals, shown, strict=True)})
         labels[label] = None
     if not labels:
-        raise Unmodelled("no types and values that were tried meet its conditions")
+        raise Vacuous
     return RuleVerdict("proved", f"for {listed(labels)}")
 
 
-def refutation(claim: Claim, solver: z3.Solver, goals: dict[str, Term]) -> RuleVerdict:
+def refutation(claim: Claim, solver: Solver, goals: dict[str, Term]) -> RuleVerdict:
     outcomes = [search.outcome_of(tree) for tree in claim.valued]
     model, sound = solver.model(), [z3.Not(z3.Or(each.poison, each.undefined)) for each in outcomes]
     if is_sound := solver.check(*sound) == z3.sat:

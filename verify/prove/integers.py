@@ -1,15 +1,16 @@
 """A formula on bit vectors as one on integers. Z3 cannot tell from bits that a wide product grows with its factors."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import reduce
-from itertools import permutations, product
+from itertools import count, permutations, product
 
 import z3
 
 from eggfold.rules.model import Term
+from eggfold.verify.prove.solver import EFFORT, is_unsatisfiable
 
-EFFORT = 2_000_000
 LOGIC: dict[int, Callable[..., Term]] = {
     z3.Z3_OP_AND: z3.And,
     z3.Z3_OP_OR: z3.Or,
@@ -46,6 +47,11 @@ class Integers:
         self.divided: dict[tuple[int, int], tuple[Term, Term]] = {}
         self.factors: tuple[dict[int, Term], ...] = ({}, {})  # on the left, and on the right
         self.axioms: list[Term] = []
+        self.names = map("n{}".format, count())  # `z3.FreshInt` would count on from earlier proofs
+        self.products: dict[tuple[int, int], Term] = defaultdict(self.fresh)
+
+    def fresh(self) -> Term:
+        return z3.Int(next(self.names))
 
     def of(self, term: Term) -> Term:
         if term.get_id() not in self.known:
@@ -53,7 +59,7 @@ class Integers:
         return self.known[term.get_id()]
 
     def any(self, width: int) -> Term:
-        self.axioms.append(fits(number := z3.FreshInt(), width))
+        self.axioms.append(fits(number := self.fresh(), width))
         return number
 
     def wrapped(self, number: Term, width: int) -> Term:
@@ -63,22 +69,25 @@ class Integers:
     def unsigned(self, term: Term) -> Term:
         return z3.If(self.of(term) < 0, self.of(term) + (1 << term.size()), self.of(term))
 
+    def times(self, a: Term, b: Term) -> Term:
+        return a * b if z3.is_int_value(a) or z3.is_int_value(b) else self.products[a.get_id(), b.get_id()]
+
     def product(self, *pair: Term) -> Term:
         for factors, factor in zip(self.factors, pair, strict=True):
             factors[factor.get_id()] = factor
-        return times(*pair)
+        return self.times(*pair)
 
     def growth(self) -> Iterator[Term]:
         lefts, rights = ([*map(z3.IntVal, (-1, 0, 1)), *each.values()] for each in self.factors)
         for (a, b), c in product(permutations(lefts, 2), rights[3:]):
-            yield grows(a, b, c, times(a, c), times(b, c))
+            yield grows(a, b, c, self.times(a, c), self.times(b, c))
         for (a, b), c in product(permutations(rights, 2), lefts[3:]):
-            yield grows(a, b, c, times(c, a), times(c, b))
+            yield grows(a, b, c, self.times(c, a), self.times(c, b))
 
     def division(self, a: Term, b: Term) -> tuple[Term, Term]:
         """The quotient and the remainder, truncated; by zero, as Z3 has them."""
         if (key := (a.get_id(), b.get_id())) not in self.divided:
-            whole, rest = self.divided[key] = z3.FreshInt(), z3.FreshInt()
+            whole, rest = self.divided[key] = self.fresh(), self.fresh()
             nearer = z3.If(a < 0, z3.And(rest <= 0, -rest < z3.Abs(b)), z3.And(rest >= 0, rest < z3.Abs(b)))
             self.axioms += [a == self.product(whole, b) + rest, z3.If(b == 0, whole == z3.If(a < 0, 1, -1), nearer)]
         return self.divided[key]
@@ -94,7 +103,7 @@ class Integers:
         if kind in UNSIGNED:
             return UNSIGNED[kind](*map(self.unsigned, parts))
         if z3.is_bool(term):
-            return z3.FreshBool()
+            return z3.Bool(next(self.names))
         if kind == z3.Z3_OP_ZERO_EXT and term.size() > parts[0].size():
             return self.unsigned(parts[0])
         if kind == z3.Z3_OP_EXTRACT and term.params()[1] == 0:
@@ -118,10 +127,6 @@ def fits(number: Term, width: int) -> Term:
     return z3.And(number >= -(1 << width - 1), number < 1 << width - 1)
 
 
-def times(a: Term, b: Term) -> Term:
-    return a * b if z3.is_int_value(a) or z3.is_int_value(b) else z3.Int(f"{a.get_id()} * {b.get_id()}")
-
-
 def grows(a: Term, b: Term, c: Term, ac: Term, bc: Term) -> Term:
     step = z3.If(c == 0, ac == bc, z3.If(c > 0, ac + c <= bc, ac + c >= bc))
     return z3.And(z3.Implies(a < b, step), z3.Implies(a == b, ac == bc))
@@ -129,7 +134,5 @@ def grows(a: Term, b: Term, c: Term, ac: Term, bc: Term) -> Term:
 
 def is_impossible(formula: Term) -> bool:
     """False also if it cannot tell."""
-    integers, solver = Integers(), z3.SimpleSolver()
-    solver.set(rlimit=EFFORT)
-    solver.add(integers.of(formula), *integers.axioms, *integers.growth())
-    return bool(solver.check() == z3.unsat)
+    integers = Integers()
+    return is_unsatisfiable(EFFORT // 30, integers.of(formula), *integers.axioms, *integers.growth())

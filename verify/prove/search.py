@@ -16,9 +16,10 @@ from eggfold.rules.model import MODELLED, Outcome, Term, apply, constant, number
 from eggfold.verify.interpret import scalars
 from eggfold.verify.interpret.values import POISON, Datum, Undefined, Unsupported, signed
 from eggfold.verify.prove import whole_numbers
-from eggfold.verify.prove.claims import EFFORT, Application, Claim, Leaf, sort_of
+from eggfold.verify.prove.claims import Application, Claim, Leaf, sort_of
 from eggfold.verify.prove.flags import is_broken
 from eggfold.verify.prove.integers import is_impossible
+from eggfold.verify.prove.solver import EFFORT, Solver
 from eggfold.verify.prove.types import CHOICE
 from eggfold.verify.prove.verdict import Finding, Unmodelled
 from eggfold.verify.searching import smallest
@@ -107,12 +108,11 @@ def divides(tree: Tree) -> bool:
 
 def divisors(claim: Claim, *trees: Tree) -> list[list[tuple[Term, Term]]]:
     """Z3 is slow to divide by an unknown. Where the conditions leave few constants, each is a case of its own."""
-    unknowns = [claim.unknowns[name].value for name in claim.numbers] if any(map(divides, trees)) else []
-    solver = z3.Solver()
-    solver.set(rlimit=EFFORT // 6)
-    solver.add(*claim.conditions)
+    if not claim.numbers or not any(map(divides, trees)):
+        return [[]]
+    unknowns, solver = [claim.unknowns[name].value for name in claim.numbers], Solver(EFFORT // 6, *claim.conditions)
     cases: list[list[tuple[Term, Term]]] = []
-    while unknowns and len(cases) <= MAX_CASES and (answer := solver.check()) != z3.unknown:
+    while len(cases) <= MAX_CASES and (answer := solver.check()) != z3.unknown:
         if answer == z3.unsat:
             return cases
         cases.append([(each, solver.model().eval(each, model_completion=True)) for each in unknowns])
@@ -143,10 +143,9 @@ def prove(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> Findi
     broken = z3.And(*claim.conditions, broken)
     if claim.valued and is_impossible(broken):
         return Finding(True)
+    effort = EFFORT if everywhere else EFFORT // 6  # a user is waiting
     for case in divisors(claim, before, after):
-        solver = z3.Solver()
-        solver.set(rlimit=EFFORT if everywhere else EFFORT // 6)  # a user is waiting
-        solver.add(z3.substitute(broken, *case), *(unknown == value for unknown, value in case))
+        solver = Solver(effort, z3.substitute(broken, *case), *(unknown == value for unknown, value in case))
         if (answer := solver.check()) != z3.unsat:
             break
     else:

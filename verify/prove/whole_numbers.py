@@ -4,7 +4,7 @@ A value is the signed number that its bits spell. An op whose flag rules out wra
 """
 
 import operator
-from itertools import permutations
+from itertools import count, permutations
 from typing import NamedTuple
 
 import z3
@@ -12,8 +12,9 @@ import z3
 from eggfold.ir.flags import OVERFLOW, Flag
 from eggfold.rules.language.scalar_types import FLOATS, width_of
 from eggfold.rules.model import Term
-from eggfold.verify.prove.claims import BITS, EFFORT, Application, Claim, Leaf, resized
+from eggfold.verify.prove.claims import BITS, Application, Claim, Leaf, resized
 from eggfold.verify.prove.flags import WIDENED
+from eggfold.verify.prove.solver import EFFORT, is_unsatisfiable
 
 DIVISIONS = ("divsi", "divui", "remsi", "remui")
 KNOWN = {f"arith.{name}" for name in (*WIDENED, *DIVISIONS, "cmpi")}
@@ -42,26 +43,23 @@ def holds(claim: Claim, before: Leaf | Application, after: Leaf | Application) -
         return False
     numbers = Numbers(claim)
     old, new = numbers.of(before), numbers.of(after)
-    solver = z3.SimpleSolver()
-    solver.set(rlimit=EFFORT // 60)
-    solver.add(*numbers.facts, old.is_sound, z3.Or(z3.Not(new.is_sound), old.unsigned != new.unsigned))
-    return bool(solver.check() == z3.unsat)
+    worse = z3.Or(z3.Not(new.is_sound), old.unsigned != new.unsigned)
+    return is_unsatisfiable(EFFORT // 60, *numbers.facts, old.is_sound, worse)
 
 
 class Numbers:
     def __init__(self, claim: Claim) -> None:
         self.claim, self.facts, self.leaves = claim, list[Term](), dict[Term, Number]()
         self.constants: list[tuple[Term, Number]] = []  # those of at most 64 bits, as rules compute with them
+        self.unknowns = (z3.Int(f"n{k}") for k in count())
 
     def fresh(self, type_: str, is_sound: Term) -> Number:
-        size, signed, unsigned = 1 << width_of(type_), z3.FreshInt(), z3.FreshInt()
+        size, signed, unsigned = 1 << width_of(type_), next(self.unknowns), next(self.unknowns)
         self.facts += [unsigned >= 0, unsigned < size, signed == z3.If(unsigned < size // 2, unsigned, unsigned - size)]
         return Number(signed, unsigned, is_sound)
 
     def follows(self, fact: Term) -> bool:
-        solver = z3.SimpleSolver()
-        solver.set(rlimit=EFFORT // 60)
-        return bool(solver.check(z3.And(*self.claim.conditions, z3.Not(fact))) == z3.unsat)
+        return is_unsatisfiable(EFFORT // 60, *self.claim.conditions, z3.Not(fact))
 
     def leaf(self, leaf: Leaf) -> Number:
         """Of the conditions on a constant, this keeps its sign, and whether it is the difference of two others."""
@@ -94,7 +92,7 @@ class Numbers:
             self.facts += [z3.Implies(fit[view], result[view] == exact[view]) for view in (0, 1)]
             promised = [fit[view] for view, flag in enumerate(OVERFLOW) if flag in tree.flags]
             return result._replace(is_sound=z3.And(is_sound, *promised))
-        view, quotient, remainder = int(name.endswith("ui")), z3.FreshInt(), z3.FreshInt()
+        view, quotient, remainder = int(name.endswith("ui")), next(self.unknowns), next(self.unknowns)
         a, b = x[view], y[view]
         is_defined = z3.And(b != 0, z3.Not(z3.And(2 * a == -size, b == -1)))
         truncates = z3.If(

@@ -11,6 +11,7 @@ import z3
 
 from eggfold.tensor.solves import ON_PIVOT
 from eggfold.tensor.types import FLOAT_FORMATS, element_of
+from eggfold.verify.prove.solver import Solver
 from eggfold.verify.prove.tensor.meaning import (
     Formula,
     Number,
@@ -146,9 +147,8 @@ class Judge:
         rng = random.Random(0)
         trials = ([draw(rng, each.element, 3 * k // TRIALS, self.reals) for each in variables] for k in range(TRIALS))
         for effort in self.efforts:
-            solver = z3.Solver()
-            solver.set(rlimit=effort, timeout=PATIENCE)
-            solver.add(*claims)
+            solver = Solver(effort, *claims)
+            solver.z3.set(timeout=PATIENCE)
             if (answer := solver.check()) == z3.unsat:
                 return Answer(True)
             if (numbers := next(filter(differ, trials), None)) is not None:
