@@ -109,25 +109,35 @@ def gather_type(
     return Tensor(tuple(shape), x.element)
 
 
+def block_indices(
+    arithmetic: Arithmetic, x: Tensor, starts: Dense, blocks: Tensor, axes: GatherAxes
+) -> tuple[Array, Array]:
+    """Locates each element of `blocks`, which is a gather's result or a scatter's updates, in `x`.
+
+    Gives the start of its block and its offset in that. Both have a row for each axis of `x`, and a column for each
+    element. The starts are Python's integers, and may be out of range.
+    """
+    offset_axes, collapsed, batching, start_batching, start_map, vector = axes
+    numbers = np.asarray(arithmetic.indices(starts))
+    vectors = np.moveaxis(numbers, vector, -1) if vector < numbers.ndim else numbers[..., None]
+    grid = np.indices(blocks.shape).reshape(blocks.rank, blocks.size)
+    batch, (firsts, offsets) = grid[list(blocks.other_axes(offset_axes))], np.zeros((2, x.rank, blocks.size), object)
+    for entry, axis in enumerate(start_map):
+        firsts[axis] = vectors.astype(object)[(*batch, entry)]
+    for axis, other in zip(batching, start_batching, strict=True):
+        firsts[axis] = batch[other - (other > vector)]
+    offsets[list(x.other_axes(collapsed + batching))] = grid[list(offset_axes)]
+    return firsts, offsets
+
+
 def gather(
     arithmetic: Arithmetic, result: Tensor, x: Dense, starts: Dense, axes: GatherAxes, _: str, sizes: Ints
 ) -> Array:
-    offsets, collapsed, batching, start_batching, start_map, vector = axes
-    numbers = np.asarray(arithmetic.indices(starts))
-    vectors = np.moveaxis(numbers, vector, -1) if vector < numbers.ndim else numbers[..., None]
-    kept = [axis for axis in range(x.type.rank) if axis not in collapsed + batching]
-    found = np.empty(result.shape, x.array.dtype)
-    for position in np.ndindex(*result.shape):
-        batch = tuple(index for axis, index in enumerate(position) if axis not in offsets)
-        source = [0] * x.type.rank
-        for axis, start in zip(start_map, vectors[batch], strict=True):
-            source[axis] = min(max(int(start), 0), x.type.shape[axis] - sizes[axis])
-        for axis, other in zip(batching, start_batching, strict=True):
-            source[axis] = batch[other - (other > vector)]
-        for axis, offset in zip(kept, offsets, strict=True):
-            source[axis] += position[offset]
-        found[position] = x.array[tuple(source)]
-    return found
+    firsts, offsets = block_indices(arithmetic, x.type, starts, result, axes)
+    places = np.zeros(result.size, object)
+    for first, offset, size, whole in zip(firsts, offsets, sizes, x.type.shape, strict=True):
+        places = places * whole + np.clip(first, 0, whole - size) + offset
+    return x.array.flat[places.astype(int)].reshape(result.shape)
 
 
 def gather_work(op: OpView) -> Work:

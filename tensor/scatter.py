@@ -1,10 +1,12 @@
 """`scatter` of one tensor, whose region is a combiner. An update that falls outside is dropped."""
 
+from typing import Any
+
 from eggfold.ir.fields import SET, Syntax
 from eggfold.ir.work import Work, elements_of
 from eggfold.tensor import lazy_numpy as np
 from eggfold.tensor.arithmetic import Arithmetic
-from eggfold.tensor.indexing import UNSORTED, gather_type
+from eggfold.tensor.indexing import UNSORTED, block_indices, gather_type
 from eggfold.tensor.operation import PURE, Operation, OpView, fields
 from eggfold.tensor.types import Array, Dense, GatherAxes, Ints, Tensor, dense
 
@@ -24,14 +26,13 @@ def window_sizes(x: Tensor, updates: Tensor, axes: GatherAxes) -> Ints:
 def scatter_type(
     stated: Tensor | None, x: Tensor, starts: Tensor, updates: Tensor, _: str, axes: GatherAxes, *rest: str
 ) -> Tensor | None:
-    has_windows = all(0 <= axis < updates.rank for axis in axes[0])
-    return (
-        x if has_windows and gather_type(None, x, starts, axes, _, window_sizes(x, updates, axes)) == updates else None
-    )
+    if not all(0 <= axis < updates.rank for axis in axes[0]):
+        return None
+    return x if gather_type(None, x, starts, axes, _, window_sizes(x, updates, axes)) == updates else None
 
 
 def combined(arithmetic: Arithmetic, combiner: str, x: Dense, places: Array, updates: Array) -> Array:
-    """The flat elements of `x`, with each update applied at its place, in order. A place of -1 is none."""
+    """The flat elements of `x`, with each update applied at its place, in order. One at -1 is dropped."""
     element, cells, pending = x.type.element, x.array.flatten(), np.flatnonzero(places >= 0)
     while len(pending):
         at, first = np.unique(places[pending], return_index=True)
@@ -41,31 +42,13 @@ def combined(arithmetic: Arithmetic, combiner: str, x: Dense, places: Array, upd
     return cells
 
 
-def scatter(
-    arithmetic: Arithmetic,
-    result: Tensor,
-    x: Dense,
-    starts: Dense,
-    updates: Dense,
-    _: str,
-    axes: GatherAxes,
-    *rest: str,
-) -> Array:
-    windows, _inserted, batching, start_batching, start_map, vector = axes
-    numbers = np.asarray(arithmetic.indices(starts))
-    vectors = np.moveaxis(numbers, vector, -1) if vector < numbers.ndim else numbers[..., None]
-    grid = np.indices(updates.type.shape).reshape(updates.type.rank, updates.type.size)
-    batch, target = grid[list(updates.type.other_axes(windows))], np.zeros((x.type.rank, updates.type.size), object)
-    for entry, axis in enumerate(start_map):
-        target[axis] = vectors[(*batch, entry)]
-    for axis, other in zip(batching, start_batching, strict=True):
-        target[axis] = batch[other - (other > vector)]
-    for axis, window in window_axes(x.type, axes).items():
-        target[axis] += grid[window]
+def scatter(arithmetic: Arithmetic, result: Tensor, x: Dense, starts: Dense, updates: Dense, *fields: Any) -> Array:
+    _, axes, _, combiner = fields
+    firsts, offsets = block_indices(arithmetic, x.type, starts, updates.type, axes)
     places = np.zeros(updates.type.size, object)
-    for at, size in zip(target, x.type.shape, strict=True):
+    for at, size in zip(firsts + offsets, x.type.shape, strict=True):
         places = np.where((places >= 0) & (at >= 0) & (at < size), places * size + at, -1)
-    return combined(arithmetic, rest[-1], x, places.astype(int), updates.array.reshape(-1)).reshape(result.shape)
+    return combined(arithmetic, combiner, x, places.astype(int), updates.array.reshape(-1)).reshape(result.shape)
 
 
 def scatter_work(op: OpView) -> Work:

@@ -80,6 +80,15 @@ def test_small_and_large_constants_fold_alike(folder, element, dtype):
         assert folder("stablehlo.reduce", Tensor((2,), element), a, one, (2, 0), combiner) == dense(element, expected)
 
 
+@pytest.mark.parametrize(("start", "expected"), [(1, [0, 5, 6]), (2, [0, 0, 5]), (2**64 - 1, [0, 0, 0])])
+def test_a_scatter_at_one_unsigned_index_drops_what_falls_outside(start, expected):
+    x, updates = dense("i32", np.zeros(3, "int32")), dense("i32", np.array([5, 6], "int32"))
+    starts, axes = dense("ui64", np.array([start], "uint64")), ((0,), (), (), (), (0,), 0)
+    assert (
+        fold("stablehlo.scatter", x.type, x, starts, updates, "false", axes, "false", "add").array.tolist() == expected
+    )
+
+
 def test_a_new_sum_of_a_large_constant_is_folded():
     weights = np.arange(128 * 64).reshape(128, 64) % 7
     text = program(
