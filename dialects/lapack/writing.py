@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 from iree.compiler import ir
 
-from eggfold.dialects.lapack.builder import Builder
 from eggfold.dialects.lapack.calls import (
     FALLBACK,
     FRONTEND,
@@ -23,6 +22,7 @@ from eggfold.dialects.lapack.calls import (
 from eggfold.dialects.lapack.pivot_loop import PivotLoop
 from eggfold.ir.model import Op, Program, Type, Value, substitute, walk
 from eggfold.rules.language.attributes import field_of
+from eggfold.rules.stablehlo.builder import Builder
 from eggfold.rules.tensor.lifting import HIGHEST
 from eggfold.tensor.solves import OTHER_PART
 
@@ -67,7 +67,7 @@ class Writer(Builder):
         return self.add("custom_call", operands, attributes, *results)
 
     def choose(self, works: Value, type_: Type, quick: Callable[[], Value], written: Callable[[], Value]) -> Value:
-        """The quick form if `works` holds everywhere."""
+        """An `if` that runs `quick` if all elements of `works` are true, and else `written`."""
         choice = self.add("if", [self.reduce(works, "and", 1)], {}, type_)
         first, self.in_fallback, self.factorized = self.block(choice, quick), True, self.factorized.new_child()
         choice.regions = (first, self.block(choice, written))
@@ -89,7 +89,7 @@ class Writer(Builder):
             as_stored, part, transposed = [0], OTHER_PART[part], 1 - transposed
         if not self.calls or (columns == 1 and not right):
             return self.trsm(a, b, part, transposed, right, *as_stored)
-        stored = self.op("reshape", self.type((*batch, columns, rows), b.type.scalar.text), b)
+        stored = self.shaped("reshape", (*batch, columns, rows), b)
         return self.op("reshape", b.type, self.trsm(a, stored, part, 1 - transposed, 1 - right, *as_stored, 1))
 
     def solve_right(self, a: Value, b: Value, part: str, transposed: int) -> Value:
@@ -99,7 +99,7 @@ class Writer(Builder):
         *batch, rows, columns = range(len(a.type.shape))
         axes = (tuple(batch), tuple(batch), (rows if transposed else columns,), (rows,))
         shape = (*a.type.shape[:-2], a.type.shape[columns if transposed else rows], b.type.shape[-1])
-        return self.op("dot_general", self.type(shape, a.type.scalar.text), a, b, axes, HIGHEST)
+        return self.shaped("dot_general", shape, a, b, axes, HIGHEST)
 
     def cholesky(self, a: Value) -> Value:
         if not self.calls:
@@ -150,10 +150,10 @@ class Writer(Builder):
         return self.masked(self.spread(v, (*v.type.shape, v.type.shape[-1])), "EQ")
 
     def diagonal(self, a: Value) -> Value:
-        (*batch, size, _), element = a.type.shape, a.type.scalar.text
-        flat = self.op("reshape", self.type((*batch, size * size), element), a)
+        *batch, size, _ = a.type.shape
+        flat = self.shaped("reshape", (*batch, size * size), a)
         starts, strides = (0,) * (len(batch) + 1), (*[1] * len(batch), size + 1)
-        return self.op("slice", self.type((*batch, size), element), flat, flat.type.shape, starts, strides)
+        return self.shaped("slice", (*batch, size), flat, flat.type.shape, starts, strides)
 
     def symmetric(self, a: Value) -> Value:
         return self.map("multiply", self.map("add", a, self.transpose(a)), 0.5)
@@ -164,9 +164,8 @@ class Writer(Builder):
 
     def checked(self, factor: Value, a: Value, bits: int) -> Value:
         roots = self.diagonal(factor)
-        holds = self.compare(
-            self.map("multiply", roots, roots), "GT", self.map("multiply", self.diagonal(a), 0.5**bits)
-        )
+        pivots, least = self.map("multiply", roots, roots), self.map("multiply", self.diagonal(a), 0.5**bits)
+        holds = self.compare(pivots, "GT", least)
         return self.where(self.reduce(holds, "and", 1, len(a.type.shape) - 2), factor, math.nan)
 
     def cho_solve(self, factor: Value, b: Value) -> Value:

@@ -8,9 +8,10 @@ from iree.compiler import ir
 
 from eggfold.dialects.stablehlo.carried import Loop, is_pure
 from eggfold.dialects.stablehlo.products import PRODUCT, Labels, product_of
-from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.model import Op, Program, Type, Value, inputs_of, is_inside, substitute
 from eggfold.ir.work import bytes_of
+from eggfold.rules.language.attributes import ABSENT
+from eggfold.rules.stablehlo.builder import Builder
 
 ATTRIBUTES = {"dot_dimension_numbers", "precision_config", "broadcast_dimensions", "permutation"}
 LAYOUTS = ("stablehlo.reshape", "stablehlo.broadcast_in_dim", "stablehlo.transpose")
@@ -31,7 +32,7 @@ class Epilogue:
 
     def __init__(self, program: Program, loop: Loop) -> None:
         self.program, self.loop = program, loop
-        self.before, self.each_trip, self.after = list[Op](), list[Op](), list[Op]()
+        self.before, self.each_trip, self.after = Builder(program), Builder(program), Builder(program)
         self.carries: list[Carry] = []
         self.stacks = dict(loop.stacks)
 
@@ -58,7 +59,7 @@ class Epilogue:
                 return None
             known[value] = self.carry(self.argument(value.type), value)
         for op in reversed(repeated):
-            self.after.append(copy := copy_of(op, [*op.operands]))
+            copy = self.after.copy(op, [*op.operands])
             substitute(copy, {value: known[value] for value in inputs_of(op) if value in known})
             known.update(zip(op.results, copy.results, strict=True))
         return [known.get(value, value) for value in values]
@@ -72,44 +73,46 @@ class Epilogue:
         rows = loop.rows_read(source) if source else None
         if op and (op in batched or (rows and rows.step == direction)):
             if rows and op is source:
-                return self.reshaped(self.sliced(self.outside(op.operands[0]), rows), self.stack_shape(value))
+                return self.reshaped(self.sliced(self.outside(op.operands[0]), rows), self.stack_type(value).shape)
             return self.for_all_trips(op, self.stacked(loop.varying(op)[0], direction, batched))
         if (value, direction) not in self.stacks:
             self.stacks[value, direction] = self.record(value, direction)
         return self.stacks[value, direction]
 
     def record(self, value: Value, direction: int) -> Value:
-        loop, shape, ops = self.loop, value.type.shape, self.each_trip
+        """Makes the loop store each trip's value in a row of a new carried tensor, and returns that result."""
+        loop, shape, trip = self.loop, value.type.shape, self.each_trip
         assert loop.counter and loop.trips
-        first = self.constant(loop.start + (loop.trips - 1) * (direction < 0), loop.counter.type)
-        index = self.make("subtract", [loop.counter, first][::direction], (), into=ops)
-        row = self.make("reshape", [value], (1, *shape), into=ops)
-        stack = self.argument(self.type(self.stack_shape(value), value.type))
-        starts = [index, *[self.constant(0, index.type)] * len(shape)]
-        return self.carry(stack, self.make("dynamic_update_slice", [stack, row, *starts], stack.type.shape, into=ops))
+        first = self.before.splat(loop.counter.type, loop.start + (loop.trips - 1) * (direction < 0))
+        index = trip.op("subtract", first.type, *[loop.counter, first][::direction])
+        row = trip.shaped("reshape", (1, *shape), value)
+        stack = self.argument(self.stack_type(value))
+        starts = [index, *[self.before.splat(index.type, 0)] * len(shape)]
+        return self.carry(stack, trip.op("dynamic_update_slice", stack.type, stack, row, *starts))
 
     def for_all_trips(self, op: Op, stack: Value) -> Value:
         """An op with one operand that varies, with the trip as a first axis of that operand and of the result."""
         name, (result,) = op.name.removeprefix("stablehlo."), op.results
-        shape, is_invariant = self.stack_shape(result), self.loop.is_invariant
+        type_, is_invariant = self.stack_type(result), self.loop.is_invariant
         if op.name == PRODUCT:
             product = product_of(op)
             assert product
             pairs = zip(product.operands, product.labels, strict=True)
             sides = [(self.outside(x), labels) if is_invariant(x) else (stack, [TRIP, *labels]) for x, labels in pairs]
-            return self.contract(sides, [TRIP, *product.out], self.type(shape, result.type), product.precision)
+            return self.contract(sides, [TRIP, *product.out], type_, product.precision)
         if op.name in LAYOUTS:
-            axes = {key: numbers([0, *(axis + 1 for axis in each)]) for key, each in op.attributes.items()}
-            return self.make(name, [stack], shape, **axes)
-        operands = [self.spread(self.outside(each), shape, 1) if is_invariant(each) else stack for each in op.operands]
-        return self.make(name, operands, shape, result.type, **op.attributes)
+            assert op.traits.fields
+            axes = ((0, *(axis + 1 for axis in op.attributes[key])) for key in op.traits.fields.attributes)
+            return self.after.op(name, type_, stack, *axes)
+        operands = [self.spread(self.outside(x), type_.shape, 1) if is_invariant(x) else stack for x in op.operands]
+        return self.after.add(name, operands, dict(op.attributes), type_).results[0]
 
     def summed(self, value: Value, linear: Collection[Op]) -> Value:
         """The sum of a value over all trips. The `linear` ops are made once, on sums or on stacks."""
         loop, op = self.loop, value.op
         if not op or op not in linear:
             total = self.argument(value.type)
-            return self.carry(total, self.make("add", [total, value], value.type.shape, into=self.each_trip))
+            return self.carry(total, self.each_trip.map("add", total, value))
         if (product := product_of(op)) and len(loop.varying(op)) == 2:
             read = filter(None, map(loop.rows_read, loop.body.ops))
             direction = next((rows.step for rows in read), 1)
@@ -118,8 +121,7 @@ class Epilogue:
             return self.contract(sides, product.out, value.type, product.precision)
         is_factor = loop.is_invariant if op.name != "stablehlo.add" else lambda _: False
         operands = [self.outside(each) if is_factor(each) else self.summed(each, linear) for each in op.operands]
-        self.after.append(copy := copy_of(op, operands))
-        return copy.results[0]
+        return self.after.copy(op, operands).results[0]
 
     def contract(
         self, sides: list[tuple[Value, Labels]], out: Labels, type_: Type, precision: ir.Attribute | None
@@ -132,77 +134,46 @@ class Epilogue:
             sides, precision = sides[::-1], precision and ir.ArrayAttr.get([*precision][::-1])  # saves a transpose
         (x, left), (y, right) = ((self.reshaped(x, [sizes[each] for each in labels]), labels) for x, labels in sides)
         batch, summed = ([each for each in left if each in right and (each in out) == kept] for kept in (True, False))
-        parts = [
-            f"{side}_{kind}_dimensions = {[*map(labels.index, group)]}"
-            for kind, group in (("batching", batch), ("contracting", summed))
-            for side, labels in (("lhs", left), ("rhs", right))
-            if group
-        ]
-        attributes = {"dot_dimension_numbers": ir.Attribute.parse(f"#stablehlo.dot<{', '.join(parts)}>")}
-        attributes |= {"precision_config": precision} if precision else {}
+        axes = tuple(tuple(map(labels.index, group)) for group in (batch, summed) for labels in (left, right))
         made = batch + [each for each in left + right if each not in batch + summed]
-        whole = self.make("dot_general", [x, y], [sizes[each] for each in made], type_, **attributes)
+        product_type = self.program.types.tensor([sizes[each] for each in made], type_.scalar)
+        whole = self.after.op("dot_general", product_type, x, y, axes, precision or ABSENT)
         if made != out:
-            order = numbers([*map(made.index, out)])
-            whole = self.make("transpose", [whole], [sizes[each] for each in out], permutation=order)
+            whole = self.after.shaped("transpose", [sizes[each] for each in out], whole, tuple(map(made.index, out)))
         return self.reshaped(whole, type_.shape)
 
     def outside(self, value: Value) -> Value:
-        """An invariant, where it can be used after the loop."""
+        """An invariant value for use after the loop. If the body computes it, its ops are copied."""
         if not value.op or not is_inside(value, self.loop.op):
             return value
-        self.after.append(copy := copy_of(value.op, [self.outside(each) for each in value.op.operands]))
-        return copy.results[0]
+        return self.after.copy(value.op, [self.outside(each) for each in value.op.operands]).results[0]
 
     def argument(self, type_: Type) -> Value:
         return Value(type_, owner=self.loop.body)
 
     def carry(self, argument: Value, yielded: Value) -> Value:
         """The result of a new carried value, which starts at zero."""
-        self.carries.append(Carry(self.constant(0, yielded.type), argument, yielded, Value(yielded.type, self.loop.op)))
-        return self.carries[-1].result
+        result = Value(yielded.type, self.loop.op)
+        self.carries.append(Carry(self.before.splat(yielded.type, 0), argument, yielded, result))
+        return result
 
-    def constant(self, number: int, type_: Type) -> Value:
-        value = ir.Attribute.parse(f"dense<{float(number) if type_.scalar.is_float else number}> : {type_.text}")
-        return self.make("constant", [], type_.shape, type_, into=self.before, value=value)
-
-    def stack_shape(self, value: Value) -> tuple[int, ...]:
+    def stack_type(self, value: Value) -> Type:
         assert self.loop.trips
-        return self.loop.trips, *value.type.shape
+        return self.program.types.tensor((self.loop.trips, *value.type.shape), value.type.scalar)
 
     def reshaped(self, value: Value, shape: Sequence[int]) -> Value:
-        return value if value.type.shape == tuple(shape) else self.make("reshape", [value], shape)
+        return value if value.type.shape == tuple(shape) else self.after.shaped("reshape", shape, value)
 
     def spread(self, value: Value, shape: Sequence[int], first: int) -> Value:
-        return self.make("broadcast_in_dim", [value], shape, broadcast_dimensions=numbers(range(first, len(shape))))
+        """Broadcasts along `first` new leading axes."""
+        return self.after.shaped("broadcast_in_dim", shape, value, tuple(range(first, len(shape))))
 
     def sliced(self, whole: Value, rows: range) -> Value:
         (count, *rest), first = whole.type.shape, min(rows[0], rows[-1])
         if len(rows) == count:
             return whole
-        starts, limits = numbers([first] + [0] * len(rest)), numbers([first + len(rows), *rest])
-        bounds = {"start_indices": starts, "limit_indices": limits, "strides": numbers([1] * len(whole.type.shape))}
-        return self.make("slice", [whole], (len(rows), *rest), **bounds)
-
-    def type(self, shape: Sequence[int], like: Type) -> Type:
-        return self.program.types.tensor(shape, like.scalar)
-
-    def make(
-        self,
-        name: str,
-        operands: list[Value],
-        shape: Sequence[int],
-        like: Type | None = None,
-        into: list[Op] | None = None,
-        **attributes: ir.Attribute,
-    ) -> Value:
-        op = self.program.make(f"stablehlo.{name}", operands, attributes, self.type(shape, like or operands[0].type))
-        (self.after if into is None else into).append(op)
-        return op.results[0]
-
-
-def numbers(items: Sequence[int]) -> ir.Attribute:
-    return ir.DenseI64ArrayAttr.get(list(items))
+        limits, starts, strides = (first + len(rows), *rest), (first, *[0] * len(rest)), (1,) * (1 + len(rest))
+        return self.after.shaped("slice", (len(rows), *rest), whole, limits, starts, strides)
 
 
 def is_plain(op: Op) -> bool:

@@ -77,7 +77,7 @@ class Mover:
         return bool(rows and self.move([position], [epilogue.spread(rows[0], result.type.shape, 0)], epilogue))
 
     def batch_output(self, position: int) -> bool:
-        """Makes a product on each trip's output once, for all trips."""
+        """Replaces a product that gives each trip's row of an output by one product for all rows, after the loop."""
         loop = self.loop
         if position in loop.moved or not (filled := loop.rows_filled(position)):
             return False
@@ -88,7 +88,7 @@ class Mover:
         return self.move([position], [whole], epilogue)
 
     def chain_to(self, value: Value) -> list[Op]:
-        """From a product to this value: ops with one operand that varies, and that nothing else needs."""
+        """The ops from this value back to a product, if each has one use and only one operand that varies."""
         found: list[Op] = []
         while (op := self.loop.sole_source(value)) and is_plain(op) and len(varying := self.loop.varying(op)) == 1:
             found.append(op)
@@ -101,7 +101,7 @@ class Mover:
         return []
 
     def batch_sum(self, position: int) -> bool:
-        """Makes the products that the trips add to a carried value once, for all trips."""
+        """Replaces the products that each trip adds to a carried value by one product for all trips, after the loop."""
         loop, argument = self.loop, self.loop.body.args[position]
         if not argument.type.is_float or loop.reads(position) != 1:
             return False
@@ -112,8 +112,7 @@ class Mover:
             return False
         epilogue, total = Epilogue(self.program, loop), loop.op.operands[position]
         for op, term in additions:
-            name = op.name.removeprefix("stablehlo.")
-            total = epilogue.make(name, [total, epilogue.summed(term, linear)], total.type.shape)
+            total = epilogue.after.map(op.name.removeprefix("stablehlo."), total, epilogue.summed(term, linear))
         return self.move([position], [total], epilogue)
 
     def additions(self, value: Value, total: Value, depth: int = 0) -> list[tuple[Op, Value]] | None:
@@ -130,7 +129,7 @@ class Mover:
         return None
 
     def linear_ops(self, value: Value, depth: int = 0) -> list[Op]:
-        """From products to this value: ops that nothing else needs, and that may be applied to a sum over the trips."""
+        """The ops between products and this value, if each has one use and may run once on a sum over the trips."""
         loop, op = self.loop, self.loop.sole_source(value)
         if not op or not is_plain(op) or depth > MAX_DEPTH or not (varying := loop.varying(op)):
             return []
@@ -154,16 +153,18 @@ class Mover:
         loop, block = self.loop, self.loop.op.block
         if loop.trips is None:
             values = self.if_any_trip(positions, values, epilogue)
-        added = [value for op in epilogue.each_trip for value in op.operands]
-        live = loop.live(positions, [*added, *(carry.yielded for carry in epilogue.carries)])
+        before, each_trip, after = epilogue.before.made, epilogue.each_trip.made, epilogue.after.made
+        yielded = [carry.yielded for carry in epilogue.carries]
+        used = [*(value for op in each_trip for value in op.operands), *yielded]
+        live = loop.live(positions, used)
         freed = [*filter((loop.live(()) - live).__contains__, loop.body.ops)]
-        kept = [carry.yielded for carry in epilogue.carries if carry.yielded.op not in epilogue.each_trip]
+        kept = [value for value in yielded if value.op not in each_trip]
         copies = [self.program.make("stablehlo.convert", [each], {}, each.type) for each in kept]  # only to be priced
-        if not self.pays(loop.trips, freed, [*epilogue.each_trip, *copies], epilogue.after):
+        if not self.pays(loop.trips, freed, [*each_trip, *copies], after):
             return False
 
         origins = next((op for op in freed if op.name == PRODUCT), loop.op).origins
-        for op in chain(*map(walk, (*epilogue.before, *epilogue.each_trip, *epilogue.after))):
+        for op in chain(*map(walk, (*before, *each_trip, *after))):
             op.origins = op.origins or origins
         for carry in epilogue.carries:
             loop.op.operands.append(carry.initial)
@@ -171,11 +172,11 @@ class Mover:
             loop.condition.args.append(Value(carry.result.type, owner=loop.condition))
             loop.body.args.append(carry.argument)
             loop.yielded.append(carry.yielded)
-        loop.uses.update([*added, *(carry.yielded for carry in epilogue.carries)])
-        loop.body.insert(len(loop.body.ops) - 1, epilogue.each_trip)
+        loop.uses.update(used)
+        loop.body.insert(len(loop.body.ops) - 1, each_trip)
         assert block
-        block.insert(block.ops.index(loop.op) + 1, epilogue.after)
-        block.insert(block.ops.index(loop.op), epilogue.before)
+        block.insert(block.ops.index(loop.op) + 1, after)
+        block.insert(block.ops.index(loop.op), before)
         loop.moved.update(positions)
         loop.stacks = epilogue.stacks
         self.replaced.update(zip([loop.op.results[at] for at in positions], values, strict=True))
@@ -184,13 +185,13 @@ class Mover:
     def if_any_trip(self, positions: Collection[int], values: list[Value], epilogue: Epilogue) -> list[Value]:
         """Puts the epilogue under an `if`, since a loop that makes no trip gives the values that it started with."""
         flag = self.program.types.parse("tensor<i1>")
-        ran = epilogue.carry(epilogue.argument(flag), epilogue.constant(1, flag))
+        ran = epilogue.carry(epilogue.argument(flag), epilogue.before.splat(flag, 1))
         choice = self.program.make("stablehlo.if", [ran], {}, *(each.type for each in values))
         choice.regions = [Block(choice)], [Block(choice)]
-        arms = (epilogue.after, values), (list[Op](), [self.loop.op.operands[at] for at in positions])
+        arms = (epilogue.after.made, values), (list[Op](), [self.loop.op.operands[at] for at in positions])
         for (block,), (ops, given) in zip(choice.regions, arms, strict=True):
             block.set_ops([*ops, self.program.make("stablehlo.return", given, {})])
-        epilogue.after = [choice]
+        epilogue.after.made = [choice]
         return choice.results
 
 

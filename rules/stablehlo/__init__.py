@@ -1,1 +1,1 @@
-"""The exact rules for StableHLO, and the functions that they call."""
+"""The exact rules for StableHLO, the functions that they call, and a builder of its ops."""

@@ -1,10 +1,11 @@
-"""Builds the ops of StableHLO that the terms for LAPACK are written with."""
+"""Builds ops of StableHLO, for the dialect hooks that write them without the e-graph."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from iree.compiler import ir
 
+from eggfold.ir.editing.edits import copy_of
 from eggfold.ir.model import Block, Op, Program, Type, Value
 from eggfold.rules.language.making import OpMaker
 from eggfold.rules.language.vocabulary import Vocabulary
@@ -21,17 +22,23 @@ class Builder:
         return self.program.types.tensor(shape, self.program.types.parse(element))
 
     def op(self, name: str, type_: Type, *fields: Any) -> Value:
-        """The fields are those that a rule would write."""
+        """The fields are those that a rule would write. An attribute may also be given as MLIR's own."""
         operands = [each for each in fields if isinstance(each, Value)]
-        signature, values = (
-            self.maker.vocabulary.signature(f"stablehlo.{name}", len(fields) + 1),
-            fields[len(operands) :],
-        )
-        self.made.append(self.maker.make(signature, type_, operands, self.maker.attributes(signature, values), values))
+        maker, values = self.maker, fields[len(operands) :]
+        signature = maker.vocabulary.signature(f"stablehlo.{name}", len(fields) + 1)
+        self.made.append(maker.make(signature, type_, operands, maker.attributes(signature, values), values))
         return self.made[-1].results[0]
 
     def add(self, name: str, operands: Sequence[Value], attributes: dict[str, ir.Attribute], *types: Type) -> Op:
         self.made.append(self.program.make(f"stablehlo.{name}", list(operands), attributes, *types))
+        return self.made[-1]
+
+    def shaped(self, name: str, shape: Sequence[int], x: Value, *fields: Any) -> Value:
+        """An op whose result has this shape, and the element type of its first operand."""
+        return self.op(name, self.program.types.tensor(shape, x.type.scalar), x, *fields)
+
+    def copy(self, op: Op, operands: list[Value]) -> Op:
+        self.made.append(copy_of(op, operands))
         return self.made[-1]
 
     def block(self, parent: Op, build: Callable[..., Value], *types: Type) -> list[Block]:
@@ -50,10 +57,9 @@ class Builder:
         return value if isinstance(value, Value) else self.splat(x.type, value)
 
     def splat(self, type_: Type, number: float) -> Value:
-        element = (ir.FloatAttr if type_.is_float else ir.IntegerAttr).get(type_.scalar.handle, number)
-        return self.add(
-            "constant", [], {"value": ir.DenseElementsAttr.get_splat(type_.handle, element)}, type_
-        ).results[0]
+        element = (ir.FloatAttr if type_.scalar.is_float else ir.IntegerAttr).get(type_.scalar.handle, number)
+        value = ir.DenseElementsAttr.get_splat(type_.handle, element)
+        return self.add("constant", [], {"value": value}, type_).results[0]
 
     def compare(self, x: Value, direction: str, y: Value | float) -> Value:
         how = "FLOAT" if x.type.is_float else "SIGNED"
@@ -61,15 +67,15 @@ class Builder:
 
     def spread(self, x: Value, shape: Sequence[int]) -> Value:
         """Broadcasts along new last axes."""
-        return self.op("broadcast_in_dim", self.type(shape, x.type.scalar.text), x, tuple(range(len(x.type.shape))))
+        return self.shaped("broadcast_in_dim", shape, x, tuple(range(len(x.type.shape))))
 
     def where(self, condition: Value, x: Value, other: float) -> Value:
         return self.op("select", x.type, self.spread(condition, x.type.shape), x, self.splat(x.type, other))
 
     def reduce(self, x: Value, combiner: str, start: float, kept: int = 0) -> Value:
-        shape, element = x.type.shape, x.type.scalar.text
-        first, axes = self.splat(self.type((), element), start), tuple(range(kept, len(shape)))
-        return self.op("reduce", self.type(shape[:kept], element), x, first, axes, combiner)
+        """Reduces all but the first `kept` axes."""
+        shape, first = x.type.shape, self.splat(self.type((), x.type.scalar.text), start)
+        return self.shaped("reduce", shape[:kept], x, first, tuple(range(kept, len(shape))), combiner)
 
     def iota(self, shape: Sequence[int], axis: int) -> Value:
         return self.op("iota", self.type(shape, "i32"), len(shape) + axis)
@@ -77,4 +83,4 @@ class Builder:
     def transpose(self, x: Value) -> Value:
         *batch, rows, columns = range(len(x.type.shape))
         order = (*batch, columns, rows)
-        return self.op("transpose", self.type([x.type.shape[each] for each in order], x.type.scalar.text), x, order)
+        return self.shaped("transpose", [x.type.shape[each] for each in order], x, order)
