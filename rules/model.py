@@ -41,7 +41,7 @@ def resize(x: Term, sort: Term, extend: Callable[[int, Term], Term]) -> Term:
 
 
 def rounded_quotient(x: Term, y: Term, up: bool) -> Term:
-    """Z3's division truncates."""
+    """`x / y`, signed and rounded up or down. Z3's own division truncates."""
     inexact, negative = z3.SRem(x, y) != 0, z3.Xor(x < 0, y < 0)
     return z3.If(z3.And(inexact, negative != up), x / y + (1 if up else -1), x / y)
 
@@ -158,7 +158,7 @@ def apply(op: str, sort: Term, *fields: Term) -> Outcome:
 
 
 def constant(number: int, sort: Term) -> Term:
-    """From an integer, or from the bits of a double."""
+    """A constant of this sort, from an integer or from the bits of a double."""
     if z3.is_bv_sort(sort):
         return z3.BitVecVal(number, sort)
     return z3.fpFPToFP(NEAREST, z3.fpBVToFP(z3.BitVecVal(number, 64), z3.Float64()), sort)

@@ -35,11 +35,8 @@ def read_dense(type_: Tensor, attribute: ir.DenseElementsAttr) -> Dense | None:
         dense = Dense(type_, np.array(attribute, dtype_of(type_.element)).reshape(type_.shape))
     else:
         return None
-    return (
-        None
-        if kind == "float" and np.isnan(dense.array.flat[:1] if attribute.is_splat else dense.array).any()
-        else dense
-    )
+    has_nan = kind == "float" and np.isnan(dense.array.flat[:1] if attribute.is_splat else dense.array).any()
+    return None if has_nan else dense
 
 
 def write_dense(dense: Dense) -> ir.Attribute:

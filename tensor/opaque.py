@@ -7,7 +7,7 @@ from eggfold.ir.fields import Syntax
 from eggfold.ir.work import Work, elements_of, sizes
 from eggfold.tensor.indexing import GATHER_AXES, UNSORTED
 from eggfold.tensor.operation import PURE, SPECULATABLE, Operation, OpView, fields, per_element
-from eggfold.tensor.solve_work import custom_call, factorization, solve
+from eggfold.tensor.solve_work import COMPARISON, custom_call, factorization, solve
 
 SELF_CONTAINED = (*PURE, "self_contained")
 SPECIAL = {  # the flops and the serial flops for one element
@@ -24,9 +24,9 @@ def no_work(op: OpView) -> Work:
 
 
 def sort_work(op: OpView) -> Work:
-    """About n log n comparisons for each line of n, whose branches cannot be predicted."""
+    """Sorting along an axis of length n takes about log n comparisons for each element."""
     length = sizes(op.result)[-1 if (axis := op.field("dimension")) is None else axis] if op.result.shape else 1
-    return Work(0, op.bytes, serial_flops=28 * elements_of(op.result) * (length - 1).bit_length())
+    return Work(0, op.bytes, serial_flops=COMPARISON * elements_of(op.result) * (length - 1).bit_length())
 
 
 def library_work(op: OpView) -> Work:

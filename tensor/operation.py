@@ -34,7 +34,7 @@ class OpView(NamedTuple):
 
 
 def is_column(type_: Type) -> bool:
-    """Whether it is large, with a last axis of 1. XLA's library for reductions then uses no vectors."""
+    """Whether the type is large and has a last axis of 1, on which XLA's library for reductions does not vectorize."""
     return type_.shape[-1:] == (1,) and elements_of(type_) >= LARGE_COLUMN
 
 

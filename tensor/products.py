@@ -16,7 +16,7 @@ from eggfold.tensor.types import Array, Dense, DotAxes, Ints, Tensor, dense
 
 # The ops that the region of a `reduce` may apply, each with the NumPy method that reduces by it.
 COMBINERS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min", "and": "all", "or": "any", "xor": ""}
-LONG_RUN = 32  # elements of a reduction, which hide the time that it takes to start on them
+LONG_RUN = 32  # elements in a row; a reduction over so many takes much longer than starting its loop does
 SMALL_MATRIX = 8  # with no side above this, a batch of products is one plain loop
 PRECISION = {"precision_config": "[#stablehlo<precision DEFAULT>, #stablehlo<precision DEFAULT>]"}
 
@@ -33,14 +33,15 @@ def reduce_notation(op: OpView, x: Phrase, *_: Phrase) -> Phrase | None:
 
 
 def reduce_work(op: OpView) -> Work:
-    """Vectors run along the last axes, as far as all are reduced or all are kept. A short run takes time to start.
+    """XLA vectorizes along a *run*: the last axes, as far as all are reduced or all are kept. Each takes time to start.
 
-    So a sum over a last axis of 3 is ten times as slow as one over 300. `argmax`, with two results, has no vectors.
+    So a sum over a last axis of 3 is ten times as slow as one over 300. `argmax`, with two results, is not vectorized.
     """
     x, axes = op.operands[0], op.field("dimensions")
     elements, last = elements_of(x), [(size, axis in axes) for axis, size in enumerate(sizes(x)) if size > 1][::-1]
-    run = 1 if is_column(x) else prod(size for size, _ in takewhile(lambda each: each[1] == last[0][1], last))
-    run = 1 if len(op.results) > 1 else min(run, prod(size for size, is_reduced in last if is_reduced))
+    contiguous = prod(size for size, _ in takewhile(lambda each: each[1] == last[0][1], last))
+    reduced = prod(size for size, is_reduced in last if is_reduced)
+    run = 1 if is_column(x) or len(op.results) > 1 else min(contiguous, reduced)
     return Work(elements, op.bytes, reduces=True, serial_flops=8 * elements // run if run < LONG_RUN else 0)
 
 
@@ -123,7 +124,7 @@ def dot_general(arithmetic: Arithmetic, result: Tensor, x: Dense, y: Dense, axes
 
 
 def matrix_vector_steps(matrix: Type, summed: Ints) -> int:
-    """Each stored row takes time to start: more if it is added to the result, or if it ends in part of a vector."""
+    """The serial steps for the stored rows. They double if a row is not summed, and again if it ends mid-vector."""
     length, last = sizes(matrix)[-1] or 1, len(matrix.shape) - 1
     return elements_of(matrix) // length * (2 if last in summed else 4) * (2 if length % 8 else 1)
 
@@ -224,9 +225,9 @@ def kernel_layout(dimension_numbers: str) -> list[str]:
 def convolution_work(op: OpView) -> Work:
     """A product of matrices for each group, whose left operand is first gathered, a patch for each position.
 
-    A patch is copied a row at a time. With padding it is a tap at a time, or an input feature where they fill no
-    vector. So one-channel and depthwise convolutions take far longer than their flops would.
-    Groups of the batch are one product, of each group with every other.
+    A patch is copied a row at a time. With padding it is copied a tap at a time, or even a feature at a time if the
+    input features do not fill a vector. So one-channel and depthwise convolutions take far longer than their flops
+    suggest. With groups of the batch, XLA convolves each group with every other.
     """
     kernel = dict(zip(kernel_layout(op.field("dimension_numbers")), sizes(op.operands[1]), strict=False))
     inputs, outputs, taps = kernel.pop("i", 1), kernel.pop("o", 1), prod(kernel.values())

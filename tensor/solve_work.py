@@ -12,6 +12,7 @@ from eggfold.ir.work import Work, bytes_of, elements_of, sizes
 from eggfold.tensor.operation import OpView, per_element
 
 CALL = 170  # serial steps for each matrix of a batch
+COMPARISON = 28  # serial steps for one comparison of a sort, whose branch cannot be predicted
 # For each element of its matrix: a routine's flops, as a multiple of the matrix's order, and its serial steps.
 FACTORIZATIONS = {
     "potrf": (1 / 3, 4),
@@ -24,7 +25,7 @@ FACTORIZATIONS = {
 
 
 def routine(op: OpView, flops: float, steps: float, copied: int = 0) -> Work:
-    """`copied` is the bytes that XLA transposes, as LAPACK stores a matrix column by column."""
+    """The work of one call. `copied` is the bytes that XLA transposes into LAPACK's column-major order."""
     matrices = prod(sizes(op.operands[0])[:-2])
     return Work(int(flops), op.bytes, copied, folds=False, serial_flops=int(steps) + CALL * matrices)
 
@@ -45,6 +46,7 @@ def solve(op: OpView, times: int = 1, copied: int = 0) -> Work:
 
 
 def bytes_by_columns(x: Type) -> int:
+    """The bytes copied to store `x` in column-major order. A single row or column needs no copy."""
     return bytes_of(x) * (min(sizes(x)[-2:], default=1) > 1)
 
 
@@ -61,17 +63,17 @@ def product(op: OpView) -> Work:
 
 def permute(op: OpView) -> Work:
     rows = elements_of(op.operands[0])
-    sorting = 28 * rows * sizes(op.operands[0])[-1].bit_length() * op.field("transposed")
+    sorting = COMPARISON * rows * sizes(op.operands[0])[-1].bit_length() * op.field("transposed")
     return Work(0, op.bytes, serial_flops=2 * rows + sorting)
 
 
-def check(op: OpView) -> Work:
-    """A look at the first operand, and a branch. The written form that it may fall back to is taken never to run."""
+def check_and_branch(op: OpView) -> Work:
+    """The term tests its first operand and branches. Its fallback is assumed never to run, and so is not priced."""
     return Work(elements_of(op.operands[0]), 2 * bytes_of(op.operands[0]), launches=2, folds=False)
 
 
 def custom_call(op: OpView) -> Work:
-    """Of any other target, only the traffic is known."""
+    """Prices a call of a LAPACK routine by its name. Any other target counts only the bytes that it moves."""
     target = str(op.field("call_target_name")).strip('"')
     name = target.removesuffix("_ffi")[len("lapack_s") :] if target.startswith("lapack_") and op.operands else ""
     if name in FACTORIZATIONS:
@@ -99,7 +101,5 @@ OF_TERMS: dict[str, Callable[[OpView], Work]] = {
     "checked": lambda op: Work(elements_of(op.result), 2 * bytes_of(op.result), launches=2),
     "roots": lambda op: Work(4 * elements_of(op.result), op.bytes, launches=2),
     "definite_solve": lambda op: solve(op, times=2)._replace(launches=4),
-    "refactor": check,
-    "or_solve": check,
-    "or_log_diagonal": check,
+    **dict.fromkeys(("refactor", "or_solve", "or_log_diagonal"), check_and_branch),
 }

@@ -16,7 +16,7 @@ from eggfold.tensor.operation import SPECULATABLE, Operation, fields
 from eggfold.tensor.types import Array, Dense, Tensor, dense
 
 ELEMENTS = ("f32", "f64")
-ON_PIVOT = "pivot"  # marks a division or a root that a proof may take to be defined: it is about what does not fail
+ON_PIVOT = "pivot"  # marks a division or a root that proofs assume is defined, as they cover only solves that succeed
 # The triangle of its matrix that a solve reads. A unit one has ones on the diagonal, whatever is stored there.
 PART = Syntax(text='"{}"', words=["lower", "upper", "unit_lower", "unit_upper"])
 OTHER_PART = {"lower": "upper", "upper": "lower", "unit_lower": "unit_upper", "unit_upper": "unit_lower"}
@@ -73,6 +73,9 @@ class Matrices:
 
     def number(self, number: float) -> Array:
         return self.arithmetic.numbers(self.element, np.array(number))
+
+    def indices(self, p: Array) -> Array:
+        return np.asarray(self.arithmetic.indices(dense("i32", p)), int)
 
     def product(self, a: Array, b: Array, transposed: int = 0) -> Array:
         terms = self.map("multiply", (a if transposed else a.mT)[..., None], b[..., None, :])
@@ -146,8 +149,35 @@ class Matrices:
         return self.definite_solve(d, self.cholesky(self.updated(d, u, m)), b)
 
     def lu(self, a: Array) -> Array:
-        """LAPACK may pivot in any way. The model always takes the last row, as `pivots` says."""
+        """LAPACK may pivot in any way. This model always swaps with the last row, and `pivots` agrees with it."""
         return self.eliminated(np.roll(a, 1, -2), by_roots=False)
+
+    def pivots(self, a: Array) -> Array:
+        return self.arithmetic.numbers("i32", np.full(a.shape[:-1], a.shape[-1] - 1))
+
+    def permutation(self, swaps: Array) -> Array:
+        size = swaps.shape[-1]
+        orders = np.tile(np.arange(size), (swaps.size // size, 1))
+        for order, row in zip(orders, self.indices(swaps).reshape(-1, size), strict=True):
+            for i, j in enumerate(row % size):
+                order[[i, j]] = order[[j, i]]
+        return self.arithmetic.numbers("i32", orders.reshape(swaps.shape))
+
+    def permute(self, p: Array, b: Array, transposed: int) -> Array:
+        """`b[p]`, or `b[argsort(p)]`."""
+        rows, size = self.indices(p), b.shape[-2]
+        rows = np.argsort(rows, stable=True) if transposed else np.clip(rows + size * (rows < 0), 0, size - 1)
+        return np.take_along_axis(b, rows[..., None], -2)
+
+    def refactor(self, known: Array, a: Array, v: Array) -> Array:
+        old, arithmetic, typed = self.diagonal(a), self.arithmetic, partial(dense, self.element)
+        equal = arithmetic.map("compare", "i1", [typed(old), typed(self.map("add", old, v))], "FLOAT", "EQ")
+        same = dense("i1", np.broadcast_to(arithmetic.pairwise("and", "i1", equal.reshape(-1)), a.shape))
+        fresh = self.cholesky(self.map("add", a, self.diag(v)))
+        return arithmetic.map("select", self.element, [same, typed(known), typed(fresh)])
+
+    def first(self, x: Array, *_: Any) -> Array:
+        return x
 
 
 def on_matrices(method: Callable[..., Array], arithmetic: Arithmetic, result: Tensor, *fields: Any) -> Array:
@@ -155,37 +185,11 @@ def on_matrices(method: Callable[..., Array], arithmetic: Arithmetic, result: Te
     return method(Matrices(arithmetic, result.element), *arrays)
 
 
-def pivots(arithmetic: Arithmetic, result: Tensor, a: Dense) -> Array:
-    return arithmetic.numbers("i32", np.full(result.shape, result.shape[-1] - 1))
-
-
-def permutation(arithmetic: Arithmetic, result: Tensor, swaps: Dense) -> Array:
-    rows, size = np.reshape(arithmetic.indices(swaps), (-1, result.shape[-1])), result.shape[-1]
-    orders = np.tile(np.arange(size), (len(rows), 1))
-    for order, row in zip(orders, rows, strict=True):
-        for i, j in enumerate(row):
-            order[[i, j % size]] = order[[j % size, i]]
-    return arithmetic.numbers("i32", orders.reshape(result.shape))
-
-
-def permute(arithmetic: Arithmetic, result: Tensor, p: Dense, b: Dense, transposed: int) -> Array:
-    """`b[p]`, or `b[argsort(p)]`."""
-    rows, size = np.asarray(arithmetic.indices(p), int), result.shape[-2]
-    rows = np.argsort(rows, stable=True) if transposed else np.clip(np.where(rows < 0, rows + size, rows), 0, size - 1)
-    return np.take_along_axis(b.array, rows[..., None], -2)
-
-
 def term(
     name: str, operands: int, result: Callable[..., Tensor | None], method: Callable[..., Array], **attributes: Any
 ) -> Operation:
-    evaluate = partial(on_matrices, method) if method.__qualname__.startswith(Matrices.__name__) else method
-    return Operation(
-        f"lapack.{name}", fields(operands, **attributes), SPECULATABLE, result, evaluate, work.OF_TERMS[name]
-    )
-
-
-def first(arithmetic: Arithmetic, result: Tensor, x: Dense, *_: Any) -> Array:
-    return x.array
+    declared, evaluate = fields(operands, **attributes), partial(on_matrices, method)
+    return Operation(f"lapack.{name}", declared, SPECULATABLE, result, evaluate, work.OF_TERMS[name])
 
 
 def same_as_first(stated: Tensor | None, x: Tensor, *_: Any) -> Tensor:
@@ -216,15 +220,6 @@ def woodbury_type(stated: Tensor | None, d: Tensor, u: Tensor, m: Tensor, b: Ten
     return updated_type(None, d, u, m) and solve_type(None, d, b)
 
 
-def refactor(arithmetic: Arithmetic, result: Tensor, known: Dense, a: Dense, v: Dense) -> Array:
-    matrices = Matrices(arithmetic, result.element)
-    old = matrices.diagonal(a.array)
-    sides = [Dense(v.type, each) for each in (old, matrices.map("add", old, v.array))]
-    same = arithmetic.pairwise("and", "i1", arithmetic.map("compare", "i1", sides, "FLOAT", "EQ").reshape(-1))
-    fresh = Dense(result, matrices.cholesky(matrices.map("add", a.array, matrices.diag(v.array))))
-    return arithmetic.map("select", result.element, [dense("i1", np.broadcast_to(same, result.shape)), known, fresh])
-
-
 OPERATIONS = [
     # With the triangle `part` of `a`, or its transpose: `inv(a) @ b`, and `b @ inv(a)`. These are given to LAPACK so
     # that no tensor is copied. `trsm` is either, as JAX calls it: on copies that are stored column by column.
@@ -237,23 +232,26 @@ OPERATIONS = [
     term("cholesky", 1, square, Matrices.cholesky),
     # `a[permutation(pivots(a))] = L @ U`. `lu` holds U, and L but for its unit diagonal.
     term("lu", 1, square, Matrices.lu),
-    term("pivots", 1, pivots_type, pivots),
-    term("permutation", 1, permutation_type, permutation),
-    term("permute", 2, permute_type, permute, transposed="integer"),
+    term("pivots", 1, pivots_type, Matrices.pivots),
+    term("permutation", 1, permutation_type, Matrices.permutation),
+    term("permute", 2, permute_type, Matrices.permute, transposed="integer"),
     # NumPy's functions of these names, and `(a + a.T) / 2`.
     term("tril", 1, square, Matrices.tril),
     term("diag", 1, diag_type, Matrices.diag),
     term("diagonal", 1, diagonal_type, Matrices.diagonal),
     term("symmetric", 1, square, Matrices.symmetric),
     # The factor of `a` that is given, or NaN if one of its pivots has lost more than `bits` to cancellation.
-    term("checked", 2, square, first, bits="integer"),
+    term("checked", 2, square, Matrices.first, bits="integer"),
     # `sqrt(v)`, or NaN unless all of `v` is positive.
     term("roots", 1, same_as_first, Matrices.roots),
-    # Each of these chooses as it runs, between a quick form and the written one.
+    # Each of the next four tests at run time whether a quick form is safe, and else runs the form that was written.
+    # `inv(a) @ b`: by the Cholesky factor of `a` if that is finite, and else by LU.
     term("definite_solve", 3, lambda stated, a, factor, b: solve_type(None, factor, b), Matrices.definite_solve),
-    term("refactor", 3, square, refactor),  # `known` if adding `diag(v)` to `a` changes nothing, or the factor
-    term("or_solve", 5, same_as_first, first, by_lu="integer"),  # `x` if it is finite, or `inv(Updated(d, u, m)) @ b`
-    term("or_log_diagonal", 4, same_as_first, first),  # the same, or the sum of the logs of that factor's diagonal
+    # `cholesky(a + diag(v))`: the `known` factor of `a`, if adding `diag(v)` changes no element.
+    term("refactor", 3, square, Matrices.refactor),
+    # `x` if it is finite. Else `inv(Updated(d, u, m)) @ b`, or the sum of the logs of its Cholesky factor's diagonal.
+    term("or_solve", 5, same_as_first, Matrices.first, by_lu="integer"),
+    term("or_log_diagonal", 4, same_as_first, Matrices.first),
     # Never written: see rules/tensor/matrices.egg and factorizations.egg.
     Operation("Inverted", result=solve_type, evaluate=partial(on_matrices, Matrices.inverted)),
     Operation("Woodbury", result=woodbury_type, evaluate=partial(on_matrices, Matrices.woodbury)),

@@ -14,7 +14,7 @@ from eggfold.tensor.types import Array, Dense, Ints, Tensor
 from eggfold.tensor.windows import convolution, convolution_type, filled, kept, reach, where
 
 NO_AXIS = -1
-DIRECTIONS = ("GE", "LE")  # in place of a combiner: the best element so far stays if it compares so with the next
+DIRECTIONS = ("GE", "LE")  # as a combiner, "GE" is `where(best >= next, best, next)`
 
 
 class Taps(NamedTuple):
@@ -22,15 +22,18 @@ class Taps(NamedTuple):
 
     starts: tuple[Ints, ...]
     strides: Ints
-    axes: Ints  # for each axis, the result's that it runs along, in order; with NO_AXIS, it takes one element
+    axes: Ints  # for each axis of the tensor, the result's axis that it becomes, or NO_AXIS if one element is taken
 
     def shape(self, result: Tensor) -> Ints:
         return tuple(1 if axis == NO_AXIS else result.shape[axis] for axis in self.axes)
 
+    def unbroadcast(self, result: Tensor) -> Ints:
+        """The shape of the result, with size 1 along the axes that a tap lacks."""
+        return tuple(size if axis in self.axes else 1 for axis, size in enumerate(result.shape))
+
     def limits(self, start: Ints, result: Tensor) -> Ints:
-        return tuple(
-            at + (size - 1) * by + 1 for at, size, by in zip(start, self.shape(result), self.strides, strict=True)
-        )
+        steps = zip(start, self.shape(result), self.strides, strict=True)
+        return tuple(at + (size - 1) * by + 1 for at, size, by in steps)
 
     def split(self, count: int) -> tuple["Taps", "Taps"]:
         return self._replace(starts=self.starts[:count]), self._replace(starts=self.starts[count:])
@@ -43,13 +46,12 @@ class Taps(NamedTuple):
 
     def of(self, x: Dense, result: Tensor) -> list[Dense]:
         slices = (x.array[reach(start, self.shape(result), self.strides)] for start in self.starts)
-        spaced = [size if axis in self.axes else 1 for axis, size in enumerate(result.shape)]
-        type_ = Tensor(result.shape, x.type.element)
+        spaced, type_ = self.unbroadcast(result), Tensor(result.shape, x.type.element)
         return [Dense(type_, np.broadcast_to(each.reshape(spaced), result.shape)) for each in slices]
 
 
 def combined(arithmetic: Arithmetic, combiner: str, parts: Sequence[Dense]) -> Dense:
-    """Half by half, or for a direction one after another."""
+    """Combines the parts as a balanced tree or, if the combiner is a direction, from left to right."""
     if len(parts) == 1:
         return parts[0]
     cut = -1 if combiner in DIRECTIONS else len(parts) // 2
@@ -111,33 +113,39 @@ def stacked_type(stated: Tensor | None, x: Tensor, taps: Taps, summed: Ints) -> 
 
 
 def stacked(arithmetic: Arithmetic, result: Tensor, x: Dense, taps: Taps, summed: Ints) -> Array:
-    planes, zero = (
-        taps.of(x, Tensor(x.type.shape[:-1], result.element)),
-        filled(arithmetic, Tensor((), result.element), 0),
-    )
+    planes = taps.of(x, Tensor(x.type.shape[:-1], result.element))
+    zero = filled(arithmetic, Tensor((), result.element), 0)
     return np.stack([arithmetic.reduce("add", each, zero, summed) for each in planes], -1)
 
 
-def modulo(arithmetic: Arithmetic, result: Tensor, x: Dense, c: Dense, step: int) -> Array:
-    def applied(op: str, *operands: Dense) -> Dense:
-        return Dense(result, arithmetic.map(op, result.element, operands))
+def modulo_type(stated: Tensor | None, x: Tensor, c: Tensor, steps: int) -> Tensor | None:
+    return x if x == c and x.kind == "float" else None
 
-    return applied("subtract", x, applied("multiply", c, applied("floor", applied("divide", x, c)))).array
+
+def modulo(arithmetic: Arithmetic, result: Tensor, x: Dense, c: Dense, steps: int) -> Array:
+    """`x - c * floor(x / c)`. The value does not depend on `steps`, which says how often wide.egg reduces `x` first."""
+
+    def op(name: str, *operands: Dense) -> Dense:
+        return Dense(result, arithmetic.map(name, result.element, operands))
+
+    return op("subtract", x, op("multiply", c, op("floor", op("divide", x, c)))).array
 
 
 OPERATIONS = [
     # A convolution, with its attributes as one record.
     Operation("Convolved", result=convolution_type, evaluate=convolution),
-    # The taps, combined; and the sum of their products with those of a second tensor.
+    # All taps under one combiner, such as their sum.
     Operation("Pooled", result=pooled_type, evaluate=pooled, infers=False),
+    # The sum of the products of two tensors' taps.
     Operation("Weighted", result=weighted_type, evaluate=weighted, infers=False),
-    # The number of the tap that is best in a direction; and the sum of taps, each where a second tensor has its number.
+    # The number of the greatest or least tap.
     Operation("Chosen", result=chosen_type, evaluate=chosen, infers=False),
+    # The sum of the taps, of which each counts only where a second tensor holds that tap's number.
     Operation("Routed", result=routed_type, evaluate=routed, infers=False),
     # The sum of each tap over some axes, along a new last axis. A tap has the operand's shape but for its last axis.
     Operation("Stacked", result=stacked_type, evaluate=stacked),
-    # What is left of a number above the multiple of a positive modulus that is next below it.
-    Operation("Modulo", result=lambda stated, x, c, step: x if x == c and x.kind == "float" else None, evaluate=modulo),
+    # `x mod c`, for a positive `c`. Rules unroll it into a few multiplications, in place of a call of `fmod`.
+    Operation("Modulo", result=modulo_type, evaluate=modulo),
     # The operand, which a back end must compute whole before any reduction of it.
     Operation("Fenced", result=lambda stated, x: x, evaluate=lambda _, result, x: x.array, copies=1),
 ]

@@ -30,7 +30,7 @@ class Window(NamedTuple):
         return self.low + max((length - 1) * self.spread + 1, 0) + self.high
 
     def positions(self, length: int) -> int:
-        """How many it takes on an axis of this length."""
+        """How many positions the window takes along an axis of this length."""
         padded = self.padded(length)
         return (padded - self.span) // self.stride + 1 if padded >= max(self.span, 1) else 0
 
@@ -39,7 +39,7 @@ Windows = tuple[Window, ...]
 
 
 def windows_of(sizes: Ints, strides: Any, dilations: Any, spreads: Any, padding: Any) -> Windows | None:
-    """From attributes, of which all but the first may be left out. None if they are invalid."""
+    """The windows that an op's attributes describe, or None if they are invalid. All but `sizes` may be empty."""
     steps = [each or (1,) * len(sizes) for each in (strides, dilations, spreads)]
     edges = padding or ((0, 0),) * len(sizes)
     if any(len(each) != len(sizes) for each in (*steps, edges)) or any(len(each) != 2 for each in edges):
@@ -63,7 +63,7 @@ def offsets(windows: Sequence[Window]) -> list[Ints]:
 
 
 def patches(arithmetic: Arithmetic, x: Dense, fill: Dense, windows: Windows) -> Array:
-    """Has one axis over the elements of a window, and then those over the window's positions."""
+    """Every window of `x`. The first axis runs over a window's elements, and the others over its positions."""
     shape = counts(windows, x.type.shape)
     found = np.empty((len(offsets(windows)), *shape), x.array.dtype)
     if found.size:
@@ -80,7 +80,7 @@ def reach(start: Ints, shape: Ints, strides: Sequence[int]) -> Any:
 
 
 def pooling_windows(spreads: Any, padding: Any, dilations: Any, sizes: Ints, strides: Any, *_: str) -> Windows | None:
-    """From the attributes of a `reduce_window`, in their order."""
+    """The windows of a `reduce_window`, from its attributes in their order."""
     return windows_of(sizes, strides, dilations, spreads, padding) if min(sizes, default=1) > 0 else None
 
 
@@ -88,11 +88,9 @@ def reduce_window_type(stated: Tensor | None, x: Tensor, initial: Tensor, *field
     windows = pooling_windows(*fields)
     if windows is None or len(windows) != x.rank or initial != Tensor((), x.element):
         return None
-    return (
-        None
-        if x.kind == "float" and fields[-1] in ("and", "or", "xor")
-        else Tensor(counts(windows, x.shape), x.element)
-    )
+    if x.kind == "float" and fields[-1] in ("and", "or", "xor"):
+        return None
+    return Tensor(counts(windows, x.shape), x.element)
 
 
 def reduce_window(arithmetic: Arithmetic, result: Tensor, x: Dense, initial: Dense, *fields: Any) -> Array:
@@ -101,7 +99,7 @@ def reduce_window(arithmetic: Arithmetic, result: Tensor, x: Dense, initial: Den
 
 
 def selection_windows(sizes: Ints, strides: Any) -> Windows | None:
-    """From the attributes of a `select_and_scatter`. One with padding has no term."""
+    """The windows of a `select_and_scatter`. They have no padding, since rules never see an op that has some."""
     return pooling_windows("", "", "", sizes, strides)
 
 
@@ -113,7 +111,7 @@ def select_and_scatter_type(
 
 
 def kept(arithmetic: Arithmetic, best: Dense, candidate: Dense, direction: str) -> Dense:
-    """Where the best element so far stays so."""
+    """A mask of where `best` is not replaced by `candidate`."""
     return dense("i1", arithmetic.map("compare", "i1", [best, candidate], "FLOAT", direction))
 
 
@@ -188,7 +186,7 @@ def labels(special: str, rank: int) -> list[str]:
 
 
 def convolution_of(kernel: Tensor, *attributes: Any) -> Convolution | None:
-    """From the kernel's type and the op's attributes, in their order. None if they are invalid."""
+    """The record for a kernel's type and the op's attributes, in their order. None if they are invalid."""
     batch_groups, numbers, feature_groups, spreads, padding, precision, dilations, reversal, strides = attributes
     written = [each.split(", ") for each in re.findall(r"\[(.*?)\]", numbers)]
     wanted = [labels(special, kernel.rank) for special in SPECIAL_AXES]

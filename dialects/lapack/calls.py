@@ -43,9 +43,8 @@ def attributes_of(
         "result_layouts": f"[{', '.join(made)}]",
         "output_operand_aliases": f"[#stablehlo.output_operand_alias<{place}, operand_tuple_indices = []>]",
     }
-    return {name: ir.Attribute.parse(text) for name, text in texts.items()} | {
-        FRONTEND: frontend_attributes(operands[0])
-    }
+    attributes = {name: ir.Attribute.parse(text) for name, text in texts.items()}
+    return attributes | {FRONTEND: frontend_attributes(operands[0])}
 
 
 def trsm_options(part: str, transposed: int, right: int) -> dict[str, str]:

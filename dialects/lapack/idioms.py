@@ -1,14 +1,13 @@
 """The small idioms of JAX's lowerings, read off a program's ops."""
 
 import math
-import re
-from typing import Any
 
 from eggfold.ir.integers import unsplat
 from eggfold.ir.model import Op, Value
 from eggfold.ir.schema import Constant
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.attributes import field_of
+from eggfold.tensor.types import GatherAxes
 
 
 def source(value: Value | None, name: str) -> Op | None:
@@ -43,18 +42,15 @@ def masked_below(value: Value) -> Value | None:
     """The `x` of `tril(x)`."""
     if not (op := source(value, "select")) or str(number(op.operands[2])) != "0.0":
         return None
-    mask, rank = op.operands[0], len(value.type.shape)
-    if (spread := source(mask, "broadcast_in_dim")) and field_of(spread, "broadcast_dimensions") == (
-        rank - 2,
-        rank - 1,
-    ):
+    mask, last_two = op.operands[0], tuple(range(len(value.type.shape)))[-2:]
+    if (spread := source(mask, "broadcast_in_dim")) and field_of(spread, "broadcast_dimensions") == last_two:
         mask = spread.operands[0]
     sides = compared(mask, "GE") if mask.type.shape[-2:] == value.type.shape[-2:] else None
     return op.operands[1] if sides and counts_along(sides[0], -2) and counts_along(sides[1], -1) else None
 
 
 def unless_failed(value: Value | None, direction: str) -> Op | None:
-    """The call in `where(info == 0, factor, nan)`, or the like with another comparison."""
+    """The call that gives `factor` and `info` in `where(info == 0, factor, nan)`, with `direction` in place of `==`."""
     if not (op := source(value, "select")) or not math.isnan(number(op.operands[2]) or 0):
         return None
     works, call = op.operands[0], source(op.operands[1], "custom_call")
@@ -95,11 +91,9 @@ def unchanged(value: Value, until: Value | None = None) -> Value:
     return value
 
 
-def dimension_numbers(op: Op) -> dict[str, Any]:
-    """The parts of a gather's or a scatter's attribute. Each is a tuple, and one that is left out is missing."""
-    text = str(op.attributes.get("dimension_numbers", op.attributes.get("scatter_dimension_numbers")))
-    parts = re.findall(r"(\w+) = (\[.*?\]|\d+)", text)
-    return {name: tuple(map(int, re.findall(r"\d+", part))) for name, part in parts}
+def dimension_numbers(op: Op) -> GatherAxes:
+    """The axes of a gather or a scatter, whose attributes have the same parts in the same order."""
+    return field_of(op, "dimension_numbers") or field_of(op, "scatter_dimension_numbers")  # type: ignore[no-any-return]
 
 
 def returned(op: Op) -> Value | None:

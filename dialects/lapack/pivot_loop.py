@@ -17,19 +17,20 @@ from eggfold.ir.model import Op, Value, inputs_of, is_inside, substitute, walk
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.attributes import field_of
 
+# The loop's body as nested tuples. "wrapped" is JAX's `where(i < 0, i + n, i)`.
 J = ("wrapped", ("get", "pivots", "i"))
 SWAPPED = ("set", ("set", "p", "i", ("get", "p", J)), J, ("get", "p", "i"))
 
 
 class PivotLoop(NamedTuple):
-    """A copy of such a loop that is in no block and makes no calls."""
+    """A detached copy of JAX's loop, with its calls inlined, from which new loops are made."""
 
     loop: Op
     pivots: Value
     position: int  # of the permutation, among its results
 
     def instance(self, pivots: Value) -> tuple[list[Op], Value]:
-        """New ops that run it on other pivots, and their result."""
+        """New ops that run the loop on other pivots, and the permutation that they give."""
         starts = {each: copy_of(each.op, []) for each in inputs_of(self.loop) if each.op and each is not self.pivots}
         loop = copy_of(self.loop, list(self.loop.operands))
         substitute(loop, {old: new.results[0] for old, new in starts.items()} | {self.pivots: pivots})
@@ -81,18 +82,15 @@ def access(op: Op, shape: tuple[int, ...]) -> str | None:
     if op.name == "stablehlo.dynamic_slice":
         return "get" if field_of(op, "slice_sizes") == (1,) else None
     if op.name == "stablehlo.gather":
-        name, keys = "get", ("start_index_map", "operand_batching_dims", "start_indices_batching_dims")
-        is_one = field_of(op, "slice_sizes")[-1] == 1 and math.prod(op.results[0].type.shape) == math.prod(shape[:-1])
+        name, elements, is_single = "get", op.results[0], field_of(op, "slice_sizes")[-1] == 1
     elif op.name == "stablehlo.scatter" and len(op.results) == 1 and returned(op) is op.regions[0][0].args[1]:
-        name, keys = "set", ("scatter_dims_to_operand_dims", "input_batching_dims", "scatter_indices_batching_dims")
-        is_row = dimension_numbers(op).get("inserted_window_dims") == (len(shape) - 1,)
-        is_one = is_row and math.prod(op.operands[2].type.shape) == math.prod(shape[:-1])
+        name, elements, is_single = "set", op.operands[2], dimension_numbers(op)[1] == (len(shape) - 1,)
     else:
         return None
-    axis, *batching = (dimension_numbers(op).get(key, ()) for key in keys)
     batch = () if op.operands[1].type.shape == (1,) else tuple(range(len(shape) - 1))
-    fits = op.operands[1].type.shape == (*shape[: len(batch)], 1) and batching == [batch, batch]
-    return name if is_one and fits and axis == (len(shape) - 1,) else None
+    is_along_rows = dimension_numbers(op)[2:5] == (batch, batch, (len(shape) - 1,))
+    has_one_each = is_single and math.prod(elements.type.shape) == math.prod(shape[:-1])
+    return name if is_along_rows and has_one_each and op.operands[1].type.shape == (*shape[: len(batch)], 1) else None
 
 
 def without_calls(written: Op, callees: Mapping[Op, Op]) -> Op:

@@ -111,7 +111,7 @@ class Reader:
             self.replaced.add(call)
 
     def pivots(self, subtraction: Op) -> None:
-        """LAPACK counts rows from 1."""
+        """Reads `rows - 1`, by which JAX turns the row numbers of `getrf`, which start at 1, into pivots."""
         rows, one = subtraction.operands
         call = source(rows, "custom_call")
         if call and call in self.replaced and rows is call.results[1] and idioms.number(one) == 1:
@@ -131,14 +131,12 @@ class Reader:
 
     def is_on_diagonal(self, op: Op) -> bool:
         """Whether a gather or a scatter is at `[..., i, i]`, for each `i`."""
-        rank, numbers = len(op.operands[0].type.shape), idioms.dimension_numbers(op)
-        parts = [each for each in (tuple(range(rank - 2)), *[(rank - 2, rank - 1)] * 2, (1,)) if each]
-        if list(numbers.values()) != parts or any("batching" in name for name in numbers):
-            return False
-        return all(map(idioms.is_diagonal_indices, self.sources(op.operands[1])))
+        axes = tuple(range(len(op.operands[0].type.shape)))
+        is_by_pairs = idioms.dimension_numbers(op) == (axes[:-2], axes[-2:], (), (), axes[-2:], 1)
+        return is_by_pairs and all(map(idioms.is_diagonal_indices, self.sources(op.operands[1])))
 
     def sources(self, value: Value, depth: int = 16) -> list[Value]:
-        """The values that flow into this one through calls and cases. In a gradient, a diagonal's indices do."""
+        """The values that flow into this one through calls and cases. A gradient passes indices so."""
         op, function, found = value.op, value.block.parent, []
         if op and (body := self.analysis.callee.get(op, op if source(value, "case") else None)):
             ends = [block.ops[-1].operands for region in body.regions for block in region]
@@ -170,7 +168,7 @@ class Reader:
             solve.operands[1] = self.term("permute", solve, b.type, found[0], x, transposed=0) or b
 
     def permuted_after(self, gather: Op) -> None:
-        """Reads `rearrange(solve(a, b))[argsort(p)]` likewise."""
+        """Reads `rearrange(solve(a, b))[argsort(p)]` as `rearrange` of a transposed `permute(p, solve(a, b))`."""
         x, steps = rearranged(gather.operands[0])
         found = taken_along(gather) if x.op and x.op.name == "lapack.trsm" else None
         p = idioms.argsorted(found[0]) if found and keeps_rows(steps, rows_of(x), found[1], found[0], x) else None

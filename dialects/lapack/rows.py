@@ -41,19 +41,12 @@ def keeps_rows(steps: list[Op], before: Axes, after: Axes, p: Value, matrix: Val
 
 
 def taken_along(gather: Op) -> tuple[Value, Axes] | None:
-    """Of `x[..., p, ...]` with a result of the shape of `x`: `p`, and the axes of `x` that those of `p` stand for."""
+    """If the gather is `x[..., p, ...]` and keeps the shape of `x`: `p`, and the axes of `x` that `p` runs along."""
     (x, starts), numbers = gather.operands, idioms.dimension_numbers(gather)
-    axes = numbers.get("operand_batching_dims", ()) + numbers.get("collapsed_slice_dims", ())
+    axes = numbers[2] + numbers[1]  # those of the batch, then the one that is indexed
     others = tuple(axis for axis in range(len(x.type.shape)) if axis not in axes)
-    wanted = {
-        "offset_dims": others,
-        "collapsed_slice_dims": axes[-1:],
-        "operand_batching_dims": axes[:-1],
-        "start_indices_batching_dims": tuple(range(len(axes) - 1)),
-        "start_index_map": axes[-1:],
-        "index_vector_dim": (len(axes),),
-    }
-    is_plain = numbers == {key: each for key, each in wanted.items() if each} and list(axes) == sorted(axes)
+    wanted = others, axes[-1:], axes[:-1], tuple(range(len(axes) - 1)), axes[-1:], len(axes)
+    is_plain = numbers == wanted and list(axes) == sorted(axes)
     if not (axes and is_plain and gather.effect is Effect.PURE and gather.results[0].type is x.type):
         return None
     p = idioms.wrapped(idioms.unchanged(starts), x.type.shape[axes[-1]])

@@ -22,7 +22,7 @@ def opened(program: Program) -> Iterator[None]:
 
 
 def is_made_splat(op: Op) -> bool:
-    """Whether it stands where the input had an op on tensors."""
+    """Whether the op is a splat constant that replaced an op of `linalg` or `tensor` in the input."""
     origin = op.origins[0] if op.origins else None
     while isinstance(origin, Inlined):
         origin = origin.origin
@@ -34,9 +34,8 @@ def as_fill(constant: Op, program: Program) -> Value:
     """Puts a fill in the constant's place."""
     (result,), block = constant.results, constant.block
     assert block
-    number = program.make(
-        "arith.constant", [], {"value": constant.attributes["value"].get_splat_value()}, result.type.scalar
-    )
+    value = constant.attributes["value"].get_splat_value()
+    number = program.make("arith.constant", [], {"value": value}, result.type.scalar)
     empty = program.make("tensor.empty", [], {}, result.type)
     segments = {"operandSegmentSizes": ir.DenseI32ArrayAttr.get([1, 1])}
     fill = program.make("linalg.fill", [*number.results, *empty.results], segments, result.type)

@@ -54,7 +54,7 @@ def loops(op: Op, types: list[Tensor]) -> tuple[Ints, tuple[Ints, ...]] | None:
 
 
 def in_order(body: Scalar, output: int) -> Scalar:
-    """With the output first among what is combined, and the factors of a product in the order of the inputs."""
+    """Reorders a reduction's body: the output is the first operand, and a product's factors are in input order."""
     if body.op not in COMBINERS or operand(output, body.element) not in body.operands:
         return body
     start, term = sorted(body.operands, key=lambda each: each != operand(output, body.element))

@@ -72,7 +72,7 @@ class Body:
         return self.add(str(scalar_op(scalar)), list(map(self.value, operands)), element, **flags)
 
     def gathered(self, nest: Nest, table: Value) -> Value:
-        """The place is clamped, as `stablehlo.gather` does."""
+        """Reads the table at the index that the first input gives, which is clamped as in `stablehlo.gather`."""
         (offsets, _, batching, starts_batching, (picked,), _), _ = nest.body.fields
         place = self.add("arith.index_cast", self.block.args[:1], "index")
         for name, bound in (("arith.maxsi", 0), ("arith.minsi", table.type.shape[picked] - 1)):

@@ -47,7 +47,7 @@ def fix_floats(function: Op) -> None:
 
 
 def restore_labels(labels: dict[Op, Op], program: Program) -> None:
-    """Nothing can jump to one whose block has gone or joined the entry, so it gets a block that is never reached."""
+    """Gives a new, unreachable block to each label whose block was removed or joined the entry. Nothing jumps to it."""
     placed = {op for function in set(labels.values()) for block in function.regions[0][1:] for op in block.ops}
     for label, function in labels.items():
         if label not in placed:

@@ -36,7 +36,7 @@ def site_of(call: Op) -> tuple[str, str] | None:
 
 
 def relocated(text: str, site: tuple[str, str] | None) -> str:
-    """With each location called from the site or, if there is none, left out."""
+    """The annotation's text with each location wrapped in a call from `site`. With no site, locations are dropped."""
     position = 0
     while found := FIELD.search(text, position):
         position = found.end()

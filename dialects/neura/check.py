@@ -20,7 +20,7 @@ from eggfold.verify.interpret.values import Datum, Undefined, Unsupported, menti
 
 LIMITS = (1_000, 50_000, 1_000_000)  # sweeps in one run; the next is tried if most runs need more
 SWEEPS_PER_EXAMPLE = 200  # long runs count as several examples
-HEADROOM = 10
+HEADROOM = 10  # AFTER may take this many times the sweeps of BEFORE
 SPACING = 1 << 40  # between buffers that do not overlap
 POOL = 61  # distinct values of one type in memory
 
@@ -108,7 +108,7 @@ class Pair:
             return compile_kernel(function, program.name)
 
     def search(self, rng: random.Random, examples: int) -> Counter[str]:
-        """How the runs ended. Raises `Difference`."""
+        """Runs both kernels on random inputs, and counts how the runs ended. Raises `Difference`."""
         total = Counter[str]()
         for limit in LIMITS:
             endings, budget = Counter[str](), examples * SWEEPS_PER_EXAMPLE
@@ -122,7 +122,7 @@ class Pair:
         return total
 
     def arguments(self, choices: Seeded) -> list[Datum]:
-        """Buffers are apart, or else they all overlap."""
+        """Draws the arguments of one run. Either no two buffers overlap, or all do."""
         overlap = choices.chance(30)
         return [
             self.inputs.value(choices, type_)

@@ -6,6 +6,7 @@ induction over the sweeps, as no reserve is valid in the first.
 """
 
 from collections.abc import Hashable, Iterable
+from functools import reduce
 
 from eggfold.dialects.neura.dataflow import kind_of
 from eggfold.dialects.neura.operands import is_literal, operands_of
@@ -29,16 +30,10 @@ class Formulas:
         return self._node(self.variables.setdefault(name, len(self.variables)), ALWAYS, NEVER)
 
     def all(self, formulas: Iterable[int]) -> int:
-        result = ALWAYS
-        for formula in formulas:
-            result = self.choose(formula, result, NEVER)
-        return result
+        return reduce(lambda result, each: self.choose(each, result, NEVER), formulas, ALWAYS)
 
     def any(self, formulas: Iterable[int]) -> int:
-        result = NEVER
-        for formula in formulas:
-            result = self.choose(formula, ALWAYS, result)
-        return result
+        return reduce(lambda result, each: self.choose(each, ALWAYS, result), formulas, NEVER)
 
     def choose(self, test: int, then: int, otherwise: int, depth: int = 0) -> int:
         if test in (NEVER, ALWAYS) or then == otherwise:
@@ -48,7 +43,7 @@ class Formulas:
         key = (test, then, otherwise)
         if key not in self.known:
             if depth > MAX_DEPTH or len(self.known) > MAX_STEPS:
-                return self.variable(key)  # a name for it, of which we know nothing more
+                return self.variable(key)  # past the limits, the formula is a new variable
             top = max(self.nodes[each][0] for each in key)
             high, low = zip(*(self.nodes[n][1:] if self.nodes[n][0] == top else (n, n) for n in key), strict=True)
             self.known[key] = self._node(top, *(self.choose(a, b, c, depth + 1) for a, b, c in (high, low)))

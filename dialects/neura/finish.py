@@ -1,4 +1,4 @@
-"""What is left to do once the chosen nodes are in place."""
+"""Brings Neura's ops back to their usual spelling, once the chosen nodes are in place."""
 
 from eggfold.dialects.neura.dataflow import kind_of
 from eggfold.dialects.neura.operands import body_of, gather_operands, kernels, operands_of, sole_trigger, spell_numbers
@@ -28,7 +28,7 @@ def respell_starts(program: Program) -> None:
 
 
 def move_grants(classes: Classes) -> None:
-    """From an op's result to its constant operand, if nothing else uses the op, which then fires less often."""
+    """Moves a `grant_once` from an op's result to its constant operand, so that the op fires less often."""
     if not (allowed := {op for op, _ in classes.conclusions["GrantMoves"]}):
         return
     program, edits = classes.encoding.program, Edits()

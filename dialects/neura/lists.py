@@ -6,20 +6,14 @@ from functools import reduce
 
 from eggfold.dialects.neura.clocks import Clocks
 from eggfold.dialects.neura.dataflow import kind_of
-from eggfold.dialects.neura.operands import (
-    DURING,
-    NO_TYPE,
-    OPERAND,
-    is_literal,
-    operands_of,
-)
+from eggfold.dialects.neura.operands import DURING, NO_TYPE, OPERAND, is_literal, operands_of
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.pure import PureOps
 from eggfold.ir.model import Op, Value
 from eggfold.ir.tables import Effect
 
 MAX_OPERANDS = 16  # the lists on offer for one op grow with the square of this
-NO_USER = 0  # of a list that is only part of an op's operands
+NO_USER = 0  # the `user` field of a list that is only part of an op's operands
 
 
 def guards_of_stores(ops: list[Op]) -> set[Op]:
@@ -34,7 +28,7 @@ def guards_of_stores(ops: list[Op]) -> set[Op]:
 
 
 class Lists:
-    """With no clocks, every value is always valid. `number` gives the integer by which rules know a clock."""
+    """States the facts. Without `clocks`, every value is always valid. `number` gives a clock's integer for rules."""
 
     def __init__(self, encoding: Encoding, pure: PureOps, clocks: Clocks | None, number: Callable[[int], int]) -> None:
         self.number = number

@@ -52,7 +52,7 @@ def is_defined(op: Op) -> bool:
 
 
 def operands_of(op: Op) -> list[Value]:
-    """With its helpers seen through."""
+    """The op's real operands, with each helper list replaced by its members."""
     return [each for value in op.operands for each in _listed(value)]
 
 
@@ -104,7 +104,7 @@ def open_operands(program: Program) -> None:
 
 
 def _constant(name: str, literal: Op, user: Op, program: Program) -> Op:
-    """Of the literal's type, which carries a predicate if the user's result does."""
+    """A constant op that holds the literal. Its type carries a predicate if the result of `user` does."""
     held = literal.attributes["value"]
     if not (literal.operands or isinstance(held, ir.IntegerAttr | ir.FloatAttr)):
         raise InputError(f"{place(user, program.name)}: error: '{user.name}' embeds {held}, which has no type")
@@ -129,13 +129,13 @@ def _embedded(op: Op) -> dict[int, str]:
 
 
 def _dummies(op: Op) -> list[int]:
-    """A parser may leave an operand in the place of an embedded one. The segment sizes then still count it."""
+    """The positions of the operands that a parser left in place of embedded ones. The segment sizes count them."""
     sizes = op.segments() or []
     return [sum(sizes[:position]) for position in _embedded(op) if position < len(sizes) - 1 and sizes[position]]
 
 
 def _unknown_spelling(op: Op) -> str | None:
-    """What shows that an op is of another version of its dialect, in which it may mean something else."""
+    """An unknown attribute's name, or "operands" if those do not fit. The op is then of another version of Neura."""
     embeds, fields = op.traits.embeds, op.traits.fields
     if not embeds and kind_of(op) not in ("ordinary", "negation"):
         return None
@@ -157,7 +157,7 @@ def _is_well_formed(op: Op, embeds: Embeds) -> bool:
 
 
 def _has_own_type(op: Op, embeds: Embeds) -> bool:
-    """False for a constant whose number has another type: embedded in its user, it would have that width."""
+    """False for a constant whose number and result differ in type. Embedded, it would have the number's width."""
     number = op.attributes.get(embeds.name_at(0)) if len(embeds.attributes) == 1 and not op.operands else None
     if not isinstance(number, ir.IntegerAttr | ir.FloatAttr):
         return True

@@ -72,7 +72,7 @@ def embedded(op: Op) -> dict[int, ir.Attribute]:
 
 
 def operands_of(op: Op, arguments: Sequence[Value]) -> list[Operand]:
-    """The live and the embedded ones, in their order."""
+    """The op's operands in order, with those that it embeds as attributes."""
     operands = [Operand(value, payload_type(value)) for value in op.operands]
     if name_of(op) == "store_indexed" and "lhs_value" in op.attributes and (op.segments() or [0])[0]:
         del operands[0]  # a dummy
@@ -91,7 +91,7 @@ def operands_of(op: Op, arguments: Sequence[Value]) -> list[Operand]:
 
 
 def meaning(op: Op, types: list[str]) -> Callable[..., Datum]:
-    """A function of the operands. Those of `MEMORY_OPS` take the cells first."""
+    """The op as a Python function of its operands. For `MEMORY_OPS`, that takes the cells first."""
     name, result = name_of(op), next(map(payload_type, op.results), "")
     match name:
         case "constant":
@@ -139,7 +139,7 @@ def shape_of(types: list[str]) -> tuple[int, ...]:
 
 
 def addressing(types: list[str], shape: tuple[int, ...]) -> Callable[..., int]:
-    """From a base and indices of these types to an address, row by row."""
+    """A function from a base and indices of these types to an address, in row-major order."""
     widths = [integer_width(type_) for type_ in types[1:]]
     extents = [size if size > 0 else UNKNOWN_EXTENT for size in shape or [0] * len(widths)]
     strides = [math.prod(extents[position + 1 :]) for position in range(len(extents))]

@@ -94,7 +94,7 @@ class Compiler:
         return self.name(op.results[0]) if op.results else "_"
 
     def cfg(self, blocks: list[Block]) -> Iterator[str]:
-        """A jump forwards stays within the sweep."""
+        """The lines of one sweep over the blocks. Only a jump backwards waits for the next sweep."""
         numbers = {block: number for number, block in enumerate(reverse_postorder(blocks))}
 
         def jump(edge: Edge) -> str:

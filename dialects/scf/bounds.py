@@ -17,7 +17,7 @@ class Dimension(NamedTuple):
 
 
 def dimensions(loop: Op) -> list[Dimension]:
-    """Empty if it has an attribute that may mean anything, such as a mapping to threads."""
+    """The bounds of each dimension. Empty if the loop has an unknown attribute, such as a mapping to threads."""
     if not loop.attributes.keys() <= {*SEGMENT_SPELLINGS, *LISTS}:
         return []
     count, operands = len(loop.regions[0][0].args), iter(loop.operands)

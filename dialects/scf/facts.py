@@ -27,6 +27,6 @@ def describe(encoding: Encoding, phis: Phis, pure: PureOps) -> None:
 
 
 def may_use_stack(scope: Op) -> bool:
-    """A callee frees its own."""
+    """Whether an op in the scope may allocate on the stack. Calls do not count, as a callee frees its own stack."""
     others = (op for op in walk(scope)[1:] if op.name not in ON_THE_HEAP and not isinstance(op.traits.role, Call))
     return any(op.effect in (Effect.UNIQUE, Effect.UNKNOWN) for op in others)

@@ -64,7 +64,7 @@ def partitioned(program: Program) -> tuple[list[Op], list[Op]]:
     symbols = Symbols(program)
 
     def parts(op: Op) -> list[Op]:
-        """What is in it, and what it names: `symbols` follows no call from inside a `shard_map`."""
+        """The ops inside `op` and the symbols that it names. `Symbols` itself follows no call inside a `shard_map`."""
         inner = [each for region in op.regions for block in region for each in block.ops]
         names = {path[-1] for key in naming(op, program).mentions for path in paths_in(op.attributes[key], program)}
         named = [members[name] for members in symbols.members.values() for name in names & members.keys()]
@@ -106,9 +106,7 @@ def has_open_arguments(module: Op) -> bool:
     for function in (op for block in module.regions[0] for op in block.ops if op.name == "func.func"):
         if function.regions[0] and spelling(function.attributes.get("sym_visibility")) != '"private"':
             stated = [".sharding = " in str(each) for each in function.attributes.get("arg_attrs", ())]
-            arguments = function.regions[0][0].args
-            if not any(stated) or any(
-                each.type.shape and not said for each, said in zip(arguments, stated, strict=True)
-            ):
+            pairs = zip(function.regions[0][0].args, stated, strict=True)
+            if not any(stated) or any(each.type.shape and not said for each, said in pairs):
                 return True
     return False

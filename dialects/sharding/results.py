@@ -19,7 +19,7 @@ def for_results(attribute: ir.Attribute, kept: list[int], count: int) -> ir.Attr
 
 
 def xla_sharding(attribute: ir.StringAttr, kept: list[int], count: int) -> ir.Attribute | None:
-    """A tuple's is `{{first}, {second}}`. One result is no tuple, and a plain sharding holds for every result."""
+    """Keeps some entries of `{{first}, {second}}`, without the outer braces for one. A plain sharding holds for all."""
     text = attribute.value_bytes.decode(errors="replace")
     if not (text.startswith("{") and text.endswith("}")):
         return None
@@ -32,7 +32,7 @@ def xla_sharding(attribute: ir.StringAttr, kept: list[int], count: int) -> ir.At
 
 
 def split(text: str) -> list[str]:
-    """At each comma that is outside all brackets."""
+    """Splits the text at each comma that is outside all brackets."""
     depth, cuts = 0, [-1]
     for token in TOKEN.finditer(text):
         depth += (token[0] in "<{[(") - (token[0] in ">}])")

@@ -21,7 +21,7 @@ class Loop:
         if (counter := counter_of(op)) and counter[1] >= 0:
             self.counter, self.start = self.body.args[counter[0]], counter[1]
         self.moved: set[int] = set()  # the positions that nothing needs any more
-        self.stacks: dict[tuple[Value, int], Value] = {}  # a value and a direction -> the result that has it in rows
+        self.stacks: dict[tuple[Value, int], Value] = {}  # by value and direction: the result with a row for each trip
 
     @property
     def yielded(self) -> list[Value]:

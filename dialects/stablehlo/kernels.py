@@ -8,7 +8,7 @@ def tensor(*shape: int) -> str:
 
 
 def function(operands: Sequence[str], result: str, *ops: str) -> str:
-    """Its arguments are %a and %b, and its ops are numbered from %1. Only those in generic form name their dialect."""
+    """A function of %a and %b, whose ops give %1, %2 and so on. `stablehlo.` is put before each op in custom form."""
     arguments = ", ".join(f"%{name}: {type_}" for name, type_ in zip("ab", operands, strict=False))
     named = (op if op.startswith('"') else f"stablehlo.{op}" for op in ops)
     body = "".join(f"  %{number} = {op}\n" for number, op in enumerate(named, 1))
@@ -69,7 +69,7 @@ def sort(length: int) -> str:
 
 
 def kernels() -> list[str]:
-    """Each kind comes early, in case time runs out. Cheap elementwise ops come in chains, as they do in programs."""
+    """One of each kind comes first, in case time runs out. Elementwise ops come in chains, as in programs."""
     first = [elementwise(1, "add"), product(16, 16, 16, times=40), elementwise(4, *["add", "tanh"] * 20)]
     return first + [
         kernel

@@ -2,6 +2,7 @@
 
 from eggfold.ir.integers import integer
 from eggfold.ir.model import Op, Value
+from eggfold.rules.language.attributes import field_of
 
 
 def counter_of(loop: Op) -> tuple[int, int, int] | None:
@@ -12,7 +13,7 @@ def counter_of(loop: Op) -> tuple[int, int, int] | None:
     test = condition.ops[-1].operands[0].op
     if not test or test.name != "stablehlo.compare" or test.operands[0].owner is not condition:
         return None
-    if not str(test.attributes["comparison_direction"]).endswith(" LT>") or test.operands[0].type.width < 2:
+    if field_of(test, "comparison_direction") != "LT" or test.operands[0].type.width < 2:
         return None
     position = condition.args.index(test.operands[0])
     start, bound = integer(loop.operands[position]), integer(test.operands[1])

@@ -39,13 +39,13 @@ def shaped(type_: Tensor | str) -> Shaped | None:
 
 @function
 def sizes(type_: Tensor | str) -> Ints | None:
-    """Of a ranked tensor or memref, or a vector. A dynamic or scalable size is -1."""
+    """The shape of a ranked tensor or memref, or of a vector. A dynamic or scalable size is -1."""
     return parts.sizes if (parts := shaped(type_)) else None
 
 
 @function
 def compatible(one: Tensor | str, other: Tensor | str) -> bool:
-    """They differ only in sizes that one of them leaves open, and one has a rank."""
+    """Whether the types differ only in sizes that one of them leaves open, and at least one has a rank."""
     a, b = shaped(one), shaped(other)
     if not (a and b) or a.rest != b.rest or a.sizes is b.sizes is None:
         return False
@@ -56,7 +56,7 @@ def compatible(one: Tensor | str, other: Tensor | str) -> bool:
 
 @function
 def generalizes(wide: Tensor | str, narrow: Tensor | str) -> bool:
-    """A cast from `narrow` to `wide` only forgets sizes, and so cannot fail."""
+    """Whether a cast from `narrow` to `wide` only forgets sizes, and so cannot fail."""
     a, b = sizes(wide), sizes(narrow)
     return compatible(wide, narrow) and b is not None and all(m in (-1, n) for m, n in zip(a or (), b, strict=False))
 
@@ -70,7 +70,7 @@ def dynamic_position(type_: Tensor | str, index: int) -> int | None:
 
 @function
 def flat_index(type_: Tensor | str, indices: Ints) -> int | None:
-    """Of an element, in row-major order."""
+    """The position of an element in row-major order."""
     listed = sizes(type_)
     if listed is None or len(listed) != len(indices) or not all(map(operator.contains, map(range, listed), indices)):
         return None
@@ -79,7 +79,7 @@ def flat_index(type_: Tensor | str, indices: Ints) -> int | None:
 
 @function
 def disjoint(one: Ints, other: Ints) -> bool:
-    """Of two positions in an aggregate, neither lies within the other."""
+    """Whether neither of two positions in an aggregate lies within the other."""
     return min(one + other, default=0) >= 0 and any(map(operator.ne, one, other))
 
 
@@ -117,7 +117,7 @@ def value_of(expr: Any, dimensions: int, operands: Ints) -> int | None:
 
 @function
 def affine_results(text: str, operands: Ints) -> tuple[int | None, ...] | None:
-    """None on overflow, or if a divisor is not positive."""
+    """The results of an affine map on constants. None on overflow, or if a divisor is not positive."""
     if (map_ := map_of(text)) is None or map_.n_inputs != len(operands):
         return None
     results = tuple(value_of(each, map_.n_dims, operands) for each in map_.results)

@@ -35,8 +35,7 @@ def as_tuple(value: Any) -> Any:
 
 
 def read_text(text: str, syntax: Syntax) -> Any:
-    """Parses a dialect's attribute into a word or a tuple of parts.
-    Text that the syntax does not cover stays as it is."""
+    """Parses a dialect's attribute into a word or a tuple of parts. Text of any other form is returned as it is."""
     before, _, after = syntax.text.partition("{}")
     if not (text.startswith(before) and text.endswith(after)):
         return text
@@ -67,7 +66,7 @@ def read(attribute: ir.Attribute, kind: Kind | None = None) -> Any:
 @lru_cache(maxsize=4096)
 def read_spelt(text: str) -> ir.Attribute | None:
     try:
-        return ir.Attribute.parse(text, scratch_context()) if text.strip() else None  # the parser crashes on that
+        return ir.Attribute.parse(text, scratch_context()) if text.strip() else None  # blank text crashes MLIR
     except ir.MLIRError:
         return None
 
@@ -104,8 +103,7 @@ def misfit(value: Any, fields: Fields | None, name: str) -> str | None:
 
 
 def write(value: Any, kind: Kind | None, like: ir.Attribute | None, type_: str = "i64") -> ir.Attribute:
-    """The MLIR attribute for a value that fits its kind.
-    Integers take their type from `like`, or else are of `type_`."""
+    """The MLIR attribute for a value that fits its kind. Integers have the type of `like`, or else `type_`."""
     if isinstance(kind, Syntax) and (isinstance(value, tuple) or value in kind.words):
         parts = zip(kind.parts.items(), value, strict=False)
         given = (f"{name} = {json.dumps(part)}" for (name, default), part in parts if part != as_tuple(default))
@@ -144,7 +142,7 @@ def combiner_of(op: Op, fields: Fields) -> str | None:
 
 
 def combined_type(op: Op) -> str:
-    """What a combiner takes: the last operand, which is where a reduction starts, or else one element of it."""
+    """The type of a combiner's arguments: that of the op's last operand, at rank 0 if it has a shape."""
     last = op.operands[-1].type
     return f"tensor<{last.scalar.text}>" if last.shape else last.text
 
@@ -156,11 +154,10 @@ def field_of(op: Op, name: str) -> Any:
         return None if attribute is None else read(attribute)
     if name == COMBINER and fields.combiners:
         return combiner_of(op, fields)
-    value = None if attribute is None else read(attribute, fields.kinds.get(name))
-    if name in fields.defaults and value is None:
-        value = default_of(fields, name)
-    if name in fields.implied and (
-        attribute is None or (name in fields.defaults and value == default_of(fields, name))
-    ):
+    if attribute is None:
+        value = default_of(fields, name) if name in fields.defaults else None
+    else:
+        value = read(attribute, fields.kinds.get(name))
+    if name in fields.implied and (value is None or (name in fields.defaults and value == default_of(fields, name))):
         return Functions()[fields.implied[name]](type_value(op.operands[0].type)) or value
     return value

@@ -20,8 +20,7 @@ MAX_OPERANDS = 7  # of an op that takes any number, for a definition of ours
 
 @lru_cache(maxsize=16)
 def definitions_of(tables: Tables) -> Definitions:
-    """All definitions that the tables name.
-    Raises InputError at a mistake in a user's; a test checks ours the same way."""
+    """All definitions that the tables name. Raises InputError at a mistake in a user's; a test checks ours."""
     vocabulary, by_op = Vocabulary(tables, {}), ByOp(dict(unread(tables)))
     by_op.add(Definition(*each, "model") for rule in from_models(tables) for each in spelt_out(rule, vocabulary))
     rules = in_users_files(tables)

@@ -33,11 +33,9 @@ def check_alone(definition: Definition, definitions: Definitions) -> None:
         raise rule.error(f"each operand of '{head.head}' must be a variable of its own", head)
     check(rule, Grammar(definitions.vocabulary, declared_in(core())))
     for each in subforms(*definition.conditions):
-        is_value = is_op(each) or each.head in CONSTANTS or (each.head != "type-of" and {*each[1:]} & {*operands})
-        if is_value:
-            raise rule.error(
-                f"a definition's conditions are on types and attributes, and {show(each)} is on a value", each
-            )
+        if is_op(each) or each.head in CONSTANTS or (each.head != "type-of" and {*each[1:]} & {*operands}):
+            cause = f"a definition's conditions are on types and attributes, and {show(each)} is on a value"
+            raise rule.error(cause, each)
     _, waiting = in_order(definition.conditions, bound := set(variables(head)))
     for name in (name for name in variables(*waiting) if name not in bound):
         raise rule.error(f"unbound variable {spoken(name)}: no field or equality gives it a value", waiting[0])

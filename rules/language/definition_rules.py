@@ -49,7 +49,10 @@ def rules_for(definitions: Definitions, dialects: Collection[str], *, with_ours:
 
 
 def brought_in(definitions: Definitions, defining: Iterable[Rule]) -> set[str]:
-    """The dialects that a result may hold only if the input does. Ours are written in those that their table spans."""
+    """The dialects that definitions expand into, which a result may hold only if the input does.
+
+    A built-in definition may also use the other dialects of its table, as `linalg` uses `tensor`. Those do not count.
+    """
     ops = ((rule, op.head) for rule in defining for op in subforms(*rule.actions) if is_op(op))
     return {
         op.partition(".")[0]
@@ -59,7 +62,10 @@ def brought_in(definitions: Definitions, defining: Iterable[Rule]) -> set[str]:
 
 
 def both_ways(definition: Definition, number: int, tables: Tables) -> Iterator[Rule]:
-    """The ways back to our ops are rules of their own, since not every form that equals a term is good to write."""
+    """The rule that expands a defined op, and the one back to it.
+
+    The tensor algebra's definitions get none back, since not every equal form is good to write: see rules/linalg.
+    """
     head, body = definition.head, definition.body
     conditions = (*definition.conditions, meaning_test(APPLIES, number, head, definition.signature))
     rule = replace(definition.rule, built_in=True, any_type=True, is_definition=True)
@@ -86,17 +92,19 @@ def meaning_test(function: str, number: int, op: Form, signature: Signature) -> 
 
 
 def type_of(term: Expr) -> Expr:
-    has_type = isinstance(term, Form) and (is_op(term) or term.head in CONSTANTS)
-    return term[1] if isinstance(term, Form) and has_type else form("type-of", term)
+    """An expression for the term's type: its first field if it is an op or a constant, and else a lookup."""
+    if isinstance(term, Form) and term[1:] and (is_op(term) or term.head in CONSTANTS):
+        return term[1]
+    return form("type-of", term)
 
 
 def guarded(rule: Rule, definitions: Definitions) -> Rule:
-    """A user's rule neither matches nor builds an op that their own definitions give no meaning there."""
+    """Adds conditions so that a user's rule matches or builds an op of theirs only where a definition of it applies."""
     for op in subforms(*rule.actions):
         if (fields := definitions.tables.fields.get(op.head)) and fields.is_derived:
             raise rule.error(f"a rule cannot build '{op.head}', whose fields stand for its region", op)
     tests = []
-    for op in subforms(*rule.query, *rule.actions):
+    for op in rule.forms():
         written = (each for each in definitions.by_op.get(op.head, ()) if each.source == "user")
         if definition := next((each for each in written if len(each.head) == len(op)), None):
             tests.append(meaning_test(HAS_MEANING, definitions.by_op.numbers[definition], op, definition.signature))

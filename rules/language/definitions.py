@@ -78,8 +78,7 @@ class Definition:
 
 
 class ByOp(Mapping[str, list[Definition]]):
-    """The definitions of each op. A built-in file is read only when one of its ops is looked up,
-    as most programs have none."""
+    """The definitions of each op. Few programs need a built-in file, so it is read when an op of it is looked up."""
 
     def __init__(self, unread: dict[str, Callable[[], list[Definition]]]) -> None:
         self.unread, self.read = unread, dict[str, list[Definition]]()
@@ -182,7 +181,7 @@ class Definitions:
         operands = tuple(self.term(each, bindings) for each in expr[2:end])
         term = Term(expr.head, value(expr[1], bindings), operands, tuple(value(each, bindings) for each in expr[end:]))
         if not (operands or expr.head in self.by_op or is_reference(expr.head, self.tables)):
-            return term  # ours hand such an op to an operand that is ignored
+            return term  # such as `tensor.empty`, which built-in definitions pass as an ignored output
         if valid := self.meaning(term) if expr.head in self.by_op else term if self.is_valid(term) else None:
             return valid
         raise IllTyped(f"'{expr.head}' has no meaning {spelt_types(term)}")
@@ -210,7 +209,7 @@ class Definitions:
 
 
 def is_for_algebra(op: str) -> bool:
-    """Whether built-in rules lead back to this op from the tensor algebra, without which its definition is idle."""
+    """Whether the op's definition serves only the tensor algebra, from which built-in rules lead back to the op."""
     return op.partition(".")[0] in dialect_folders()
 
 

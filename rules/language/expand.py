@@ -1,13 +1,14 @@
 """A rule's shorthand, spelt out: sets of ops, `...`, fields left out, and `_`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count, product
 
-from eggfold.ir.fields import Syntax
+from eggfold.ir.fields import Fields, Syntax
 from eggfold.ir.tables import Tables
 from eggfold.rules.language.attributes import default_of, read, read_spelt
 from eggfold.rules.language.catalogue import helper_term
+from eggfold.rules.language.definition_rules import type_of
 from eggfold.rules.language.definition_syntax import from_models, in_users_files
 from eggfold.rules.language.own_names import owned
 from eggfold.rules.language.repeats import unrolled
@@ -46,17 +47,29 @@ def with_named_wildcards(rule: Rule) -> Rule:
     return replace(rule, query=tuple(rebuilt(fact, named) for fact in rule.query))
 
 
+def fields_in(forms: Iterable[Form], tables: Tables) -> list[Fields]:
+    """The table entries of the ops among these forms."""
+    return [tables.fields[each.head] for each in forms if each.head in tables.fields]
+
+
+def syntaxes_in(rule: Rule, tables: Tables) -> list[Syntax]:
+    """The syntax of each attribute of a dialect's own that the rule's ops have."""
+    entries = fields_in(rule.forms(), tables)
+    return [kind for entry in entries for kind in entry.kinds.values() if isinstance(kind, Syntax)]
+
+
 def with_numbers(rule: Rule, tables: Tables) -> Rule:
-    """An integer attribute's cases have names, such as "slt". Outside an op, any op of the rule may lend them."""
-    entries = (tables[op.head].fields for op in subforms(*rule.query, *rule.actions) if is_op(op))
-    kinds = (kind for entry in entries if entry for kind in entry.kinds.values() if isinstance(kind, Syntax))
-    words = {word for kind in kinds for word in kind.words}  # of a dialect's own attribute, which stay words
+    """Replaces the names of an integer attribute's cases, such as "slt", by their numbers.
+
+    A name that is not a field of an op is looked up in all ops of the rule.
+    """
+    words = {word for kind in syntaxes_in(rule, tables) for word in kind.words}  # these stay words
 
     def numbered(item: Expr, within: Form) -> Expr:
         if not isinstance(item, Text) or (not is_op(within) and item.value in words):
             return item
-        ops = [within] if is_op(within) else filter(is_op, subforms(*rule.query, *rule.actions))
-        cases = [names for op in ops if (entry := tables[op.head].fields) for names in entry.names.values()]
+        entries = fields_in([within] if is_op(within) else rule.forms(), tables)
+        cases = [names for entry in entries for names in entry.names.values()]
         numbers = {names.index(item.value) for names in cases if item.value in names}
         if len(numbers) > 1:
             raise rule.error(f'"{item.value}" means different things to the ops of this rule; write its number', within)
@@ -82,7 +95,7 @@ def has_shorthand(rule: Rule, vocabulary: Vocabulary) -> bool:
         or each.head in rule.sets
         or each.head in tables.sets
         or ((fields := tables.fields.get(each.head)) and (fields.kinds or fields.defaults))
-        for each in subforms(*rule.query, *rule.actions)
+        for each in rule.forms()
     )
 
 
@@ -94,12 +107,12 @@ def instances(rule: Rule, vocabulary: Vocabulary) -> Iterator[Rule]:
         yield rule
         return
     rule = with_named_wildcards(rule)
-    heads = dict.fromkeys(each.head for each in subforms(*rule.query, *rule.actions))
+    heads = dict.fromkeys(each.head for each in rule.forms())
     sets = {head: ops for head in heads if (ops := members(head, rule, vocabulary))}
     left = {item for each in subforms(*rule.query) for item in (each if rule.built_in else each[:1])}
     for name in sets.keys() - left:
         raise rule.error(f"the set '{name}' must be on the left too, which says the op that it stands for")
-    made = tried = 0
+    made = 0
     for tried, choice in enumerate(product(*sets.values())):
         chosen = with_members(rule, dict(zip(sets, choice, strict=True)), vocabulary)
         for each in unrolled(chosen, vocabulary) if chosen else ():
@@ -112,9 +125,10 @@ def instances(rule: Rule, vocabulary: Vocabulary) -> Iterator[Rule]:
 
 
 def with_members(rule: Rule, ops: dict[str, str], vocabulary: Vocabulary) -> Rule | None:
-    """A set's term has a type and operands. The member's attributes go along, the same in each.
+    """The rule with one op in place of each set, or None if an op takes another number of operands.
 
-    As a field, the set's name is a list of the member's name and those attributes.
+    A set's term has only a type and operands, so the op's attributes are added as variables that all its uses share.
+    Where a set's name is a field, it becomes a list of the op's name and those variables.
     """
     misfits = []
 
@@ -140,14 +154,13 @@ def with_members(rule: Rule, ops: dict[str, str], vocabulary: Vocabulary) -> Rul
 
 
 class Completer:
+    """Fills in what a plain rule leaves out: optional fields, and the types that are written `_`."""
+
     def __init__(self, rule: Rule, vocabulary: Vocabulary) -> None:
         self.rule, self.vocabulary, self.tables = rule, vocabulary, vocabulary.tables
         self.conditions: list[Expr] = []  # under which the inferred types exist
         self.inferring: list[str] = []  # the defined ops whose types are being inferred
-        entries = (self.tables.fields.get(each.head) for each in subforms(*rule.query, *rule.actions))
-        self.syntaxes = [
-            kind for entry in entries if entry for kind in entry.kinds.values() if isinstance(kind, Syntax)
-        ]
+        self.syntaxes = syntaxes_in(rule, self.tables)
 
     def complete(self) -> Rule:
         rule = changed(self.rule, self.read_texts)
@@ -167,16 +180,10 @@ class Completer:
         return Form(map(as_value, each), each.line)
 
     def type_of(self, term: Expr) -> Expr:
-        if (
-            isinstance(term, Form)
-            and len(term) > 1
-            and (is_op(term) or term.head in ("Int", "Float") or helper_term(term.head))
-        ):
-            return term[1]
-        return form("type-of", term)
+        return term[1] if isinstance(term, Form) and term[1:] and helper_term(term.head) else type_of(term)
 
     def filled(self, op: Form) -> Form:
-        """With every field. The last optional ones are the first to be left out."""
+        """The op with defaults for the optional fields that it leaves out, which are taken to be the last ones."""
         fields = self.tables.fields.get(op.head)
         if not fields or fields.operands is None:
             return op
@@ -187,13 +194,12 @@ class Completer:
         left_out, given = fields.optional[::-1][:missing], iter(op[start:])
         items = list(op[:start])
         for name in fields.data:
-            item = literal(default_of(fields, name)) if name in left_out and name in fields.defaults else None
-            item = item if name in left_out else next(given)
+            is_needed = name in fields.defaults and (name in left_out or name in fields.implied)
+            default = literal(default_of(fields, name)) if is_needed else None
+            item = default if name in left_out else next(given)
             if isinstance(item, Text) and fields.kinds.get(name) in ("array", "matrix"):
                 item = item if (spelt := read_spelt(item.value)) is None else literal(read(spelt, fields.kinds[name]))
-            if name in fields.implied and (
-                item is None or (name in fields.defaults and item == literal(default_of(fields, name)))
-            ):
+            if name in fields.implied and item in (None, default):
                 item = form(fields.implied[name], self.type_of(op[2]))
             assert item is not None
             items.append(item)
@@ -207,7 +213,7 @@ class Completer:
         return Form(("union", *map(self.built, (left, right), types)), action.line)
 
     def built(self, expr: Expr, stated: Expr | None = None) -> Expr:
-        """`stated` is the type of what it is made equal to."""
+        """A term of the right side, with defaults and types filled in. `stated` is the type of the left side."""
         if not isinstance(expr, Form):
             return expr
         term = self.filled(Form(map(self.built, expr), expr.line))

@@ -16,8 +16,8 @@ ASKING = "asks-facts"  # each of its rules runs with the main ones, once the fac
 @dataclass(frozen=True, eq=False)
 class FactRules:
     concluding: tuple[Rule, ...]
-    asking: tuple[Rule, ...]  # ours
-    ops: frozenset[str]  # that these match at their root, in every dialect
+    asking: tuple[Rule, ...]  # the built-in ones
+    ops: frozenset[str]  # those that the `asking` rules match at their root, in every dialect
     users_ask: bool
     users_ops: frozenset[str]
 
@@ -34,7 +34,7 @@ class FactRules:
 
 @lru_cache(maxsize=1024)
 def root_of(rule: Rule) -> tuple[str, Form] | None:
-    """The variable and the pattern of the term that it matches first."""
+    """The variable and the pattern of the first term that the rule matches."""
     match rule.query[:1]:
         case [("=", str(name), Form() as pattern)] if is_op(pattern) or pattern.head in ("Int", *rule.sets):
             return name, pattern
@@ -78,4 +78,4 @@ def fact_rules(rules: Sequence[Rule], tables: Tables, dialects: Collection[str])
 
 
 def asks_for_facts(rules: Sequence[Rule]) -> bool:
-    return any(each.head in FACTS for rule in rules for each in subforms(*rule.query, *rule.actions))
+    return any(each.head in FACTS for rule in rules for each in rule.forms())

@@ -19,7 +19,7 @@ def without_flags(expr: Expr) -> Expr:
 
 def with_flags_apart(rule: Rule) -> Rule:
     """Takes the flags out of a rule's terms, and notes where each stood."""
-    flagged = [each for each in subforms(*rule.query, *rule.actions) if any(map(is_flag, each))]
+    flagged = [each for each in rule.forms() if any(map(is_flag, each))]
     if not flagged:
         return rule
     equations = list(rule.equations())
@@ -28,9 +28,8 @@ def with_flags_apart(rule: Rule) -> Rule:
     sides = [rule.expand(side) for side in equations[0][1:]]
     for each in flagged:
         if rule.expand(each) not in subforms(*sides):
-            raise rule.error(
-                "a flag must be on the op that the rule replaces, or on one that it is computed from", each
-            )
+            cause = "a flag must be on the op that the rule replaces, or on one that it is computed from"
+            raise rule.error(cause, each)
     matched, built = (dict(flags_in(side, (), rule)) for side in sides)
     query, actions = (tuple(map(without_flags, part)) for part in (rule.query, rule.actions))
     return replace(rule, query=query, actions=actions, matched_flags=matched, built_flags=built)

@@ -36,7 +36,7 @@ class Leaf(NamedTuple):
 class FlagPattern:
     table: str  # its rows have the site twice, then each field of the shape that is no op, from left to right
     shape: Shape
-    asks_flags: bool  # or it only sets some
+    asks_flags: bool  # False if the rule only sets flags, on its right side
     marks: dict[int, tuple[str, int, Flag]]  # by number: an op on the right, how many operands it has, and its flags
 
 
@@ -67,15 +67,13 @@ def flag_mistakes(rule: Rule, vocabulary: Vocabulary) -> Iterator[tuple[str, Exp
     for op in filter(is_op, subforms(before)):
         traits = vocabulary.tables[op.head]
         if op.head == RESULT or is_choice(traits) or traits.effect not in (None, Effect.PURE):
-            cause = (
-                f"a rule with a flag matches only pure ops of one result, and not '{op.head.rpartition('eggfold.')[2]}'"
-            )
+            name = op.head.rpartition("eggfold.")[2]
+            cause = f"a rule with a flag matches only pure ops of one result, and not '{name}'"
             yield f"{cause}; put a variable there, and match that in :when", op
 
 
 def on_written_ops(rule: Rule, serial: int, number: int, vocabulary: Vocabulary) -> tuple[Rule, FlagPattern, Form]:
-    """Splits a rule with flags into a rule that reads a table of matches,
-    the pattern that fills it, and its declaration."""
+    """Splits a rule with flags into one that reads a table of matches, the table's pattern, and its declaration."""
     rule = with_numbers(rule, vocabulary.tables)
     (before, after), columns = sides_of(rule), list[tuple[Expr, str]]()
 

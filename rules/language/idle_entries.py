@@ -21,28 +21,22 @@ NEED_PURITY = ("fields", "hoistable", "commutative", "same_type", "poison_free")
 
 
 def idle_entries(tables: Tables, ops: Iterable[Op] = (), *, foreign: bool = False) -> list[str]:
-    """As warnings. `ops` are a program's, which show more. Under `foreign`, another MLIR may have any op."""
+    """A warning for each. A program's `ops` reveal more of them. Under `foreign`, no op is reported as unknown."""
     by_name = defaultdict(list)
     for op in ops if tables.of_users else ():
         by_name[op.name].append(op)
-    return [
-        f"{path}: warning: {key} has no effect: {cause}"
-        for path, table in tables.of_users.items()
-        for key, cause in (
-            *(() if foreign else unknown_ops(table, by_name)),
-            *overruled(table),
-            *impure_ops(table, tables, by_name),
-            *(
-                each
-                for name, fields in table.fields.items()
-                for each in idle_fields(name, fields, tables, by_name[name])
-            ),
-        )
-    ]
+    warnings = []
+    for path, table in tables.of_users.items():
+        idle = [*(() if foreign else unknown_ops(table, by_name)), *overruled(table)]
+        idle += impure_ops(table, tables, by_name)
+        for name, fields in table.fields.items():
+            idle += idle_fields(name, fields, tables, by_name[name])
+        warnings += [f"{path}: warning: {key} has no effect: {cause}" for key, cause in idle]
+    return warnings
 
 
 def named_ops(table: Table) -> Iterator[tuple[str, str]]:
-    """Each op that the table spells out, after the list or section that has it."""
+    """Each op that the table names in full, as a pair of its list or section and its name."""
     for key, entries in table:
         if isinstance(entries, list | dict) and key not in NOT_OF_OPS:
             yield from ((key.removesuffix("_"), op) for op in entries if is_literal(op))
@@ -51,17 +45,15 @@ def named_ops(table: Table) -> Iterator[tuple[str, str]]:
 
 def unknown_ops(table: Table, present: dict[str, list[Op]]) -> Iterator[Idle]:
     for key, op in named_ops(table):
-        dialect, _, rest = op.partition(".")
+        (dialect, _, rest), context = op.partition("."), scratch_context()
         if not rest:
             yield f'{key}."{op}"', "an op is written with its dialect"
-        elif (
-            not present.get(op) and has_dialect(dialect, scratch_context()) and not is_registered(op, scratch_context())
-        ):
+        elif not present.get(op) and has_dialect(dialect, context) and not is_registered(op, context):
             yield f'{key}."{op}"', f"'{dialect}' has no such op{suggestion(op, definitions(dialect))}"
 
 
 def overruled(table: Table) -> Iterator[Idle]:
-    """An op has one effect and one role."""
+    """The entries that another overrides, since an op has only one effect and one role."""
     effects = [(key, op, effect) for key, effect in EFFECT_OF_LIST.items() for op in getattr(table, key)]
     for key, op, effect in effects:
         if stronger := [other for other, same, more in effects if same == op and more > effect]:

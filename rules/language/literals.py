@@ -17,8 +17,7 @@ PRECISION = {name: precision for name, (_, precision) in FLOAT_FORMATS.items()}
 
 
 def rounding_bound(scalar: str) -> int:
-    """A bound below which a float type has every integer.
-    It is kept low so that the rules which use it are quick to prove."""
+    """A bound below which a float type has every integer. It is kept low, so that rules on it are quick to prove."""
     return min(1 << PRECISION[scalar] - 1, 256)
 
 
@@ -61,9 +60,8 @@ def number_attribute(type_: Type, number: float) -> ir.Attribute:
     if type_.is_float:
         attribute = ir.FloatAttr.get(scalar.handle, float(number))
     else:
-        attribute = ir.Attribute.parse(
-            f"{number if scalar.text == 'index' else number % (1 << scalar.width)} : {scalar.text}"
-        )
+        wrapped = number if scalar.text == "index" else number % (1 << scalar.width)
+        attribute = ir.Attribute.parse(f"{wrapped} : {scalar.text}")
     return ir.DenseElementsAttr.get_splat(type_.handle, attribute) if type_.element else attribute
 
 

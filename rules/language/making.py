@@ -1,4 +1,4 @@
-"""An op from its fields, as rules see them."""
+"""Builds an op from its fields, as rules see them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,8 +21,7 @@ def region_hook(name: str, traits: Traits) -> Any:
 
 
 class OpMaker:
-    """Builds ops from their fields. `like` is an op of the program with the same signature,
-    whose spelling they follow."""
+    """In each method, `like` is an op of the program with the same signature, whose spelling the new op follows."""
 
     def __init__(self, vocabulary: Vocabulary, new_op: Callable[..., Op], types: Types | None = None) -> None:
         self.vocabulary, self.new_op, self.types = vocabulary, new_op, types or Types()

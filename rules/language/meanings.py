@@ -68,8 +68,7 @@ def read_meaning(command: Form, declared: Mapping[Expr, Form]) -> Meaning:
         raise ValueError(f"unbound variable '{unbound}': it is no field of '{name}'")
     values = {name for name, sort in zip(parameters, sorts, strict=False) if sort == "Value"}
     for each in (each for each in subforms(*conditions) if each.head in PRIMITIVES):
-        for value in (
-            x for x in each[1:] if x in values and (each.head in ARITHMETIC | ORDERINGS or int in map(type, each))
-        ):
+        needs_numbers = each.head in ARITHMETIC | ORDERINGS or int in map(type, each)
+        for value in (x for x in each[1:] if x in values and needs_numbers):
             raise ValueError(f"'{value}' is a value; its number is (signed {value}) or (unsigned {value})")
     return Meaning(declaration, tuple(sorts), tuple(map(str, parameters)), tuple(conditions))

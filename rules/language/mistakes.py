@@ -10,6 +10,7 @@ from eggfold.ir.fields import Syntax
 from eggfold.ir.flags import Flag
 from eggfold.rules.language.attributes import misfit, read_spelt
 from eggfold.rules.language.compute import PRIMITIVES
+from eggfold.rules.language.expand import fields_in, syntaxes_in
 from eggfold.rules.language.flags import flag_mistakes
 from eggfold.rules.language.literals import type_spelt, value_of_literal
 from eggfold.rules.language.never import Contradictions, no_term
@@ -23,7 +24,7 @@ UNARY = ("not-i64", "log2", "abs")
 
 
 def check(rule: Rule, grammar: Grammar) -> None:
-    forms, checker = list(subforms(*rule.query, *rule.actions)), Checker(rule, grammar)
+    forms, checker = rule.forms(), Checker(rule, grammar)
     for op in filter(is_op, forms):
         if cause := no_term(op.head, grammar.vocabulary) or misspelt_flag(op):
             raise rule.error(f"this can never match: {cause}" if op in subforms(*rule.query) else cause, op)
@@ -60,20 +61,14 @@ def misspelt_flag(op: Form) -> str | None:
 
 class Checker:
     def __init__(self, rule: Rule, grammar: Grammar) -> None:
-        self.rule, self.grammar, self.vocabulary, self.tables = (
-            rule,
-            grammar,
-            grammar.vocabulary,
-            grammar.vocabulary.tables,
-        )
-        self.wholes = {each[2] for each in subforms(*rule.query, *rule.actions) if each.head == RESULT}
-        entries = [each for op in subforms(*rule.query, *rule.actions) if (each := self.tables.fields.get(op.head))]
-        syntaxes = [kind for each in entries for kind in each.kinds.values() if isinstance(kind, Syntax)]
+        self.rule, self.grammar = rule, grammar
+        self.vocabulary, self.tables = grammar.vocabulary, grammar.vocabulary.tables
+        self.wholes = {each[2] for each in rule.forms() if each.head == RESULT}  # the ops inside a `result`
+        entries = fields_in(rule.forms(), self.tables)
         self.words = {word for each in entries for words in (each.combiners, *each.names.values()) for word in words}
-        self.words |= {"", *(word for each in syntaxes for word in each.words)}
-        self.words |= (
-            {"boolean", "signed", "unsigned", "float"} if any(map(grammar.is_call, subforms(*rule.query))) else set()
-        )
+        self.words |= {"", *(word for each in syntaxes_in(rule, self.tables) for word in each.words)}
+        if any(map(grammar.is_call, subforms(*rule.query))):
+            self.words |= {"boolean", "signed", "unsigned", "float"}
 
     def of_form(self, each: Form) -> Iterator[str]:
         head, count, functions = each.head, len(each) - 1, self.vocabulary.functions
@@ -114,12 +109,7 @@ class Checker:
                     yield f"{show(item)} is not an MLIR type"
                 if item.value not in self.words and read_spelt(item.value) is None:
                     yield f"{show(item)} is neither an MLIR type nor an attribute{suggestion(item.value, self.words)}"
-            if (
-                isinstance(item, float)
-                and slot.sort is not None
-                and slot.sort is not Sort.FLOAT
-                and each.head not in PRIMITIVES
-            ):
+            if isinstance(item, float) and slot.sort not in (None, Sort.FLOAT) and each.head not in PRIMITIVES:
                 yield f"{spoken(each.head)} cannot take the float {show(item)} as {slot.name}"
 
     def misfit(self, item: Expr, slot: Slot) -> str | None:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from eggfold.ir.schema import Branch, Call, Constant, Control, Load
 from eggfold.ir.tables import Effect
 from eggfold.rules.language.compute import PRIMITIVES, Computer
+from eggfold.rules.language.definition_rules import type_of
 from eggfold.rules.language.functions import infer, inverse
 from eggfold.rules.language.literals import is_ieee, type_spelt, value_of_literal
 from eggfold.rules.language.registry import is_on_tensors
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.skeleton import is_choice
-from eggfold.rules.language.syntax import Expr, Form, Text, form, is_literal, is_op, show
+from eggfold.rules.language.syntax import Expr, Form, Text, is_literal, is_op, show
 from eggfold.rules.language.vocabulary import Vocabulary, definitions
 from eggfold.tensor.operations import operation
 from eggfold.tensor.types import Tensor
@@ -43,7 +44,7 @@ def no_term(name: str, vocabulary: Vocabulary) -> str | None:
 
 class Contradictions:
     def __init__(self, rule: Rule, vocabulary: Vocabulary) -> None:
-        self.rule, self.vocabulary, self.tables = rule, vocabulary, vocabulary.tables
+        self.rule, self.patterns, self.vocabulary, self.tables = rule, rule.patterns(), vocabulary, vocabulary.tables
         self.alike: dict[Expr, frozenset[Expr]] = {}  # types that must have the same elements
         self.demands: dict[Expr, tuple[str, str]] = {}  # a type -> integers or floats, and the head that says so
 
@@ -68,32 +69,24 @@ class Contradictions:
         traits, signature = self.tables[op.head], self.vocabulary.signature(op.head, len(op) - 1)
         if isinstance(traits.role, Constant):
             yield f"a constant is (Int type n), (Float type x) or (splat type n), not '{op.head}'"
-        if (
-            is_on_tensors(op.head)
-            and isinstance(op[1], Text)
-            and not op[1].value.startswith(("tensor<", "tuple<", "!"))
-        ):
-            yield f"'{op.head}' gives a tensor, not {op[1].value}"
+        spelt = op[1].value if isinstance(op[1], Text) else None
+        if is_on_tensors(op.head) and spelt is not None and not spelt.startswith(("tensor<", "tuple<", "!")):
+            yield f"'{op.head}' gives a tensor, not {spelt}"
         order = dict(zip(signature.attributes, op[2 + signature.operands :], strict=True)).get("permutation", "")
         if isinstance(order, Form) and is_literal(order) and inverse(value_of_literal(order)) is None:
             yield f"{show(order)} is no permutation"
 
     def of_operands(self, op: Form) -> Iterator[str]:
         traits, count = self.tables[op.head], self.vocabulary.signature(op.head, len(op) - 1).operands
-        types = [op[1], *(self.type_of(each) for each in op[2 : 2 + count])]
+        types = [op[1], *(type_of(self.patterns.get(x, x) if isinstance(x, str) else x) for x in op[2 : 2 + count])]
         if traits.same_type:
             types = [types[0], *types[-2:]] if traits.meaning == "arith.select" else types
             spelt = {found.text for each in types if isinstance(each, Text) and (found := type_spelt(each.value))}
             if len(spelt) > 1:
                 yield f"'{op.head}' works on one type, not {' and '.join(sorted(spelt))}"
-            takes = [
-                {"i": "integers", "f": "floats"}.get(traits.meaning[-1])
-                if traits.meaning.startswith("arith.")
-                else None
-            ]
-        elif (
-            is_on_tensors(op.head) and (meaning := operation(op.head)) and meaning.elementwise and len(op) == 2 + count
-        ):
+            is_arith = traits.meaning.startswith("arith.")
+            takes = [{"i": "integers", "f": "floats"}.get(traits.meaning[-1]) if is_arith else None]
+        elif (meaning := operation(op.head)) and meaning.elementwise and len(op) == 2 + count:
             takes = [kind for kind, sample in SAMPLES.items() if infer(op.head, *[sample] * count) == sample]
         else:
             return
@@ -102,11 +95,6 @@ class Contradictions:
             self.alike |= dict.fromkeys(group, group)
         if len(takes) == 1 and takes[0]:
             yield from self.demand(op[1], takes[0], op.head)
-
-    def type_of(self, term: Expr) -> Expr:
-        term = self.rule.patterns().get(term, term) if isinstance(term, str) else term
-        has_type = isinstance(term, Form) and (is_op(term) or term.head in ("Int", "Float"))
-        return term[1] if isinstance(term, Form) and has_type else form("type-of", term)
 
     def demand(self, type_: Expr, kind: str, head: str) -> Iterator[str]:
         spelt = type_spelt(type_.value) if isinstance(type_, Text) else None

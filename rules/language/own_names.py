@@ -24,9 +24,8 @@ def with_own_names(commands: list[Form]) -> list[Form]:
     relations, functions = (declared_as(kind, commands) for kind in TABLES)
     actions = [each for rule in commands if rule.head == "rule" for part in rule[2:3] for each in subforms(part)]
     filled = {each.head for each in actions if each.head in relations}
-    filled |= {
-        target.head for each in actions if each.head == "set" for target in each[1:2] if isinstance(target, Form)
-    }
+    targets = (target for each in actions if each.head == "set" for target in each[1:2])
+    filled |= {target.head for target in targets if isinstance(target, Form)}
     names = (relations | functions) - ({*DOCUMENTED} - filled)
 
     def renamed(command: Form) -> Form:

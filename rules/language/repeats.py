@@ -43,10 +43,8 @@ class Unroller:
                 raise rule.error(f"'{REPEAT}' must follow the term that it repeats", each)
             for term in repeated(each):
                 if not (names := self.varying(term)) or any(REPEAT in inner for inner in subforms(term)):
-                    cause = (
-                        "one repeat cannot be inside another" if names else "it has no variable that is only repeated"
-                    )
-                    raise rule.error(f"cannot repeat {show(term)}: {cause}", each)
+                    why = "one repeat cannot be inside another" if names else "it has no variable that is only repeated"
+                    raise rule.error(f"cannot repeat {show(term)}: {why}", each)
                 group = frozenset(names).union(*(self.groups.get(name, ()) for name in names))
                 self.groups |= dict.fromkeys(group, group)
 

@@ -12,7 +12,7 @@ from eggfold.rules.language.syntax import Expr, Form, rebuilt, show, subforms, s
 
 ROOT = "root#"  # the variable for what a rewrite matched
 MAX_RULE_LENGTH = 10_000
-Place = tuple[int, ...]  # of an op in a term: which operand to go to, at each step from the top
+Place = tuple[int, ...]  # the path to an op in a term: which operand to go to, at each step from the top
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,6 +55,10 @@ class Rule:
     def error(self, cause: str, where: Expr | None = None) -> InputError:
         line = where.line if isinstance(where, Form) and where.line else self.line
         return InputError(f"{self.file}:{line}: error: {cause}")
+
+    def forms(self) -> list[Form]:
+        """Every form of the query and the actions, outermost first."""
+        return subforms(*self.query, *self.actions)
 
     def patterns(self) -> dict[str, Expr]:
         """The variables that the query binds to a term."""

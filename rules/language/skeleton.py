@@ -18,8 +18,7 @@ EXTENDED = ("arith.mului_extended", "arith.mulsi_extended", "arith.addui_extende
 
 
 def has_epoch(traits: Traits) -> bool:
-    """Whether the op's node has a hidden last operand:
-    the state of memory for a read, or an identity for an allocation."""
+    """Whether the op's node has a hidden last operand: a read's state of memory, or an allocation's identity."""
     return traits.effect in (Effect.READS, Effect.UNIQUE)
 
 
@@ -79,7 +78,7 @@ def with_results(rule: Rule) -> Rule:
                 return Form((RESULT, op[1], op, position, types), each.line)
         raise rule.error("'result' takes a position and an op, as in (result 1 (arith.mului_extended t x y))", each)
 
-    if rule.built_in and not any(each.head == "result" for each in subforms(*rule.query, *rule.actions)):
+    if rule.built_in and not any(each.head == "result" for each in rule.forms()):
         return rule
     query, actions = (tuple(rebuilt(each, spelt) for each in part) for part in (rule.query, rule.actions))
     return replace(rule, query=query, actions=actions)

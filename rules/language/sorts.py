@@ -17,8 +17,7 @@ SPECIAL = ("list", "tensor", "evaluate")
 
 
 class Sort(Enum):
-    """What a variable stands for. The first four are all integers to egglog;
-    one used as several takes the last listed."""
+    """What a variable stands for. The first four are integers to egglog; a variable used as several takes the last."""
 
     DATA = "data"  # a field of a relation or a function
     ATTRIBUTE = "an attribute"

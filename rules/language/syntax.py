@@ -101,13 +101,9 @@ def atom(token: str) -> Expr:
 def show(expr: Expr) -> str:
     if isinstance(expr, Form):
         return f"[{' '.join(map(show, expr[1:]))}]" if expr.head == "list" else f"({' '.join(map(show, expr))})"
-    return (
-        json.dumps(expr.value, ensure_ascii=False)
-        if isinstance(expr, Text)
-        else str(expr).replace("nan", "NaN")
-        if isinstance(expr, float)
-        else str(expr)
-    )
+    if isinstance(expr, Text):
+        return json.dumps(expr.value, ensure_ascii=False)
+    return str(expr).replace("nan", "NaN") if isinstance(expr, float) else str(expr)
 
 
 def subforms(*exprs: Expr) -> list[Form]:

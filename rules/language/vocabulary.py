@@ -74,8 +74,7 @@ def own_signature(op: Op) -> Signature:
 
 
 class Vocabulary:
-    """Looks up the fields of ops. `seen` has the `own_signature` of a program's ops;
-    a rule's validity never depends on it."""
+    """Looks up the fields of ops. `seen` has the `own_signature`s of a program, on which no rule's validity depends."""
 
     def __init__(
         self,
@@ -97,8 +96,7 @@ class Vocabulary:
         return self._defaults[name]
 
     def values(self, op: Op, signature: Signature) -> tuple[Any, ...] | None:
-        """The values of an op's fields after its operands.
-        None if it has anything that its term would lose, flags aside."""
+        """The values of an op's fields after its operands. None if its term would lose anything other than flags."""
         fields = op.traits.fields
         if fields and fields.is_derived:
             hook = hooks("regions").get(op.dialect)
@@ -147,15 +145,12 @@ class Vocabulary:
         return sorted({*range(1, FEW + 1), *(s.operands for s in self.seen if s.op == name and s.operands <= most)})
 
     def signature(self, name: str, fields: int) -> Signature:
-        """The signature of an op that a rule writes with this many fields.
-        Raises ValueError with the cause if there is none."""
+        """The signature of an op that a rule writes with this many fields. Raises ValueError if there is none."""
         if not (declared := self.declared(name)):
             self.check_in_rule(name)
             if not fields:
                 raise ValueError(f"'{name}' takes a type, then its operands")
-            alike = (
-                each for each in self.seen if each.op == name and 1 + each.operands + len(each.attributes) == fields
-            )
+            alike = (s for s in self.seen if s.op == name and 1 + s.operands + len(s.attributes) == fields)
             return next(alike, Signature(name, fields - 1, ()))
         operands, attributes = declared
         given = fields - 1 - len(attributes)
@@ -173,11 +168,8 @@ class Vocabulary:
         dialect, _, rest = name.partition(".")
         known = self.tables.names()
         meant = [each.partition(".")[0] for each in known if each.endswith(f".{rest}") and each != name]
-        if (
-            not (dialect and rest)
-            or has_dialect(dialect, scratch_context())
-            or get_close_matches(dialect, meant, 1, 0.8)
-        ):
+        is_malformed = not (dialect and rest)
+        if is_malformed or has_dialect(dialect, scratch_context()) or get_close_matches(dialect, meant, 1, 0.8):
             self.check_op(name)
 
     def check_op(self, name: str) -> None:

@@ -10,18 +10,7 @@ from eggfold.rules.language.attributes import read_spelt
 from eggfold.rules.language.literals import float_of
 from eggfold.rules.language.registry import function
 from eggfold.rules.linalg.maps import loops_of
-from eggfold.rules.linalg.nests import (
-    COUNT,
-    FLOAT,
-    GATHER,
-    OPERAND,
-    UNIT,
-    Nest,
-    Scalar,
-    operand,
-    product_body,
-    widens,
-)
+from eggfold.rules.linalg.nests import COUNT, FLOAT, GATHER, OPERAND, UNIT, Nest, Scalar, operand, product_body, widens
 from eggfold.rules.linalg.scalars import scalar_op
 from eggfold.tensor.types import DotAxes, GatherAxes, Ints, Tensor
 
@@ -46,13 +35,13 @@ def parallel(sizes: Ints, maps: tuple[Ints, ...], body: Scalar) -> Nest:
 
 @function
 def nest_number(nest: Nest) -> Any:
-    """Of a body that is one leaf."""
+    """The constant, or the loop's number, of a body that is a single leaf."""
     return float_of(nest.body.fields[0]) if nest.body.op == FLOAT else nest.body.fields[0]
 
 
 @function
 def nest_as_copy(nest: Nest) -> tuple[Tensor, Tensor, Ints, Ints]:
-    """The first operand without its fixed dimensions, then that in the order of the loops, the order and the loops."""
+    """A copy as a reshape, a transpose and a broadcast: the types after the first two, the order, and the axes."""
     loops = tuple(each for each in nest.maps[0] if each != UNIT)
     order = tuple(sorted(loops))
     squeezed, ordered = (Tensor(nest.shape(each), nest.body.element) for each in (loops, order))
@@ -182,7 +171,7 @@ def product_nest(result: Tensor, left: Tensor, right: Tensor, axes: DotAxes) -> 
 
 @function
 def gather_nest(result: Tensor, x: Tensor, starts: Tensor, axes: GatherAxes, sizes: Ints) -> Nest | None:
-    """Of a gather that picks one place along one dimension, and takes the others whole or as a batch."""
+    """The nest for a gather that picks one place along one dimension, and takes the others whole or as a batch."""
     offsets, collapsed, batching, _, picked, vector = axes
     is_whole = all(sizes[axis] == x.shape[axis] for axis in range(x.rank) if axis not in collapsed + batching)
     is_plain = len(picked) == 1 and collapsed == picked and vector == starts.rank - 1

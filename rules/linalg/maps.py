@@ -24,10 +24,8 @@ def loops_of(maps: ir.ArrayAttr, types: Sequence[Tensor | str]) -> tuple[Ints, t
             if loop is None or sizes.setdefault(loop, size) != size or (loop != UNIT and loops.count(loop) > 1):
                 return None
         found.append(tuple(loop for loop in loops if loop is not None))
-    count = maps[0].value.n_dims
-    return (
-        (tuple(sizes[loop] for loop in range(count)), tuple(found)) if sizes.keys() == {UNIT, *range(count)} else None
-    )
+    every = range(maps[0].value.n_dims)
+    return (tuple(sizes[loop] for loop in every), tuple(found)) if sizes.keys() == {UNIT, *every} else None
 
 
 def loop_of(index: ir.AffineExpr) -> int | None:

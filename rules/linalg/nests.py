@@ -48,7 +48,7 @@ class Nest(NamedTuple):
 
     @classmethod
     def of(cls, sizes: Ints, maps: tuple[Ints, ...], body: Scalar) -> "Nest":
-        """Brings the loops of the output in order, and gives each of its dimensions one."""
+        """A nest whose loops are renumbered into the output's order. Each `UNIT` of the output gets a new loop."""
         *inputs, output = maps
         fresh = iter(range(len(sizes), len(sizes) + len(output)))
         sizes, output = (*sizes, *[1] * output.count(UNIT)), tuple(next(fresh) if x == UNIT else x for x in output)
@@ -74,7 +74,7 @@ class Nest(NamedTuple):
 
     @property
     def kind(self) -> Any:
-        """Which definition it takes, if any."""
+        """The `kind` field, which selects a definition in dialects/linalg/linalg.egg. None if none fits."""
         body, reads = self.body, self.body.reads()
         if body.op == GATHER:
             return GATHER
@@ -101,7 +101,7 @@ class Nest(NamedTuple):
         return "contraction" if is_product and widens(factor.element, body.element) and self.axes() else "reduction"
 
     def axes(self) -> DotAxes | None:
-        """As `dot_general` has them, if each loop is a batch, a sum, or the rows of one factor."""
+        """The axes of the equal `dot_general`, if each loop is a batch, a sum, or the rows of one factor."""
         left, right, output = self.maps
         batch = tuple(loop for loop in output if loop in left and loop in right)
         if {*left, *right} != {*self.loops} or not {*self.reduced} <= {*left} & {*right}:

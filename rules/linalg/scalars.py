@@ -9,7 +9,7 @@ from eggfold.tensor.types import element_of
 COMPARE, SELECT = "stablehlo.compare", "stablehlo.select"
 # These give poison, or are undefined, where the reference op gives some number.
 PARTIAL = ("arith.divs", "arith.rems", "arith.sh", "math.ipowi")
-BITWISE = ("stablehlo.and", "stablehlo.or", "stablehlo.xor")  # other ops of booleans only repeat these
+BITWISE = ("stablehlo.and", "stablehlo.or", "stablehlo.xor")  # any other op on booleans equals one of these
 # The `predicate` of `arith.cmpf` and of `arith.cmpi`, for each type and direction of a comparison.
 PREDICATES = {
     "FLOAT": {"EQ": 1, "GT": 2, "GE": 3, "LT": 4, "LE": 5, "NE": 13},
@@ -26,16 +26,15 @@ WIDENING, NARROWING = {"float": "arith.extf", "signed": "arith.extsi"}, {"float"
 
 
 def scalar_op(scalar: Scalar) -> str | None:
-    """Of its root. None unless the two agree on every value."""
+    """The op of `arith` or `math` for the expression's last op. None unless the two agree on every value."""
     source, target = element_of(scalar.operands[-1].element), element_of(scalar.element)
     if {source.kind, target.kind} & {"", "unsigned"}:  # `arith` has only signless integers
         return None
     if scalar.op == CONVERT and source.kind != target.kind:
         return CONVERSIONS.get((source.kind, target.kind))
     if scalar.op == CONVERT:
-        return (WIDENING if source.width < target.width else NARROWING if source.width > target.width else {}).get(
-            source.kind
-        )
+        casts = WIDENING if source.width < target.width else NARROWING if source.width > target.width else {}
+        return casts.get(source.kind)
     if scalar.op == COMPARE:
         return ("arith.cmpf" if source.kind == "float" else "arith.cmpi") if scalar.fields[0] in PREDICATES else None
     if scalar.op == SELECT:
@@ -52,6 +51,6 @@ def reference_ops() -> list[str]:
 
 @cache
 def reference_op(name: str, result: str, *elements: str) -> str | None:
-    """The one whose scalar op this is, on operands of these element types."""
+    """The reference op whose scalar op this is, on operands of these element types."""
     operands = tuple(operand(place, each) for place, each in enumerate(elements))
     return next((each for each in reference_ops() if scalar_op(Scalar(each, result, operands)) == name), None)

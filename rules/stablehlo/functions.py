@@ -18,7 +18,7 @@ def opposite(direction: str) -> str:
 
 
 def holds(wide: Tensor, narrow: Tensor) -> bool:
-    """Every number of `narrow` is one of `wide`."""
+    """Whether the element type of `wide` has every number that the element type of `narrow` has."""
     if narrow.kind == "float":
         return wide.kind == "float" and all(map(int.__ge__, *(FLOAT_FORMATS[x.element] for x in (wide, narrow))))
     least, most = bounds(narrow.element)
@@ -29,7 +29,7 @@ def holds(wide: Tensor, narrow: Tensor) -> bool:
 
 @function
 def passes_through(source: Tensor, middle: Tensor, target: Tensor) -> bool:
-    """A number out of the target's range may wrap from an integer and saturate from a float."""
+    """Whether converting through `middle` changes nothing. Out of range, an integer may wrap and a float saturate."""
     return holds(middle, source) and ((source.kind == "float") == (middle.kind == "float") or holds(target, source))
 
 
@@ -48,7 +48,7 @@ def counterpart(axis: int, before: Tensor, after: Tensor) -> int | None:
 
 
 def ascending_axes(x: Tensor, targets: list[int | None], rank: int) -> Ints | None:
-    """An axis of size 1 can go to any axis of the result that is free."""
+    """The targets as broadcast dimensions, if they ascend. An axis of size 1 goes to the next axis that is free."""
     axes = [-1]
     for size, target in zip(x.shape, targets, strict=True):
         if (target := axes[-1] + 1 if size == 1 else target) is None or not axes[-1] < target < rank:
@@ -70,7 +70,7 @@ def axes_after_reshape(x: Tensor, axes: Ints, broadcast: Tensor, result: Tensor)
 
 @function
 def limits(result: Tensor, starts: Ints, strides: Ints) -> Ints | None:
-    """The least with which a slice has this type."""
+    """The least limits with which a slice has this type."""
     steps = zip(result.shape, starts, strides, strict=True)
     return tuple(start + (size - 1) * stride + 1 for size, start, stride in steps) if result.size else None
 

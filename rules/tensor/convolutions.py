@@ -1,21 +1,22 @@
 """What the rules in convolutions.egg compute."""
 
+from itertools import compress
 from math import prod
 from typing import Any
 
 from eggfold.rules.language.registry import function
 from eggfold.rules.stablehlo.functions import counterpart
 from eggfold.rules.tensor.takes import with_size
-from eggfold.rules.tensor.unrolling import LEAST_ELEMENTS, MOST_TAPS
+from eggfold.rules.tensor.unrolling import LEAST_ELEMENTS, MOST_TAPS, divided
 from eggfold.tensor.spec import OUT, PLAIN, Spec, align, inside, outside, parts, require
 from eggfold.tensor.taps import NO_AXIS, Taps
 from eggfold.tensor.types import Ints, Tensor
 from eggfold.tensor.windows import Convolution, Window, convolution_of, laid_out, offsets, padding_of
 
-MOST_OUTPUTS = 16  # of a group; for more, a product of matrices is faster than slices
-FEW_INPUTS = 4  # of a group, for which slices are sure to be faster
+MOST_OUTPUTS = 16  # output features in a group; with more, a product of matrices is faster than slices
+FEW_INPUTS = 4  # input features in a group; with no more than this, slices are sure to be faster
 LEAST_INSIDE = 0.55  # the share of taps that must read no padding, or slices would double the flops
-FEW_GROUPS = 32  # of the batch, that XLA convolves as fast together as apart
+FEW_GROUPS = 32  # XLA convolves up to this many groups of the batch as fast together as apart
 
 function(convolution_of)
 
@@ -67,7 +68,7 @@ def factor_on_kernel(c: Convolution, k: Tensor, factor: Tensor, targets: Ints, s
 
 @function
 def read_backwards(c: Convolution, k: Tensor, axes: Ints) -> Convolution:
-    """`k` has the kernel's elements, perhaps in another shape."""
+    """The convolution with these axes of `k` read in reverse. `k` is the kernel, perhaps in another shape."""
     own = [counterpart(axis, k, kernel_type(c, k)) for axis in axes if k.shape[axis] > 1]
     require(set(own) <= set(c.kernel[2:]))
     return c._replace(reversed=tuple(was != (axis in own) for was, axis in zip(c.reversed, c.kernel[2:], strict=True)))
@@ -80,16 +81,11 @@ def separated(c: Convolution, s: Spec) -> list[tuple[Spec, Convolution]]:
     s, axes = align(s, parts(*c.kernel_shape), (OUT, OUT))
     a, b = s.ins
     later = [bool(inside(axes.ins[axis], b)) for axis in c.kernel[2:]]
-    own = tuple(
-        index for axis, is_later in zip(c.kernel[2:], later, strict=True) if is_later for index in axes.ins[axis]
-    )
+    own = tuple(index for axis in compress(c.kernel[2:], later) for index in axes.ins[axis])
     features = axes.ins[c.kernel[1]]
     require(not inside(a, own) and not outside(b, own + features))
-    first = c._replace(windows=tuple(Window() if is_later else w for w, is_later in zip(c.windows, later, strict=True)))
-    second = c._replace(image=c.output, inputs=1, feature_groups=c.outputs, batch_groups=1)
-    second = second._replace(
-        windows=tuple(w if is_later else Window() for w, is_later in zip(c.windows, later, strict=True))
-    )
+    first, second = (c._replace(windows=each) for each in divided(c.windows, later))
+    second = second._replace(image=c.output, inputs=1, feature_groups=c.outputs, batch_groups=1)
     return [(s.of([a], outside(s.out, own)), first), (s.of([b], inside(s.out, own + features)), second)]
 
 
@@ -128,8 +124,11 @@ def convolution_taps(result: Tensor, x: Tensor, c: Convolution) -> tuple[Any, ..
 
 @function
 def phases(result: Tensor, x: Tensor, c: Convolution) -> tuple[Any, ...]:
-    """Along the first axis that allows it. The type of a phase, that with an axis to join them by, and the type of both
-    in turn; that axis; the strides of the kernel's halves; and each phase's convolution and start in the kernel."""
+    """Splits a convolution of a dilated operand into two *phases*: its even and its odd results along one axis.
+
+    Gives the type of a phase, that type with a new axis to interleave along, and the type of both phases interleaved;
+    the new axis; the strides that slice the kernel; and each phase's convolution and start in the kernel.
+    """
     fit = [n for n, w in enumerate(c.windows) if w.spread % 2 == 0 and w.stride == w.dilation == 1 and w.size > 1]
     require(fit and result.size and x.size)
     number = fit[0]
@@ -151,7 +150,7 @@ def phases(result: Tensor, x: Tensor, c: Convolution) -> tuple[Any, ...]:
 
 @function
 def batch_halves(result: Tensor, x: Tensor, c: Convolution) -> tuple[Any, ...]:
-    """The axis to join them along. For each: its convolution and shape, and the bounds of its operand and kernel."""
+    """Halves the groups of the batch. Gives the axis to join along, and each half's convolution, shape and slices."""
     groups, zeros = c.batch_groups, (0,) * x.rank
     require(groups > 1 and result.size and x.size)
 
@@ -188,7 +187,7 @@ def worth_unrolling(result: Tensor, x: Tensor, c: Convolution) -> bool:
 
 @function
 def worth_phases(result: Tensor, c: Convolution) -> bool:
-    """They gain only if they are then unrolled."""
+    """Phases gain only if they are then unrolled."""
     return worth_thin(result, c) and c.inputs <= FEW_INPUTS
 
 
@@ -199,7 +198,7 @@ def worth_separating(result: Tensor, c: Convolution) -> bool:
 
 @function
 def worth_two_convolutions(first: Convolution, second: Convolution, factor: Tensor) -> bool:
-    """A scalar is taken out too, as it may hide the other factors."""
+    """A scalar factor of the kernel is split off too, since it may hide the other factors."""
     return taps_of(first) > 1 and (taps_of(second) > 1 or factor.size == 1)
 
 

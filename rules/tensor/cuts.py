@@ -53,7 +53,7 @@ def sliced_pad(x: Tensor, low: Ints, gaps: Ints, *cut: Ints) -> tuple[Ints, ...]
 
 
 def sliced_alike(x: Tensor, y: Tensor, pairs: Mapping[int, int], cut: Sequence[range]) -> tuple[Ints, ...]:
-    """The part of a slice of `x` that is along some axes, the same for their partners in `y`, and the rest of it."""
+    """Splits a slice of `x` into three: `x` cut along the axes in `pairs`, `y` cut alike, and the cut that is left."""
     moved = {axis: cut[axis] for axis, partner in pairs.items() if x.shape[axis] == y.shape[partner] > len(cut[axis])}
     require(moved and 0 < prod(map(len, moved.values())) <= MOST_KEPT * prod(x.sizes(tuple(moved))))
     rest = {axis: range(len(each)) if axis in moved else each for axis, each in enumerate(cut)}
@@ -67,7 +67,7 @@ def sliced_update(x: Tensor, update: Tensor, *cut: Ints) -> tuple[Ints, ...]:
 
 @function
 def around_update(x: Tensor, update: Tensor, starts: Ints) -> tuple[int, Ints, Ints]:
-    """The one axis that it does not fill, the limits of what lies before it, and the starts of what lies after."""
+    """The one axis that the update does not fill, the limits of `x` before the update, and its starts after it."""
     short = [axis for axis in range(x.rank) if update.shape[axis] < x.shape[axis]]
     require(len(short) == 1)
     (axis,), size = short, update.shape[short[0]]
@@ -83,7 +83,7 @@ def sliced_scatter(x: Tensor, updates: Tensor, numbers: GatherAxes, *cut: Ints) 
 
 @function
 def around_scatter(x: Tensor, updates: Tensor, numbers: GatherAxes, starts: Ints) -> tuple[object, ...]:
-    """For a scatter of one window that lies inside: its type at the rank of `x`, and what is around it."""
+    """For a scatter of one window that lies inside `x`: the window's type at the rank of `x`, and `around_update`."""
     window = Tensor(window_sizes(x, updates, numbers), x.element)
     require(len(starts) == len(numbers[4]) and window.size == updates.size)
     starts = tuple(dict(zip(numbers[4], starts, strict=True)).get(axis, 0) for axis in range(x.rank))

@@ -18,15 +18,14 @@ from eggfold.tensor.spec import (
     require,
     spec,
 )
-from eggfold.tensor.types import Tensor, element_of
+from eggfold.tensor.terms import holds
+from eggfold.tensor.types import Tensor
 
 
 @function
 def iota_spec(result: Tensor, axis: int) -> Spec:
-    """Only for integers that count to the end without wrapping, and leave the sign bit clear."""
-    require(
-        result.kind in ("signed", "unsigned") and 1 < result.shape[axis] <= 1 << element_of(result.element).width - 1
-    )
+    """The spec of an iota of integers that count to the end of the axis without setting the sign bit."""
+    require(holds(result, result.shape[axis]))
     return spec([(axis,)], axes(result), result.shape)
 
 
@@ -83,7 +82,7 @@ def selecting(s: Spec) -> Spec:
 
 @function
 def without_eye(s: Spec, eye: Tensor, iota: Tensor) -> Spec:
-    """An identity matrix makes its two indices one, unless the result has both."""
+    """A product with an identity matrix as a layout of the other operand. The result must not have both its indices."""
     require(eye.size == iota.size**2 and not s.mode.accumulator)
     s, halves = align(s, parts(iota.size, iota.size))
     (both, _, x, out), sizes = identify([*halves.ins, s.ins[1], s.out], s.sizes, 0, 1)

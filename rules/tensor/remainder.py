@@ -9,12 +9,12 @@ from eggfold.tensor.spec import require
 from eggfold.tensor.types import FLOAT_FORMATS, Dense, Tensor
 
 WIDE = "f64"
-MOST_BITS = 48  # of a step; the quotient is rounded twice, and must still be within a fraction of its true value
+MOST_BITS = 48  # that a step takes off the quotient; that is rounded twice, and must stay within 1 of its true value
 MOST_STEPS = 5  # any more would be no faster than `fmod`
 
 
 def bits_per_step(modulus: float) -> int:
-    """Of a whole number whose product with the modulus is exact, with one to spare for a quotient that rounds up."""
+    """How many bits a quotient may have for its product with the modulus to be exact, even if it was rounded up."""
     numerator = abs(modulus.as_integer_ratio()[0])
     digits = (numerator // (numerator & -numerator)).bit_length()
     return min(FLOAT_FORMATS[WIDE][1] - digits - 1, MOST_BITS)
@@ -32,7 +32,7 @@ def exact_steps(type_: Tensor, modulus: float) -> tuple[Tensor, int]:
 
 @function
 def multiple_for_step(type_: Tensor, modulus: float, steps: int) -> tuple[Dense | None, Dense | None]:
-    """With its reciprocal."""
+    """The multiple of the modulus by which this step reduces, and its reciprocal."""
     require(type_.element == WIDE and modulus > 0 and steps)
     multiple = math.ldexp(modulus, (steps - 1) * bits_per_step(modulus))
     return splat(type_, multiple), splat(type_, 1 / multiple)

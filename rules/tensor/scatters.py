@@ -14,7 +14,7 @@ def undone(layout: Spec) -> Spec:
 
 @function
 def scatter_specs(x: Tensor, starts: Tensor, updates: Tensor, numbers: GatherAxes) -> tuple[Spec, Spec]:
-    """How the updates are arranged, and their Put."""
+    """The spec that arranges a scatter's updates, and that of their `Put`."""
     order, take = gather_specs(x, starts, numbers, window_sizes(x, updates, numbers))
     return undone(order), take
 
@@ -27,7 +27,7 @@ def as_scatter(s: Spec, x: Tensor, starts: Tensor) -> tuple[object, ...]:
 
 @function
 def put_first(s: Spec, t: Spec) -> tuple[Spec, Spec]:
-    """Put `s` of product `t`, as a product of a Put."""
+    """Turns `put(a b)`, with the specs `s` and `t`, into `put(a) b`. Gives the specs of the product and the `Put`."""
     s, t = align(s, t, (OUT, OUT))
     (whole, indices), (a, b) = s.ins, t.ins
     own = outside(indices, whole)
@@ -41,7 +41,7 @@ def put_first(s: Spec, t: Spec) -> tuple[Spec, Spec]:
 
 @function
 def put_last(s: Spec, t: Spec) -> tuple[Spec, Spec]:
-    """Product `s` of Put `t`, as a Put of a product."""
+    """Turns `put(a) b`, with the specs `s` and `t`, into `put(a b)`. Gives the specs of the product and the `Put`."""
     s, t = align(s, t, (0, 0))
     indices, b = t.ins[1], s.ins[1]
     require(s.is_tight and not s.mode.accumulator and not inside(t.summed, b) and not inside(indices, s.summed))

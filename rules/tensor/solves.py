@@ -7,7 +7,7 @@ from eggfold.tensor import solves
 from eggfold.tensor.spec import OUT, Spec, align, distinct, inside, outside, parts, require, spec
 from eggfold.tensor.types import FLOAT_FORMATS, DotAxes, Ints, Tensor
 
-LOW_RANK = 4  # an update has at least so many rows for each column
+LOW_RANK = 4  # the factor `u` of an update of low rank has at least this many rows for each column
 LARGEST_INVERSE = 128
 
 
@@ -19,7 +19,7 @@ def matrix_transpose(t: Tensor) -> Ints:
 
 @function
 def rows_summed(t: Tensor) -> DotAxes:
-    """Those of `a' b`."""
+    """The axes of the `dot_general` for `transpose(a) @ b`."""
     batch, rows = tuple(range(t.rank - 2)), (t.rank - 2,)
     return batch, batch, rows, rows
 
@@ -79,7 +79,7 @@ def with_columns(t: Tensor, count: int) -> Tensor:
 
 @function
 def pulled(s: Spec, t: Tensor) -> tuple[Tensor, Spec, Spec]:
-    """For a product that sums over columns of a solve: the new solve's type, its layout as the result, and its side."""
+    """For `(inv(a) b) c = inv(a) (b c)`: the new solve's type, the spec that arranges its result, and that of `b c`."""
     s, batch, rows, _ = as_matrices(s, 0, t)
     require(s.contracts and not inside(rows, s.ins[1]) and not outside(batch + rows, s.out))
     order = distinct(batch, rows, s.out)
@@ -95,7 +95,7 @@ def side_of(s: Spec, factor: Ints, leading: Ints, t: Tensor) -> tuple[Tensor, Sp
 
 @function
 def pushed(s: Spec, t: Tensor) -> tuple[Tensor, Spec, Spec]:
-    """For a right side that is a product: `side_of` its first factor, which alone has its rows, and the new product."""
+    """For `inv(a) (b c) = (inv(a) b) c`: the new solve's type, the spec that arranges `b`, and the new product's."""
     s, batch, rows, _ = as_matrices(s, OUT, t)
     require(not inside(rows, s.ins[1]))
     type_, arranged, order = side_of(s, s.ins[0], batch + rows, t)
@@ -104,7 +104,7 @@ def pushed(s: Spec, t: Tensor) -> tuple[Tensor, Spec, Spec]:
 
 @function
 def shifted(s: Spec, t: Tensor) -> tuple[Tensor, Spec, Spec]:
-    """The same for the second factor of a product that sums over the rows of a solve."""
+    """For `c' (inv(a) b) = (inv(a') c)' b`: the new solve's type, the spec that arranges `c`, and the new product's."""
     s, batch, rows, _ = as_matrices(s, 0, t)
     require(rows and not inside(rows, s.out))
     type_, arranged, order = side_of(s, s.ins[1], batch + rows, t)
@@ -172,5 +172,5 @@ def worth_updating(u: Tensor) -> bool:
 
 @function
 def worth_comparing(t: Tensor, jitter: float) -> bool:
-    """Rounding swallows it beside any number from a sixteenth up."""
+    """Whether the jitter is so small that adding it changes no number of 1/16 or more."""
     return abs(jitter) < 0.5 ** (FLOAT_FORMATS[t.element][1] + 4)

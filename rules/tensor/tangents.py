@@ -24,7 +24,7 @@ Triple = tuple[Spec, Spec, Spec]
 
 
 def ones(eye: Tensor, rows: int, start: int, stride: int) -> range:
-    """For each column, the row of its 1, which may lie outside."""
+    """For each column of an `Eye`, the row of its 1. That may be out of range, and the column is then all zeros."""
     return range(start, start + stride * (eye.size // rows), stride)
 
 
@@ -48,7 +48,7 @@ def swaps_halves(s: Spec, rows: int) -> bool:
 
 @function
 def sliced_eye(s: Spec, eye: Tensor, rows: int, start: int, stride: int, first: int, step: int) -> Ints:
-    """The slice's fields, and whether it has a 1. Its rows must be neighbours, and its columns evenly spaced."""
+    """The fields of a slice of an `Eye`, and whether it holds a 1. Only its columns may be taken with a stride."""
     s, down, across = with_eye(s, eye, rows)
     if s.summed[0] in down:
         kept = taken_range(s, down, first, step)
@@ -78,13 +78,13 @@ def worth_collecting(rows: frozenset[int], others: frozenset[int]) -> bool:
 
 @function
 def worth_parting(rows: frozenset[int], first: frozenset[int], second: frozenset[int]) -> bool:
-    """Two sums have a parameter in common. The shorter is taken apart, and in one order."""
+    """Whether to add a sum of two terms one at a time: it is the shorter of two sums that share a parameter."""
     return not rows.isdisjoint(first | second) and len(first | second) <= len(rows) and min(first) < min(second)
 
 
 @function
 def eye_as_pad(s: Spec, eye: Tensor, rows: int, start: int, stride: int) -> tuple[object, ...]:
-    """How the other operand is arranged, its type then, and the padding after, before and between its elements."""
+    """For a product with an `Eye`: the other operand's new layout and type, and its high, low and interior padding."""
     s, down, across = with_eye(s, eye, rows)
     after = rows - 1 - ones(eye, rows, start, stride)[-1]
     require(min(start, after) >= 0 and s.volume(across) < rows and down[0] in s.out)
@@ -98,7 +98,7 @@ def eye_as_pad(s: Spec, eye: Tensor, rows: int, start: int, stride: int) -> tupl
 
 @function
 def smaller_eye(s: Spec, eye: Tensor, rows: int) -> tuple[Tensor, int, Spec]:
-    """An identity is the outer product of one for each part of its index. Those that the product sums go."""
+    """An identity on a compound index is an outer product of identities. Drops those that the product sums over."""
     require(eye.size == rows * rows and s.is_tight)
     s, down, across = with_eye(s, eye, rows)
     split = parts(*s.shape(across))  # the rows are cut up as the columns are
@@ -125,7 +125,7 @@ def added_coefficients(s: Spec, t: Spec) -> Triple:
 
 @function
 def selected_coefficient(mask: Spec, t: Spec) -> Triple:
-    """The same for a mask that is arranged to fit product `t`, and that product's coefficient."""
+    """Like `added_coefficients`, for a mask that is arranged to fit the product `t`, and that product's coefficient."""
     mask, t = align(mask, t, (OUT, OUT))
     require(not mask.summed and not t.mode.accumulator)
     (m,), (a, b) = mask.ins, t.ins

@@ -11,17 +11,24 @@ from eggfold.tensor.taps import NO_AXIS, Taps
 from eggfold.tensor.types import DotAxes, Ints, Tensor
 from eggfold.tensor.windows import Window, Windows, offsets, padding_of, pooling_windows, selection_windows
 
-LEAST_ELEMENTS = 512  # of a result; for fewer, starting the ops takes longer than computing them
-MOST_TAPS = 256  # XLA takes about 2 ms to compile each
-MOST_PLANES = 8  # of a reduction or a product; with more, slices that skip so far are no faster
-FEW_PLANES = 4  # that are each worth a sum of their own
-LARGE_PLANE = 1 << 15  # elements; a smaller one is not worth the search of moving it back
-MANY_TAPS = 16  # of a pooling, above which two in a row may be faster
+LEAST_ELEMENTS = 512  # in a result that is unrolled; with fewer, starting the ops takes longer than computing them
+MOST_TAPS = 256  # in one unrolled op; XLA takes about 2 ms to compile each tap
+# A *plane* is the slice of a tensor at one index of a short axis.
+MOST_PLANES = 8  # in an unrolled reduction or product; with more, the slices have strides too long to be faster
+FEW_PLANES = 4  # a sum that keeps a last axis of at most this size may be split into one sum for each plane
+LARGE_PLANE = 1 << 15  # elements; the slice for a smaller plane is not moved back through the ops that compute it
+MANY_TAPS = 16  # a pooling with more taps may be faster as two poolings in a row
 
 
 def sliding(windows: Sequence[Window]) -> Taps:
     """The taps of windows on an operand that is already padded."""
     return Taps(tuple(offsets(windows)), tuple(each.stride for each in windows), tuple(range(len(windows))))
+
+
+def divided(windows: Windows, is_later: Sequence[bool]) -> list[Windows]:
+    """Splits a window into two that run one after the other: the second has the axes marked in `is_later`."""
+    pairs = list(zip(windows, is_later, strict=True))
+    return [tuple(each if later == second else Window() for each, later in pairs) for second in (False, True)]
 
 
 def along(x: Tensor, summed: Ints, targets: dict[int, int]) -> Taps:
@@ -74,7 +81,7 @@ def product_taps(result: Tensor, x: Tensor, y: Tensor, numbers: DotAxes) -> tupl
 
 
 def undilated(*attributes: Any) -> Windows:
-    """Where a pooling dilates its operand, XLA may give other results than StableHLO specifies. So it stays."""
+    """The windows of a pooling that does not dilate its operand. On one that does, XLA and StableHLO may disagree."""
     windows = pooling_windows(*attributes) or ()
     require(all(each.spread == 1 for each in windows))
     return windows
@@ -92,9 +99,8 @@ def first_and_other_axes(*attributes: Any) -> list[tuple[Any, ...]]:
     windows = undilated(*attributes)
     long = [axis for axis, each in enumerate(windows) if each.size > 1]
     require(long)
-    first = [each if axis == long[0] else Window() for axis, each in enumerate(windows)]
-    others = [Window() if axis == long[0] else each for axis, each in enumerate(windows)]
-    columns = (zip(*each, strict=True) for each in (first, others))
+    halves = divided(windows, [axis != long[0] for axis in range(len(windows))])
+    columns = (zip(*each, strict=True) for each in halves)
     return [
         (spreads, tuple(zip(lows, highs, strict=True)), dilations, sizes, strides)
         for sizes, strides, dilations, spreads, lows, highs in columns
@@ -103,7 +109,7 @@ def first_and_other_axes(*attributes: Any) -> list[tuple[Any, ...]]:
 
 @function
 def scatter_taps(x: Tensor, source: Tensor, sizes: Ints, strides: Any) -> tuple[Any, ...]:
-    """The type and the taps with which each window chooses; then the padding and the taps that lead back from it."""
+    """The type and the taps of a pooling gradient's `Chosen`, then the padding and the taps of its `Routed`."""
     windows = selection_windows(sizes, strides) or ()
     require(source.size and prod(sizes) > 1)
     back = [
@@ -116,14 +122,14 @@ def scatter_taps(x: Tensor, source: Tensor, sizes: Ints, strides: Any) -> tuple[
 
 @function
 def rounds_in(type_: Tensor, combiner: str) -> Tensor:
-    """The type in which the order of combining could show. A maximum is the same in any order, as for integers."""
+    """The type that must be `reassociable`. A maximum is exact in any order, so it gets an integer type, which is."""
     require(combiner in ("add", "maximum", "minimum"))
     return type_ if combiner == "add" else Tensor((), "i32")
 
 
 @function
 def overlaps_in(type_: Tensor, sizes: Ints, strides: Any) -> Tensor:
-    """The same for a scatter, which adds nothing up unless its windows overlap."""
+    """Like `rounds_in`, for a `select_and_scatter`. That adds nothing up unless its windows overlap."""
     overlaps = any(each.size > each.stride for each in selection_windows(sizes, strides) or ())
     return rounds_in(type_, "add" if overlaps else "maximum")
 
@@ -153,8 +159,7 @@ def only_tap(taps: Taps, result: Tensor) -> tuple[Ints, Ints, Ints]:
 
 @function
 def tap_type(taps: Taps, result: Tensor) -> Tensor:
-    """With size 1 along the axes that a tap lacks."""
-    return Tensor(tuple(size if axis in taps.axes else 1 for axis, size in enumerate(result.shape)), result.element)
+    return Tensor(taps.unbroadcast(result), result.element)
 
 
 @function
