@@ -202,6 +202,46 @@ def test_dialect_known_by_its_table_alone(tmp_path, before, after, expected):
     )
 
 
+ROLES = """
+pure = ["my.yield"]
+[for."my.for"]
+bounds = "operands"
+unsigned = "natural"
+[choice."my.switch"]
+on = "cases"
+cases = "labels"
+[branch."my.jump"]
+on = "cases"
+cases = "labels"
+"""
+YIELD_X, YIELD_Y = (f'{{ "my.yield"({name}) : (i32) -> () }}' for name in ("%x", "%y"))
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new"),
+    [
+        (
+            """%n = arith.constant -1 : i8
+            %z = arith.constant 0 : i8
+            %s = arith.constant 100 : i8
+            %r = "my.for"(%z, %n, %s, %x) ({ ^b(%i: i8, %c: i32): "my.yield"(%y) : (i32) -> () })
+                {natural} : (i8, i8, i8, i32) -> i32
+            """,
+            "{natural}",
+            "",
+        ),
+        (f'%r = "my.switch"(%x) ({YIELD_X}, {YIELD_Y}) {{labels = array<i64: 1>}} : (i32) -> i32\n', ": 1>", ": 2>"),
+        ('"my.jump"(%x)[^a, ^b] {labels = array<i64: 1>} : (i32) -> ()\n^b: return %y : i32\n^a: %r = arith.addi %x, %x : i32\n', ": 1>", ": 2>"),
+    ],
+    ids=["for", "choice", "branch"],
+)  # fmt: skip
+def test_a_table_names_the_attributes_of_control_flow(tmp_path, body, old, new):
+    (tmp_path / "my.toml").write_text(ROLES)
+    given = {"allow_unregistered": True, "tables": [tmp_path / "my.toml"]}
+    assert outcome(function(body), function(body), **given) == "same"
+    assert outcome(function(body), function(body.replace(old, new)), **given) == "different"
+
+
 def test_quick_search():
     assert quick_check(read(PROMISING), read(PLAIN), random.Random(0), 30).outcome == "same"
     assert "AFTER  returns [poison]" in quick_check(read(PLAIN), read(PROMISING), random.Random(0), 30).message

@@ -65,7 +65,7 @@ def exit_of(op: Op) -> Exit:
     if role.on == "nothing":
         return lambda frame: edges[0]
     selector = op.operands[0]
-    positions = {0: 1} if role.on == "condition" else case_positions(op, "case_values")
+    positions = {0: 1} if role.on == "condition" else case_positions(op, role.cases)
     return lambda frame: edges[positions.get(defined(frame[selector], "a branch condition"), 0)]
 
 
@@ -81,8 +81,8 @@ def choice(op: Op, regions: list[Region], positions: dict[int, int]) -> Step:
     return step
 
 
-def counted_loop(op: Op, body: Region) -> Step:
-    width, unsigned = integer_width(op.operands[0].type.text), "unsignedCmp" in op.attributes
+def counted_loop(op: Op, body: Region, unsigned: bool) -> Step:
+    width = integer_width(op.operands[0].type.text)
 
     def step(machine: Machine, frame: Frame) -> None:
         bounds = [defined(frame[operand], "a loop bound") for operand in op.operands[:3]]
@@ -119,10 +119,10 @@ def structured(op: Op, compile_region: Callable[[list[Block]], Region]) -> Step 
     match op.traits.role:
         case schema.Choice(on="condition"):
             return choice(op, regions(), {0: 1})
-        case schema.Choice(on="cases"):
-            return choice(op, regions(), case_positions(op, "cases"))
-        case schema.For(bounds="operands"):
-            return counted_loop(op, regions()[0])
+        case schema.Choice(on="cases", cases=cases):
+            return choice(op, regions(), case_positions(op, cases))
+        case schema.For(bounds="operands", unsigned=unsigned):
+            return counted_loop(op, regions()[0], unsigned in op.attributes)
         case schema.While(forwards=forwards) if op.regions[0][-1].ops[-1].operands[0].type.text == "i1":
             test, body = regions()
             return while_loop(op, test, body, forwards)
