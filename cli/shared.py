@@ -6,13 +6,17 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import click
 
 from eggfold.options import MAX_ITERATIONS, MAX_NODES, MAX_SECONDS, TIME_LIMIT
+
+if TYPE_CHECKING:
+    from eggfold.ir.model import Program
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path)
@@ -87,6 +91,17 @@ backend_option = click.option(
     help="XLA, or IREE's llvm-cpu.  [default: the first that is installed]",
 )
 report_option = click.option("--report", "page", metavar="FILE.html", type=FILE, help="Write a page about the run.")
+
+
+def reader(
+    *, allow_unregistered_dialect: bool, foreign: bool, dialects: tuple[Path, ...]
+) -> "Callable[[bytes, str], Program]":
+    """Parses a source, given with its name, as `reading_options` say."""
+    from eggfold.ir.io.reading import parse_program
+    from eggfold.ir.tables import load_tables
+
+    allowed = allow_unregistered_dialect or bool(dialects)
+    return partial(parse_program, allow_unregistered=allowed, foreign=foreign, tables=load_tables(dialects))
 
 
 def import_mlir_alone() -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, PlainSerializer
 
@@ -124,12 +124,12 @@ class Comparer:
     costs: Sequence[CostModel]
     observer: Observer
 
-    def measure(self) -> Row:
+    def measure(self, **fields: Any) -> Row:
         counts = count(self.program)
         costs = {cost.name: score(self.program, cost).cost for cost in self.costs}
         units: dict[str, str] = {cost.name: cost.unit for cost in self.costs if cost.unit}
         paths = {cost.name: path for cost in self.costs if (path := longest_path(self.program, cost))}
-        return Row(costs=costs, counts={name: counts[name] for name in COUNTS}, cost_units=units, paths=paths)
+        return Row(costs=costs, counts={name: counts[name] for name in COUNTS}, cost_units=units, paths=paths, **fields)
 
     def optimize(self, setup: Setup, extractor: Extractor) -> tuple[Row, Result]:
         """Leaves the program as it found it."""
@@ -137,12 +137,7 @@ class Comparer:
         setup = replace(setup, options=setup.options.replace(extractor=extractor))
         run = blaming_rules(partial(run_rounds, self.program, setup, self.observer))
         module = verified_module(run)
-        measured = self.measure()
-        row = Row(
-            costs=measured.costs,
-            counts=measured.counts,
-            cost_units=measured.cost_units,
-            paths=measured.paths,
+        row = self.measure(
             cost_model=cost.name,
             extractor=extractor,
             seconds=sum(run.tally.seconds.values()),

@@ -21,7 +21,7 @@ def speller(row: Row, model: str | None) -> Callable[[float], str]:
 
 
 def agreement(inputs: Mapping[str, Sequence[Row]], model: str) -> str:
-    """Rows that are the same program count once, and a tie of the estimates is not right."""
+    """How often the model orders two rows as their times do. Equal programs count once, and a tie counts as wrong."""
     right = []
     for rows in inputs.values():
         programs = sorted({(row.measured_seconds, row.costs[model]) for row in rows if row.measured_seconds})
@@ -64,11 +64,8 @@ def as_table(inputs: Mapping[str, Sequence[Row]]) -> str:
         aligned = ("  ".join([label.ljust(first), *map(str.rjust, rest, widths)]) for label, *rest in table)
         lines += [name, *map(str.rstrip, aligned), ""]
         for model in rows[0].paths:
-            lines += [
-                f"longest path under {model}",
-                *(f"  {who}\n    {text}" for who, text in path_lines(rows, model)),
-                "",
-            ]
+            paths = (f"  {who}\n    {text}" for who, text in path_lines(rows, model))
+            lines += [f"longest path under {model}", *paths, ""]
     if measured := [rows for rows in inputs.values() if rows[0].measured_seconds]:
         lines += [*(agreement(inputs, model) for model in measured[0][0].costs), ""]
     return "\n".join(lines)

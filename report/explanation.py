@@ -22,9 +22,9 @@ BOOKKEEPING = ("duplicate-argument", "duplicate-result", "duplicate-carried", "f
 def explain(program: Program, names: dict[Value, str], name: str, setup: Setup) -> list[str]:
     with program.inside():
         symbols = Symbols(program)
-        historian = Historian(program, names, find(name, symbols, names), setup.cost)
-        run_on(program, setup, historian)
-        return list(historian.story())
+        explainer = Explainer(program, names, find(name, symbols, names), setup.cost)
+        run_on(program, setup, explainer)
+        return list(explainer.story())
 
 
 def find(name: str, symbols: Symbols, names: dict[Value, str]) -> list[Op | Value]:
@@ -53,7 +53,7 @@ def values_in(root: Op) -> Iterator[Value]:
         yield from (argument for region in op.regions for block in region for argument in block.args)
 
 
-class Historian(Derivations):
+class Explainer(Derivations):
     """Keeps the latest thing that was known of each subject, for it may be gone by the next round."""
 
     def __init__(self, program: Program, names: dict[Value, str], subjects: list[Op | Value], cost: CostModel) -> None:
@@ -87,7 +87,7 @@ class Historian(Derivations):
                 self.obstacles[subject] = list(obstacles.of(subject))
 
     def fate(self, subject: Op | Value, number: int, classes: Classes) -> str:
-        """What explains it, should it be gone after this round."""
+        """What to say of the subject if this round removes it."""
         encoding, fired = classes.encoding, classes.fired[number]
         telling = [rule for rule in fired if rule.name not in BOOKKEEPING]
         if literal := classes.constants.get(number):

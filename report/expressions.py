@@ -45,7 +45,7 @@ def constant(value: ir.Attribute | None) -> Phrase:
     return Phrase(str(value).partition(" :")[0], SIGN) if is_integer else Phrase("constant")
 
 
-class Speaker:
+class ExpressionWriter:
     def __init__(
         self, before: Version, after: Version, spans: Mapping[Op, Span | None], names: dict[Value, str]
     ) -> None:
@@ -93,7 +93,7 @@ class Speaker:
         return f"t{len(self.made_up) + len(self.steps) + 1}"
 
     def is_shown(self, op: Op) -> bool:
-        """What changed is, and so is a nameless constant or view."""
+        """Whether to spell the op out: it changed, or it is a constant or a view with no name."""
         old, new = self.before.operands.get(op), self.after.operands.get(op)
         is_view = old == new and not op.traits.role and not self.before.flops.get(op) and len(op.operands) < 2
         is_plain = is_view or isinstance(op.traits.role, Constant)
@@ -107,7 +107,7 @@ class Speaker:
         return argument_name(value) or self.name_outside(value)
 
     def name_outside(self, argument: Value) -> str | None:
-        """Of what a loop only hands on."""
+        """For an argument that a loop carries unchanged, the name of its initial value."""
         loop = argument.block.parent
         if not isinstance(loop.traits.role, While) or argument not in self.before.arguments:
             return None

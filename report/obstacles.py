@@ -77,11 +77,8 @@ class Obstacles:
             yield f"it is read by {self.at(load)}"
         if symbol in self.encoding.kept:
             name = next(iter(meaning(symbol, Meaning.NEVER_INLINED)), None)
-            yield (
-                f"its attribute '{name}' forbids inlining it"
-                if name
-                else "its attributes, or its size, forbid inlining it"
-            )
+            cause = f"its attribute '{name}' forbids" if name else "its attributes, or its size, forbid"
+            yield f"{cause} inlining it"
         elif stores := list(self.stores[symbol].values()):
             initial = self.encoding.initials.get(symbol)
             first = self.classes.of_handle[initial] if initial else self.classes.of(stored_value(stores[0]))

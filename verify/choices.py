@@ -25,6 +25,10 @@ class Choices(ABC):
     def pick(self, options: Sequence[T]) -> T:
         return options[self.below(len(options))]
 
+    def permutation(self, count: int) -> list[int]:
+        left = list(range(count))
+        return [left.pop(self.below(len(left))) for _ in range(count)]
+
     def weighted(self, weights: Mapping[T, int]) -> T:
         return self.pick([option for option, weight in weights.items() for _ in range(weight)])
 

@@ -79,9 +79,8 @@ def opt(
     parts = chunks(source) if split_input_file else [source]
     modules: list[tuple[Program, Any]] = []
     runs, results, status = [], [], 0
-    counts = bool(
-        check or stats or stats_json or page or is_ranked
-    )  # which takes time, and needs every op of the input
+    # Counting takes time and needs every op of the input. Without it, twins can be dropped as they are read.
+    counts = bool(check or stats or stats_json or page or is_ranked)
     skims = not counts and "merge-twins" in setup.passes(setup.cost)
     with Watcher(setup, keeps_graph=bool(dump_egraph)) as watcher:
         for part in parts:

@@ -7,14 +7,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from eggfold.cli import shared
-
-if TYPE_CHECKING:
-    from eggfold.ir.model import Program
 
 CLEAR_LINE = "\r\033[K"
 LONGEST = 1e6  # seconds; the system cannot wait for ever
@@ -65,32 +62,18 @@ def stopping_cleanly() -> Iterator[None]:
 @click.option("--fast-math", is_flag=True, help="As for check.")
 @shared.reading_options
 def reduce(
-    file: str,
-    words: list[str],
-    output: Path | None,
-    timeout: float,
-    seed: int,
-    fast_math: bool,
-    allow_unregistered_dialect: bool,
-    foreign: bool,
-    dialects: tuple[Path, ...],
+    file: str, words: list[str], output: Path | None, timeout: float, seed: int, fast_math: bool, **reading: Any
 ) -> None:
     """Shrink a module on which a command miscompiles, crashes or hangs.
 
     FILE may be "-", for standard input. Exits with 2 if it shows no fault.
     """
-    from eggfold.ir.io.reading import parse_program, read_source
-    from eggfold.ir.tables import load_tables
+    from eggfold.ir.io.reading import read_source
     from eggfold.verify.reduce import reduction
     from eggfold.verify.reduce.faults import Command
 
-    tables, allow_unregistered = load_tables(dialects), allow_unregistered_dialect or bool(dialects)
-
-    def read(source: bytes, name: str) -> "Program":
-        return parse_program(source, name, allow_unregistered=allow_unregistered, foreign=foreign, tables=tables)
-
     gc.enable()  # thousands of modules come and go
-    command = Command(words, read, min(timeout, LONGEST), fast_math, seed)
+    command = Command(words, shared.reader(**reading), min(timeout, LONGEST), fast_math, seed)
     source, name = read_source(file)
     # The output is opened first, so that a path that cannot be written is known before the long search.
     with stopping_cleanly(), shared.writing(output) as out:

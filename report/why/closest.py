@@ -11,7 +11,6 @@ from eggfold.engine.classes import Reader
 from eggfold.engine.egraph import Class
 from eggfold.extract.emit.placement import Placer
 from eggfold.ir.errors import InputError, suggestion
-from eggfold.ir.io.lift import place
 from eggfold.ir.model import Program, Value
 from eggfold.report.why.derivations import Derivations
 from eggfold.report.why.probes import Probe, Prober
@@ -26,7 +25,7 @@ from eggfold.rules.language.preparing import prepared
 from eggfold.rules.language.rule import Rule, RuleFile
 from eggfold.rules.language.rule_set import for_dialects
 from eggfold.rules.language.sorts import Grammar, Sort
-from eggfold.rules.language.syntax import Expr, Form, is_literal, is_op, literal, show, subforms, substitute
+from eggfold.rules.language.syntax import Expr, Form, is_literal, is_op, literal, show, subforms
 from eggfold.rules.language.vocabulary import Vocabulary, own_signature
 from eggfold.runs import run_on
 from eggfold.setup import Setup
@@ -60,10 +59,10 @@ def why_not(program: Program, names: dict[Value, str], name: str, setup: Setup) 
     with program.inside():
         probes = probes_of(rule, program, setup)
         file = RuleFile("<probes>", tuple(each.declaration for each in probes), tuple(each.rule for each in probes), "")
-        witness = Witness(rule, probes, names, setup)
-        run = run_on(program, replace(setup, files=(*setup.files, file), rules=(*setup.rules, *file.rules)), witness)
+        closest = ClosestMatches(rule, probes, names, setup)
+        run = run_on(program, replace(setup, files=(*setup.files, file), rules=(*setup.rules, *file.rules)), closest)
         matches = run.tally.record.matches[rule]
-        return [f"{heading} {witness.outcome(matches)}", *(f"  {line}" for line in witness.lines())]
+        return [f"{heading} {closest.outcome(matches)}", *(f"  {line}" for line in closest.lines())]
 
 
 def why_off(rule: Rule, setup: Setup) -> str:
@@ -82,17 +81,15 @@ def probes_of(rule: Rule, program: Program, setup: Setup) -> list[Probe]:
         tables, program.examples, setup.options.functions, set(map(own_signature, program.examples.values()))
     )
     declared = {str(each[1]): each for file in setup.files for each in file.declarations} | rule_set.declarations
-    prober, dialects = (
-        Prober(Grammar(vocabulary, declared)),
-        {each.op.partition(".")[0] for each in rule_set.signatures},
-    )
+    prober = Prober(Grammar(vocabulary, declared))
+    dialects = {each.op.partition(".")[0] for each in rule_set.signatures}
     plain = [each for one in for_dialects(rule, tables, dialects) for each in expand.instances(one, vocabulary)]
     plain.sort(key=lambda each: sum(is_op(op) and op.head not in program.examples for op in subforms(*each.query)))
     whole = (prepared(each if each.built_in else guarded(each, definitions_of(tables)), vocabulary) for each in plain)
     return [probe for each in islice(whole, MAX_VARIANTS) for probe in prober.probes(each)]
 
 
-class Witness(Derivations):
+class ClosestMatches(Derivations):
     """Keeps what the longest probes matched, in the first round in which any got so far."""
 
     def __init__(self, rule: Rule, probes: list[Probe], names: dict[Value, str], setup: Setup) -> None:
@@ -124,12 +121,7 @@ class Witness(Derivations):
         members = (value for value in graph.encoding.handles if graph.classes.of(value) == eclass)
         value = next((each for each in members if each.op and each.op.name == getattr(pattern, "head", "")), None)
         term = graph.written(value, {value}) if value else graph.any_term(eclass)
-        where = (
-            f"{self.names.get(value, 'a value')} ({place(value.op, graph.encoding.program.name)})"
-            if value and value.op
-            else "a term that other rules made"
-        )
-        first = f"{where}: {graph.text(term)}"
+        first = f"{self.located(value) if value else 'a term that other rules made'}: {graph.text(term)}"
         if probe.obstacle is None:
             self.losses[value] = list(self.prices_against(eclass))
             return Finding(probe.progress, [first], value)
@@ -140,10 +132,8 @@ class Witness(Derivations):
             name: each if probe.columns[name] is Sort.VALUE else show(literal(each)) for name, each in values.items()
         }
         if probe.place:
-            return Finding(
-                probe.progress,
-                [first, f"  {probe.place} is {[*texts.values()][-1]}, where the pattern has {spelt(probe.obstacle)}"],
-            )
+            cause = f"{probe.place} is {[*texts.values()][-1]}, where the pattern has {spelt(probe.obstacle)}"
+            return Finding(probe.progress, [first, f"  {cause}"])
         assert isinstance(fact := probe.obstacle, Form)
         given = [f"{spelt(name)} = {text}" for name, text in list(texts.items())[1:]]
         given += self.computed(
@@ -153,7 +143,7 @@ class Witness(Derivations):
         return Finding(probe.progress, [first, f"  {cause}{', with ' * bool(given)}{', '.join(given)}"])
 
     def datum(self, sort: Sort, column: Class, reader: Reader) -> Any:
-        """A value is given as its text."""
+        """What a column of a probe's row holds, as Python data. For a value, that is the text of a term."""
         graph = self.graph
         if sort is Sort.VALUE:
             term = graph.any_term(reader.number(column))
@@ -162,13 +152,9 @@ class Witness(Derivations):
         if sort is Sort.TYPE:
             return type_value(reader.types[column]) if column in reader.types else "a type"
         number = reader.integer(column)
-        return (
-            float_of(number)
-            if sort is Sort.FLOAT
-            else number
-            if sort is Sort.INTEGER
-            else graph.encoding.constants.datum(number)
-        )
+        if sort is Sort.FLOAT:
+            return float_of(number)
+        return number if sort is Sort.INTEGER else graph.encoding.constants.datum(number)
 
     def computed(self, fact: Form, values: dict[str, Any]) -> Iterator[str]:
         """What the sides of a condition come to, as far as that depends on no e-graph."""
@@ -204,9 +190,7 @@ class Witness(Derivations):
             return f"matched {matches} times" if matches else f"never matched{cause}"
         count = len(self.findings)
         places = f"{count} place{'s' * (count > 1)}"
-        return (
-            f"matched at {places}" if self.findings[0].progress == 1 else f"never matched; it came closest at {places}"
-        )
+        return f"{'matched' if self.findings[0].progress == 1 else 'never matched; it came closest'} at {places}"
 
     def fate(self, value: Value | None) -> str:
         if value in self.present:
@@ -223,4 +207,4 @@ class Witness(Derivations):
 
 def spelt(expr: Expr) -> str:
     """As the rule has it, without what was added to its names."""
-    return re.sub(r"(?<=[\w-])#[\w-]*", "", show(substitute(expr, {})))
+    return re.sub(r"(?<=[\w-])#[\w-]*", "", show(expr))

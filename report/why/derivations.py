@@ -58,7 +58,7 @@ class Derivations(Observer):
                 self.followed.add(new)
 
     def placed(self, value: Value, placer: Placer, built: set[Op], depth: int = 0) -> Term:
-        """What the round built is spelt out."""
+        """The term of a value after emission. Ops that this round built are spelt out, and others stand as names."""
         op = value.op
         if not op or op in self.graph.operands or op not in placer.placed:
             return self.graph.written(value)
@@ -73,7 +73,7 @@ class Derivations(Observer):
         self.present = {value for op in walk(root) for value in op.results}
 
     def steps(self, value: Value) -> list[tuple[str, str]]:
-        """A round that was undone left the value in the program. No step gives the term that stands above it."""
+        """The steps of all rounds in turn, up to a value that is still in the result. Repeated terms are dropped."""
         found: list[tuple[str, str]] = []
         seen = set(self.present)
         while value not in seen and (change := self.changes.get(value)):
@@ -86,8 +86,11 @@ class Derivations(Observer):
     def told(self) -> Iterator[tuple[str, str]]:
         """Each subject that changed, with its place."""
         for value in filter(self.steps, self.subjects):
-            where = place(value.op or value.block.parent, self.graph.encoding.program.name)
-            yield f"{self.names[value]} ({where})", "\n".join(self.lines(value))
+            yield self.located(value), "\n".join(self.lines(value))
+
+    def located(self, value: Value) -> str:
+        where = place(value.op or value.block.parent, self.graph.encoding.program.name)
+        return f"{self.names.get(value, 'a value')} ({where})"
 
     def lines(self, value: Value) -> Iterator[str]:
         steps = self.steps(value)

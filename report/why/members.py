@@ -25,7 +25,7 @@ class Member(NamedTuple):
 
 
 class Members:
-    """To be made before the round changes the program."""
+    """The members of each class of one round. It must be made before that round changes the program."""
 
     def __init__(self, graph: Graph, cost: CostModel) -> None:
         self.graph, self.cost, self.problem = graph, cost, candidates(graph.classes, cost)
@@ -60,7 +60,7 @@ class Members:
         return sorted(members.values(), key=lambda each: (each.price, not each.is_chosen))
 
     def price(self, index: int) -> float:
-        """Without the margin by which a new op must win."""
+        """The cost of a node, without the margin by which a new op must win."""
         margin = 1 + self.cost.file.min_gain * self.problem.is_new(index)
         return self.problem.graph.nodes[index].cost / margin
 

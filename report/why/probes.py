@@ -35,7 +35,7 @@ class Prober:
         self.grammar, self.names = grammar, map("Probe#{}".format, count())
 
     def probes(self, rule: Rule) -> Iterator[Probe]:
-        """Of a rule with no shorthand left."""
+        """The probes of a rule whose shorthand has been expanded."""
         root, pattern = next(iter(rule.patterns().items()), (None, None))
         if not root or not isinstance(pattern, Form):
             return
@@ -43,12 +43,10 @@ class Prober:
         pieces = [path for path in self.paths(pattern) if self.constrains(pattern, path)]
         whole = len(pieces) + len(conditions)
         for done, path in enumerate(pieces):
-            parent, slot = at(pattern, path[:-1]), None
+            parent = at(pattern, path[:-1])
             assert isinstance(parent, Form)
-            slot = self.grammar.slots(parent)[path[-1] - 1]
-            place = (
-                f"{'its number' if parent.head in ('Int', 'Float') and path[-1] == 2 else slot.name} of {parent.head}"
-            )
+            is_number = parent.head in ("Int", "Float") and path[-1] == 2
+            place = f"{'its number' if is_number else self.grammar.slots(parent)[path[-1] - 1].name} of {parent.head}"
             query = (form("=", root, cut(pattern, pieces[done:])),)
             yield self.probe(rule, query, [root, hole(path)], done / whole, at(pattern, path), place)
         query = (form("=", root, pattern),)
@@ -74,7 +72,7 @@ class Prober:
         return Probe(replace(probe, actions=(form(name, *columns),)), columns, progress, obstacle, place)
 
     def paths(self, pattern: Form) -> list[Path]:
-        """Of each field, from the top down. The ops of a level come before its types, which say less."""
+        """The path of each field, from the top down. The ops of a level come before its types, which say less."""
         found, level = list[Path](), [tuple[int, ...]()]
         while level:
             terms = [(path, term) for path in level if isinstance(term := at(pattern, path), Form) and is_term(term)]
@@ -83,7 +81,7 @@ class Prober:
         return found
 
     def constrains(self, pattern: Form, path: Path) -> bool:
-        """A variable does only where it stands for a second time."""
+        """Whether the piece at this path narrows the match. A variable does so only where it is repeated."""
         piece, paths = at(pattern, path), self.paths(pattern)
         return not isinstance(piece, str) or any(at(pattern, each) == piece for each in paths[: paths.index(path)])
 

@@ -30,7 +30,7 @@ class Rewrite(NamedTuple):
 
     @property
     def leaves(self) -> bool:
-        """Whether it gives an operand, or a term of another class, whose top it does not tell."""
+        """Whether its right side is a variable or lies in another class, so that any op may be at its top."""
         return bool(self.after.variable) or self.after.eclass != self.before.eclass
 
     @property
@@ -49,7 +49,7 @@ class Rewrites:
         self.found: dict[int, list[Rewrite]] = {}
 
     def of(self, eclass: int) -> list[Rewrite]:
-        """Each way round, forwards first."""
+        """The rewrites within a class: all of them forwards, and then backwards."""
         if eclass not in self.found:
             rules = dict.fromkeys(self.graph.classes.fired.get(eclass, ()))
             forwards = [each for rule in rules for each in islice(self.matches(rule, eclass), MAX_MATCHES)]

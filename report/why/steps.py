@@ -40,7 +40,7 @@ class Prover:
         return min(chains, key=lambda chain: (sum(step.reason.endswith("backwards") for step in chain), len(chain)))
 
     def steps(self, term: Term, goal: Term, bound: dict[str, Term]) -> list[Step] | None:
-        """The goal's variables are bound to what the term has in their places. None if it rests on itself."""
+        """The steps from a term to the goal, or None if the search came round to itself. Binds the goal's variables."""
         if goal.variable:
             goal = bound.setdefault(goal.variable, term)
         if term == goal or (term.value and term.value is goal.value):
@@ -112,7 +112,7 @@ class Prover:
 
 
 def by(rules: Iterable[Rule]) -> str:
-    """The algebra's steps say more than the bookkeeping around them, so where there are any, they stand alone."""
+    """Names the rules. If some are steps of the tensor algebra, the bookkeeping rules around them are left out."""
     every = list(rules)
     every = [rule for rule in every if not rule.is_definition] or every
     steps = [rule for rule in every if rule.ruleset in (SEARCH, NARROW) or not rule.built_in]

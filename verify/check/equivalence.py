@@ -128,7 +128,7 @@ class Search:
         return next(filter(None, reports), None)
 
     def in_each_style(self, rng: random.Random, sequences: int) -> str | None:
-        """For when there are too few sequences to leave the style of their tensors to chance."""
+        """Takes the styles of tensors in turn. With few sequences, drawing them at random would miss some."""
         for style in islice(cycle(Style), sequences):
             entries = rng.sample(self.inputs.entries, len(self.inputs.entries)) * min(self.inputs.most, 2)
             if report := self.difference(Scenario([self.inputs.call(Seeded(rng), each, style) for each in entries])):

@@ -118,7 +118,7 @@ def float_uses(op: Op) -> set[tuple[int, str, bool]]:
 
 
 def gained_flag(before: Program, after: Program) -> str | None:
-    """For where no run shows it: a flag, or a lower precision, that more ops of one name have in AFTER."""
+    """A flag, or a lower precision, that more ops of one name have in AFTER. A run on the runtime need not show it."""
     old, new = (Counter(flagged(each)) for each in (before, after))
     for name, flag in sorted(new - old):
         if flag and not 0 < old[name, flag] == old[name, ""]:  # copies of ops that all had it are no gain

@@ -28,7 +28,7 @@ def with_solver(
     if finding.witness:
         judgement = replayed(finding.witness, before, after, inputs, arithmetic)
         if judgement.difference:
-            return different("\n".join((judgement.difference, *deeds(finding.witness), "found by Z3")))
+            return different("\n".join((judgement.difference, *outside_actions(finding.witness), "found by Z3")))
         if judgement.doubt and tests.outcome == "same":
             return unknown(judgement.doubt)
     if tests.outcome != "same":
@@ -87,7 +87,7 @@ def stored(elements: list[Datum], type_: str, buffer: Buffer) -> list[Datum]:
     return list(elements)
 
 
-def deeds(witness: Witness) -> list[str]:
+def outside_actions(witness: Witness) -> list[str]:
     lines = [
         f"where the outside sets {label} to {', '.join(show(cell, element) for cell in cells)} before call {at}"
         for at, step in enumerate(witness.steps, 1)

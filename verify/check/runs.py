@@ -39,7 +39,7 @@ DEPTH = 100
 HEADROOM = 10  # AFTER gets at least this many times the steps that BEFORE took, so that running out means something
 CALLBACKS = 2  # calls of each function that a sequence hands out
 SHAKES = (3, 10)  # runs of each module with rounding errors: at first, and before a difference is believed
-LESS_PRECISE = 30  # times the rounding errors of BEFORE
+LESS_PRECISE = 30  # AFTER is less precise if its rounding errors are this many times those of BEFORE
 PROBING_STEPS = 100_000  # in all, to learn which sizes of one function's arguments must agree
 PYTHON_FRAMES = 100_000
 SHOWN = 400  # characters of one value
@@ -103,7 +103,7 @@ def entries_of(interpreter: Interpreter) -> list[Entry]:
 
 
 def groups_of(interpreter: Interpreter, entry: Entry) -> Groups:
-    """Found by trying sizes, with scalar arguments that let the call finish."""
+    """The groups of dynamic dimensions that must agree. It tries sizes, with scalars that let the call finish."""
     dimensions, steps = dynamic_dimensions(entry.parameters), PROBING_STEPS
     if len(dimensions) < 2:
         return (tuple(dimensions),) if dimensions else ()
@@ -212,8 +212,8 @@ def without_poison(old: Datum, new: Datum) -> Datum:
     return new
 
 
-def excuse(instances: Sequence[Instance]) -> str | None:
-    """Why two outcomes that differ may both be right."""
+def why_both_may_be_right(instances: Sequence[Instance]) -> str | None:
+    """For two outcomes that differ."""
     old, new = instances
     # Where only BEFORE chose among right results, AFTER may have been built on another choice.
     if op := next((op for key, op in old.machine.choices.items() if key not in new.machine.choices), None):
@@ -225,8 +225,8 @@ def excuse(instances: Sequence[Instance]) -> str | None:
     return None
 
 
-def reservation(outcomes: Sequence[Outcome], instances: Sequence[Instance]) -> str | None:
-    """Why AFTER may be wrong, though the outcomes agree."""
+def why_after_may_be_wrong(outcomes: Sequence[Outcome], instances: Sequence[Instance]) -> str | None:
+    """For two outcomes that agree."""
     old, new = (each.machine for each in instances)
     before, after = (each.interpreter.program for each in instances)
     if remark := next((key for key in new.remarks if key not in old.remarks), None):
@@ -248,10 +248,8 @@ def judge(
     arithmetic: Arithmetic = ROUNDED,
 ) -> Judgement:
     fast_math = arithmetic is REAL
-    machines = (
-        before.start(scenario.world, arithmetic),
-        after.start(scenario.world, REAL.lenient() if fast_math else arithmetic),
-    )
+    lenient = REAL.lenient() if fast_math else arithmetic
+    machines = before.start(scenario.world, arithmetic), after.start(scenario.world, lenient)
     instances = Instance(before, machines[0]), Instance(after, machines[1])
     pending: deque[tuple[Call | None, Callee, Callee]] = deque([(None, before.initialize, after.initialize)])
     pending += [(call, callee_of(before, call), callee_of(after, call)) for call in scenario.calls]
@@ -284,10 +282,10 @@ def judge(
             if note := outside_note(before, machines[0]):
                 listed = [*listed, note]
             report = "\n".join(("calls:", *listed, f"BEFORE {contrast[0]}", f"AFTER  {contrast[1]}"))
-            if reason := excuse(instances):
+            if reason := why_both_may_be_right(instances):
                 return Judgement(compared, doubt=f"{reason}, which may explain:\n{report}")
             return Judgement(compared, difference=report)
-        if doubt := reservation((old, plain), instances):
+        if doubt := why_after_may_be_wrong((old, plain), instances):
             return Judgement(compared, doubt=doubt)
         # The outside can call each function whose address it has seen.
         for one, other in functions_in(old.seen, new.seen):
@@ -307,9 +305,9 @@ def outside_note(interpreter: Interpreter, machine: Machine) -> str:
     """What the outside did in this world, besides the calls."""
     weak = machine.relinks and any("weak" in linkage(op) or is_weak(op) for op in interpreter.symbols.values())
     writes = machine.world % 2 and any(not buffer.constant for buffer in machine.exposed)
-    deeds = ["replaces weak symbols"] * weak + ["overwrites the memory that it can reach"] * writes
-    deeds += [f"makes {label}" for label, _, _ in machine.trace if label.startswith(CALLBACK)][:3]
-    return f"  (the outside {' and '.join(deeds)})" if deeds else ""
+    actions = ["replaces weak symbols"] * weak + ["overwrites the memory that it can reach"] * writes
+    actions += [f"makes {label}" for label, _, _ in machine.trace if label.startswith(CALLBACK)][:3]
+    return f"  (the outside {' and '.join(actions)})" if actions else ""
 
 
 def functions_in(old: Datum, new: Datum) -> Iterator[tuple[Code, Code]]:
@@ -352,10 +350,8 @@ def element_contrast(old: Sequence[Datum], new: Sequence[Datum]) -> tuple[str, s
         if isinstance(one, Tensor) and isinstance(other, Tensor) and one.shape == other.shape and one != other:
             index = np.argwhere(one.unlike(other))[0].tolist()
             first, second = (each.show_at(index) for each in (one, other))
-            return (
-                f"returns {first} at {index} of result {position}",
-                f"returns {second} at {index} of result {position}",
-            )
+            where = f"at {index} of result {position}"
+            return f"returns {first} {where}", f"returns {second} {where}"
     return None
 
 

@@ -18,8 +18,8 @@ COPIES = ("flow.tensor.clone", "hal.tensor.import", "hal.tensor.export", "hal.te
 @dataclass(frozen=True, slots=True)
 class Limits:
     integers: str | None  # the name of an op for which integers must stay small
-    sizes: str | None  # of one for which all dynamic sizes must be equal. Otherwise each axis has its own
-    are_independent: bool  # and so has each argument
+    sizes: str | None  # the name of an op for which all dynamic sizes must be equal
+    are_independent: bool  # whether each argument may have dynamic sizes of its own
 
 
 def limits_of(program: Program) -> Limits:

@@ -9,18 +9,14 @@ from eggfold.verify.interpret.tensors import Array, Tensor, unlike
 from eggfold.verify.interpret.values import POISON, Datum
 
 TOLERANCE = 1e-5  # of an element's magnitude, under fast math
-MARGIN = 8  # times as far as rounding errors move an element
-STABLE = 0.05  # of its magnitude, or of 1; an element that they move further is not compared
+MARGIN = 8  # two results may be this many times as far apart as rounding errors move them
+STABLE = 0.05  # an element that rounding errors move by more than this share of its magnitude is not compared
 
-Shaken = Sequence[tuple[Datum, Datum]]  # pairs of a value and what rounding errors made of it
+Shaken = Sequence[tuple[Datum, Datum]]  # pairs of a value and what rounding errors make of it
 
 
 class Unstable(Exception):
     """Rounding errors decide the result, so no tolerance could tell right from wrong."""
-
-
-def largest(array: Array) -> float:
-    return float(np.abs(array[np.isfinite(array)]).max(initial=0))
 
 
 def numbers_in(value: Datum) -> Array:
@@ -34,7 +30,7 @@ def outline(value: Datum) -> object:
 
 
 def distance(one: Datum, other: Datum) -> Array:
-    """For each element. It is infinite between a NaN and a number."""
+    """The absolute difference of each element. It is infinite between a NaN and a number."""
     ours, theirs = numbers_in(one), numbers_in(other)
     with np.errstate(all="ignore"):
         gap = np.abs(ours - theirs)

@@ -212,13 +212,7 @@ class Nests(Function):
 def build(choices: Choices) -> str:
     b = Nests(choices)
     choices.repeat(b.add_argument, 65, 3, 1)
-    kinds: list[Callable[[], None]] = [
-        b.perfect_nest,
-        b.perfect_nest,
-        lambda: b.loop(()),
-        lambda: b.loop(()),
-        lambda: b.loop(()),
-    ]
+    kinds: list[Callable[[], None]] = [b.perfect_nest, b.perfect_nest, *[lambda: b.loop(())] * 3]
     kinds += [b.add_local, b.add_local, b.reduction, b.affine_parallel, b.scf_nest, b.scf_nest, b.scf_nest]
     choices.repeat(lambda: choices.pick(kinds)(), 65, 4, 1)
     for buffer in b.buffers:  # or a local one might never show

@@ -55,10 +55,8 @@ class Builder:
 
     def statements(self, percent: int = 55, most: int = 3, least: int = 0) -> None:
         def statement() -> None:
-            if (
-                len(self.definitions) + sum(len(writer.lines) for writer in self.writers) < MOST_LINES
-                or not self.out.lines
-            ):
+            written = len(self.definitions) + sum(len(writer.lines) for writer in self.writers)
+            if written < MOST_LINES or not self.out.lines:
                 self.choices.weighted(self.shapes)(self)
 
         if self.nesting < MOST_NESTING:

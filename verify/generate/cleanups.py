@@ -84,11 +84,9 @@ def unread_buffer(b: Builder) -> None:
 
 def short_loop(b: Builder) -> None:
     """Of no trip, one or two. An unsigned one may cross the sign bit."""
-    kind, step, value = (
-        b.choices.pick(("unsigned", "affine", "parallel", "region")),
-        b.choices.pick((1, 2)),
-        b.operand(),
-    )
+    kind = b.choices.pick(("unsigned", "affine", "parallel", "region"))
+    step = b.choices.pick((1, 2))
+    value = b.operand()
     lower = b.choices.pick((126, 127, 0, 200)) if kind == "unsigned" else b.choices.pick((0, 2, -1))
     upper = max(lower + b.choices.pick((1, 0, 2, 3, -1)), 0 if kind == "unsigned" else -2)
     counter, carried = b.out.fresh("i8" if kind == "unsigned" else "index", b.main)

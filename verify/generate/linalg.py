@@ -26,9 +26,8 @@ class Structured(Function):
         makers: list[Callable[[Shape], Var]] = [self.elementwise, self.elementwise, self.mapped, self.fill, self.reduce]
         if 0 < len(shape) < 4:
             makers += [self.transpose, self.broadcast, self.product, self.product, self.convolution, self.update]
-            makers += [self.reshape, self.vectors, self.vectors, self.dynamic] + [self.slice] * 2 * (
-                self.on_tensors or not plain
-            )
+            makers += [self.reshape, self.vectors, self.vectors, self.dynamic]
+            makers += [self.slice] * 2 * (self.on_tensors or not plain)
             makers += [self.pad, self.concatenate, self.generate, self.loop, self.unpack] * self.on_tensors
         known = [each for each in (*self.parameters, *self.out.scope) if each.type == self.type(self.kind, shape)]
         if self.fuel <= 0 or (known and self.choices.chance(15)):
@@ -82,7 +81,7 @@ class Structured(Function):
 
     def elementwise(self, shape: Shape) -> Var:
         def axes() -> list[int]:
-            order = self.permutation(len(shape)) if self.choices.chance(30) else list(range(len(shape)))
+            order = self.choices.permutation(len(shape)) if self.choices.chance(30) else list(range(len(shape)))
             return order[1:] if self.choices.chance(20) else order
 
         maps, reads = self.choices.repeat(axes, 50, 3, 1), self.choices.chance(20)
@@ -100,7 +99,7 @@ class Structured(Function):
         return self.named("fill", [self.scalar()], self.empty(shape))
 
     def transpose(self, shape: Shape) -> Var:
-        order = self.permutation(len(shape))
+        order = self.choices.permutation(len(shape))
         source = self.operand(tuple(shape[order.index(axis)] for axis in range(len(shape))))
         return self.named("transpose", [source], self.empty(shape), f"permutation = {order}")
 
@@ -152,10 +151,8 @@ class Structured(Function):
                 ("tensor.extract", "tensor.insert {} into") if self.on_tensors else ("memref.load", "memref.store {},")
             )
             value = self.combined([self.value(f"{read} {source}{at} : {source.type}", self.element), self.scalar()])
-            return [
-                *self.out.emit(f"{write.format(value)} {whole}{at} : {whole.type}", *[whole.type] * self.on_tensors),
-                whole,
-            ][0]
+            text = f"{write.format(value)} {whole}{at} : {whole.type}"
+            return [*self.out.emit(text, *[whole.type] * self.on_tensors), whole][0]
         sizes = tuple(1 + self.choices.below(size - first) for size, first in zip(shape, offsets, strict=True))
         part, steps = self.operand(sizes), [1] * len(shape)
         if self.on_tensors:
@@ -235,7 +232,11 @@ class Structured(Function):
         return results[0]
 
     def unpack(self, shape: Shape) -> Var:
-        axis, tile, order = self.choices.below(len(shape)), self.choices.pick((2, 3)), self.permutation(len(shape))
+        axis, tile, order = (
+            self.choices.below(len(shape)),
+            self.choices.pick((2, 3)),
+            self.choices.permutation(len(shape)),
+        )
         tiled = (*(-(-shape[each] // tile) if each == axis else shape[each] for each in order), tile)
         tiling = f"outer_dims_perm = {order} inner_dims_pos = [{axis}] inner_tiles = [{tile}]"
         source, padding, out = self.operand(shape), self.scalar(), self.empty(tiled)

@@ -55,17 +55,15 @@ class Function:
 
     def scalar(self) -> Var:
         if self.choices.chance(50):
-            return next((each for each in self.parameters if each.type == self.element), None) or self.parameter(
-                self.element
-            )
+            known = (each for each in self.parameters if each.type == self.element)
+            return next(known, None) or self.parameter(self.element)
         return self.value(f"arith.constant {self.number()} : {{}}", self.element)
 
     def from_index(self, value: Var) -> Var:
         if not self.is_float:
             return self.value(f"arith.index_cast {value} : index to {{}}", self.element)
-        return self.value(
-            f"arith.sitofp {self.value(f'arith.index_cast {value} : index to i32', 'i32')} : i32 to {{}}", self.element
-        )
+        integer = self.value(f"arith.index_cast {value} : index to i32", "i32")
+        return self.value(f"arith.sitofp {integer} : i32 to {{}}", self.element)
 
     def binary(self, left: Var, right: Var, name: str = "") -> Var:
         name = name or self.choices.pick(ON_FLOATS if self.is_float else ON_INTEGERS)
@@ -85,19 +83,12 @@ class Function:
             yield results
         self.out.emit(closing)
 
-    def permutation(self, rank: int) -> list[int]:
-        left = list(range(rank))
-        return [left.pop(self.choices.below(len(left))) for _ in range(rank)]
-
     def window(self, shape: Shape) -> tuple[Shape, list[int], list[int]]:
         """A larger shape, and the offsets and the strides of a slice of it that has this shape."""
         offsets, steps = [self.choices.below(3) for _ in shape], [self.choices.pick((1, 1, 1, 2)) for _ in shape]
         sizes = zip(offsets, shape, steps, strict=True)
-        return (
-            tuple(first + (size - 1) * step + 1 + self.choices.below(2) for first, size, step in sizes),
-            offsets,
-            steps,
-        )
+        larger = tuple(first + (size - 1) * step + 1 + self.choices.below(2) for first, size, step in sizes)
+        return larger, offsets, steps
 
     def subview(self, source: Var, offsets: Sequence[int], shape: Shape, steps: Sequence[int]) -> Var:
         start, strides = memref_layout(source.type, shape_of(source))
@@ -114,19 +105,15 @@ class Function:
         """A value of this shape, expanded or collapsed from one that `source_of` makes."""
         type_ = self.type(dialect, shape)
         if len(shape) > 1 and self.choices.chance(60):
-            source, groups = (
-                source_of((shape[0] * shape[1], *shape[2:])),
-                [[0, 1], *([axis] for axis in range(2, len(shape)))],
-            )
+            source = source_of((shape[0] * shape[1], *shape[2:]))
+            groups = [[0, 1], *([axis] for axis in range(2, len(shape)))]
             return self.value(
                 f"{dialect}.expand_shape {source} {groups} output_shape {listed(shape)} : {source.type} into {{}}",
                 type_,
             )
         factor = self.choices.pick([each for each in (2, 3, 1) if shape[0] % each == 0])
-        source, groups = (
-            source_of((shape[0] // factor, factor, *shape[1:])),
-            [[0, 1], *([axis + 1] for axis in range(1, len(shape)))],
-        )
+        source = source_of((shape[0] // factor, factor, *shape[1:]))
+        groups = [[0, 1], *([axis + 1] for axis in range(1, len(shape)))]
         return self.value(f"{dialect}.collapse_shape {source} {groups} : {source.type} into {{}}", type_)
 
     def text(self, results: Vars) -> str:

@@ -29,13 +29,11 @@ class Vectors:
 
     def read(self, shape: Shape) -> Var:
         """At times transposed, masked, or in part out of bounds."""
-        order = self.b.permutation(len(shape))
+        order = self.choices.permutation(len(shape))
         read = tuple(shape[order.index(axis)] for axis in range(len(shape)))
         source, starts = self.source(read), [int(self.choices.chance(20)) for _ in shape]
-        at, within = (
-            [*map(self.b.index, starts)],
-            [str(not starts[axis] and self.choices.chance(70)).lower() for axis in order],
-        )
+        at = [*map(self.b.index, starts)]
+        within = [str(not starts[axis] and self.choices.chance(70)).lower() for axis in order]
         mask = f", {self.mask(read)}" if self.choices.chance(20) else ""
         attributes = f"{{in_bounds = {listed(within)}, permutation_map = {affine_map(len(shape), order)}}}"
         return self.value(
@@ -100,10 +98,8 @@ class Vectors:
             source = self.vector(tuple(size + offset for size, offset in zip(shape, offsets, strict=True)))
             attributes = f"<{{offsets = {offsets}, sizes = {[*shape]}, strides = {strides}}}>"
             return self.value(f'"vector.extract_strided_slice"({source}) {attributes} : ({source.type}) -> {{}}', shape)
-        part, whole = (
-            self.vector(tuple(size - offset for size, offset in zip(shape, offsets, strict=True))),
-            self.vector(shape),
-        )
+        part = self.vector(tuple(size - offset for size, offset in zip(shape, offsets, strict=True)))
+        whole = self.vector(shape)
         attributes = f"<{{offsets = {offsets}, strides = {strides}}}>"
         return self.value(
             f'"vector.insert_strided_slice"({part}, {whole}) {attributes} : ({part.type}, {{}}) -> {{}}', shape

@@ -40,10 +40,8 @@ class Arithmetic:
         total: Array = np.add.reduce(np.ascontiguousarray(np.sort(terms)), axis=-1, initial=-0.0)
         if terms.dtype.kind == "c":
             return total
-        total, is_finite = (
-            np.array(total),
-            np.abs(terms).max(-1, initial=0) < sys.float_info.max / (terms.shape[-1] + 1),
-        )
+        total = np.array(total)
+        is_finite = np.abs(terms).max(-1, initial=0) < sys.float_info.max / (terms.shape[-1] + 1)
         total[is_finite] = [*map(math.fsum, terms[is_finite].tolist())]
         return np.where(total == 0, np.where(np.signbit(terms).all(-1), -0.0, 0.0), total)
 

@@ -23,7 +23,7 @@ def may_be_reentered(op: Op, code: Code) -> bool:
 
 @dataclass(slots=True)
 class Callbacks:
-    """In a quarter of the worlds, each such effect calls one function. The effects of that call make no further one."""
+    """In a quarter of the worlds, each external effect calls one public function. Callbacks do not nest."""
 
     functions: dict[str, Code] = field(default_factory=dict)
     is_running: bool = False

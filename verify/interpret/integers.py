@@ -43,7 +43,7 @@ def wrapping(function: Callable[[int, int], int], width: int, flags: frozenset[s
 
 
 def division(name: str, width: int, flags: frozenset[str]) -> Meaning:
-    """Unlike the others, this takes poison: it might be the very value that traps."""
+    """Unlike the other ops, a division is given poison operands, since poison may stand for a value that traps."""
     is_signed, function = DIVISIONS[name]
     mask, minimum = (1 << width) - 1, 1 << width - 1
 

@@ -168,13 +168,8 @@ class Interpreter:
             case schema.Constant():
                 return self.constant(op, role)
             case schema.Call():
-                named = role.callee in op.attributes
-                return calls.call(
-                    op,
-                    self.functions[op.attributes[role.callee].value] if named else None,
-                    self.symbols,
-                    self.callbacks,
-                )
+                direct = self.functions[op.attributes[role.callee].value] if role.callee in op.attributes else None
+                return calls.call(op, direct, self.symbols, self.callbacks)
             case schema.Access(address=int(address)):
                 return pointers.access(op, address, role.value if isinstance(role, schema.Store) else None)
             case schema.Load():
@@ -195,8 +190,8 @@ class Interpreter:
         if compile_op := memory.OPS.get(op.name) or pointers.OPS.get(op.name):
             return compile_op(op)
         match op.name:
-            case "memref.get_global" | "util.global.address":
-                return self.address(op, ADDRESS_OPS[op.name])
+            case name if name in ADDRESS_OPS:
+                return self.address(op, ADDRESS_OPS[name])
             case "util.unfoldable_constant" | "ub.poison":
                 return self.constant(op, schema.Constant())
             case "index.sizeof":

@@ -40,7 +40,7 @@ def live(buffer: Datum, *, writing: bool = False) -> Buffer:
 
 
 def described(memref: Datum) -> View:
-    """Its sizes and strides, which outlive its memory."""
+    """The memref as a view. Its sizes and strides may be read even after it is freed."""
     return view_of(memref if isinstance(memref, Buffer | View) else live(memref))
 
 

@@ -100,11 +100,9 @@ def opened(machine: Machine, value: Datum, type_: str) -> View:
         spend(machine, array.size)
         if not value.element.is_inexact:
             array = array.astype(np.uint64) & np.uint64((1 << value.element.width) - 1)
-        cells = (
-            (array if value.poison is None else np.where(value.poison, np.array(POISON), array.astype(object)))
-            .ravel()
-            .tolist()
-        )
+        if value.poison is not None:
+            array = np.where(value.poison, np.array(POISON), array.astype(object))
+        cells = array.ravel().tolist()
     else:
         cells = list(value) if type_.startswith("vector") else [value]
     return view_of(Buffer("", shape, cells))

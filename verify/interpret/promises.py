@@ -62,6 +62,14 @@ def attributes_of(op: Op, key: str) -> list[Attributes]:
     return [{named.name: str(named.attr) for named in each} for each in op.attributes.get(key, ())]
 
 
+def fast_math_flags(op: Op) -> frozenset[str]:
+    return flags_of({key: str(value) for key, value in op.attributes.items() if key.startswith("fastmath")})
+
+
+def memory_effects(op: Op) -> Attributes:
+    return dict(re.findall(r"(\w+) = (\w+)", str(op.attributes.get("memory_effects", ""))))
+
+
 def float_class(value: float, type_: str) -> int:
     if math.isnan(value):
         return NAN_CLASSES
@@ -70,7 +78,7 @@ def float_class(value: float, type_: str) -> int:
 
 
 def is_broken(promises: Attributes, value: Datum, type_: str) -> bool:
-    """Whether the value is poison for it."""
+    """Whether the value breaks one of the promises, which makes it poison."""
     if isinstance(value, Pointer):
         misaligned = value.offset % literal(promises.get("llvm.align", "1"), "i64")
         return bool(misaligned) or ("llvm.nonnull" in promises and value == NULL)
@@ -106,11 +114,10 @@ def with_fast_math(entries: list[Attributes], types: Sequence[str], classes: int
 
 def contract(op: Op, parameters: Sequence[str], results: Sequence[str]) -> Callable[[Callee], Callee]:
     """Holds a callee to what `op`, which is a function or a call, promises."""
-    flags = flags_of({key: str(value) for key, value in op.attributes.items() if key.startswith("fastmath")})
+    flags, allowed = fast_math_flags(op), memory_effects(op)
     classes = NAN_CLASSES * ("nnan" in flags) | INFINITE_CLASSES * ("ninf" in flags)
     on_arguments = with_fast_math(attributes_of(op, "arg_attrs"), parameters, classes)
     on_results = with_fast_math(attributes_of(op, "res_attrs"), results, classes)
-    allowed = dict(re.findall(r"(\w+) = (\w+)", str(op.attributes.get("memory_effects", ""))))
     loose = sorted(flags - {"none", "nnan", "ninf"})
     if not (any(on_arguments) or any(on_results) or allowed or loose):
         return lambda callee: callee

@@ -65,7 +65,7 @@ def worded(remarks: dict[str, str]) -> list[str]:
 
 
 def likeness(values: Sequence[Datum]) -> Hashable:
-    """What an op's operands have in common with those of its counterpart. A remark on an access is on its address."""
+    """A key that matches an op with its counterpart in the other module: its addresses if any, and else its numbers."""
     if addresses := [each for each in values if isinstance(each, Pointer | Buffer)]:
         return tuple(
             (each.offset, each.buffer and len(each.buffer.cells)) if isinstance(each, Pointer) else each.shape

@@ -9,7 +9,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -101,7 +101,7 @@ def unknown(name: str, type_: Type) -> Value:
 
 
 def claimed(x: Value, type_: Type) -> Value:
-    """With the sizes that the type gives in place of its own."""
+    """The value, with each static size of the type in place of its own."""
     if type_.sizes is None:
         return x
     return shaped([x.size(k) if size < 0 else size for k, size in enumerate(type_.sizes)], x.at)
@@ -143,7 +143,7 @@ def insert(op: Instance, x: Value, whole: Value, *indices: Value) -> Outcome:
 
 
 def reads(kind: str) -> Iterator[Instance]:
-    """By a position for a vector or an array, and else by an index for each dimension."""
+    """The instances of an extract. A vector or an array takes a position, and a tensor an index for each dimension."""
     for whole in types(kind, dynamic=kind == "tensor"):
         if kind == "tensor":
             yield Instance(SCALAR, (whole, *[INDEX] * len(whole.shape)))
@@ -298,10 +298,8 @@ def affine(combine: Callable[[Term, Term], Term] | None) -> Model:
             conditions.extend([b > 0] * isinstance(expr.op, ast.Mod | ast.FloorDiv | ast.MatMult))
             return ARITHMETIC[type(expr.op)](a, b)
 
-        first, *others = map(value, results)
-        for other in others if combine else ():
-            first = combine(first, other) if combine else first
-        return Outcome(number(first), z3.And(conditions))
+        values = list(map(value, results))
+        return Outcome(number(reduce(combine, values) if combine else values[0]), z3.And(conditions))
 
     return Model(instances, meaning)
 
@@ -362,5 +360,5 @@ for _kind in ("tensor", "memref"):
 
 @cache
 def as_seen(type_: Type) -> Any:
-    """By a rule's conditions."""
+    """The type as the conditions of a rule see it."""
     return value_of_text(type_.text)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import z3
 
-from eggfold.rules.language.compute import Bindings, CallError, Computer
+from eggfold.rules.language.compute import Bindings, Computer
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, is_op, rebuilt, show, subforms, variables
 from eggfold.rules.language.vocabulary import Vocabulary
@@ -15,7 +15,7 @@ from eggfold.tensor.types import NoMatch
 from eggfold.verify.prove import aggregate_ops as ops
 from eggfold.verify.prove.aggregate_ops import MODELS, Instance, Outcome, Type, as_seen
 from eggfold.verify.prove.solver import EFFORT, Solver
-from eggfold.verify.prove.verdict import RuleVerdict, Unmodelled
+from eggfold.verify.prove.verdict import Kind, RuleVerdict, Unmodelled, Vacuous
 
 INDICES = range(-1, 4)
 NUMBERS = (-7, 0, 3, 1 << 62)  # for an affine map
@@ -38,7 +38,7 @@ class Invalid(Exception):
 
 
 def is_on_aggregates(rules: Sequence[Rule], defined: Container[str]) -> bool:
-    """A user's rule on `defined` ops alone is proved through their definitions, for more shapes."""
+    """False for a user's rule whose ops are all `defined`: a proof through their definitions covers more shapes."""
     heads = {each.head for rule in rules for each in subforms(*rule.query, *rule.actions) if is_op(each)}
     if not heads or not heads <= MODELS.keys():
         return False
@@ -47,13 +47,6 @@ def is_on_aggregates(rules: Sequence[Rule], defined: Container[str]) -> bool:
 
 
 def judge_aggregate_rule(rules: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:
-    try:
-        return judge_cases(rules, vocabulary)
-    except (Unmodelled, CallError) as error:
-        return RuleVerdict("unchecked", str(error))
-
-
-def judge_cases(rules: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:
     count, doubt = 0, ""
     for rule in rules:
         for _, before, after in rule.equations():
@@ -70,7 +63,7 @@ def judge_cases(rules: Sequence[Rule], vocabulary: Vocabulary) -> RuleVerdict:
                 else:
                     doubt = verdict.detail
     if doubt or not count:
-        return RuleVerdict("unchecked", doubt or "no types and values that were tried meet its conditions")
+        raise Unmodelled(doubt) if doubt else Vacuous()
     heads = {each.head for each in subforms(*rules[0].query)}
     if not any(head.startswith("affine.") for head in heads):
         return RuleVerdict("proved", f"for all values, in {count} cases with {ops.BOUND}")
@@ -189,7 +182,7 @@ class Claim:
         alike = z3.And(rank == new.value.rank, *sizes)
         equal = z3.Implies(rank == len(place), old.value.at(place) == new.value.at(place))
         inside = z3.Implies(ops.is_inside(place, old.value), equal)
-        claims = [
+        claims: list[tuple[Any, Kind, str]] = [
             (z3.Implies(old.defined, z3.And(new.defined, alike, inside)), "refuted", "the two sides may differ"),
             (z3.And(alike, inside if self.is_of_slices() else equal), "unchecked", ONLY_WHERE_DEFINED),
         ]
@@ -199,7 +192,7 @@ class Claim:
             return None
         for claim, kind, cause in claims:
             if (holds := is_valid(claim)) is False:
-                return RuleVerdict("refuted" if kind == "refuted" else "unchecked", f"with {where}, {cause}")
+                return RuleVerdict(kind, f"with {where}, {cause}")
             if holds is None:
                 break
         return RuleVerdict("unchecked", f"Z3 gave up with {where}")
@@ -209,7 +202,7 @@ class Claim:
         return any(each.head.endswith("_slice") for each in subforms(self.before))
 
     def holds_both_ways(self) -> bool:
-        """As it is used: ours does if it builds an op from all of the values that it matched."""
+        """Whether either side may replace the other. A built-in rule's may if it builds an op and drops no value."""
         if self.rule.both_ways or not self.rule.built_in or not is_op(self.after):
             return self.rule.both_ways
         before, after = (

@@ -93,7 +93,7 @@ class Claim:
     def __init__(self, typer: Typer, typing: Typing, attributes: dict[str, int], constants: set[Expr]) -> None:
         self.typer, self.types, self.attributes, self.constants = typer, typing.types, attributes, constants
         self.invalid, self.mentions_rank = typing.invalid, any(each.head == "rank" for each in subforms(*typer.exprs))
-        self.is_local = False  # it is of one op or of memory, so where its left side is poison nothing need agree
+        self.is_local = False  # it has flags or reads, so nothing need agree where its left side is poison
         self.conditions: list[Term] = []
         self.ignored: list[Expr] = []  # conditions with no model: a proof without them still stands
         self.unknowns: dict[str, Leaf] = {}  # what a counterexample gives a value for
@@ -155,7 +155,7 @@ class Claim:
         return value
 
     def number(self, expr: Expr) -> Term:
-        """Where egglog's primitives fail, the rule does not match."""
+        """An integer that the rule computes. Adds the conditions under which egglog's primitives do not fail."""
         if isinstance(expr, int) or expr in self.attributes:
             return z3.BitVecVal(expr if isinstance(expr, int) else self.attributes[str(expr)], BITS)
         if isinstance(expr, str) and expr in self.numbers:
@@ -181,7 +181,7 @@ class Claim:
         return value_of(tree)
 
     def goal(self, facts: Sequence[Expr]) -> Term:
-        """Whether they all hold. What has no answer in them makes that false, where in a condition it is no match."""
+        """The formula that all these facts hold. It is false where a primitive in them fails."""
         start = len(self.conditions)
         truths = [self.truth(fact) for fact in facts]
         holds = z3.And(True, *truths, *self.conditions[start:])

@@ -73,7 +73,7 @@ def conclusions(rule: Rule) -> Iterator[tuple[Meaning, Form, list[Expr]]]:
 
 
 def judge_conclusions(rule: Rule, vocabulary: Vocabulary) -> Iterator[RuleVerdict]:
-    """Of a rule that `assuming` gave."""
+    """A verdict on the facts that a rule concludes, and on each `:merge` of theirs. `rule` comes from `assuming`."""
     found = list(conclusions(rule))
     if found:
         goals = [(spoken(fact), meaning.of(*fields), fields) for meaning, fact, fields in found]
@@ -83,7 +83,7 @@ def judge_conclusions(rule: Rule, vocabulary: Vocabulary) -> Iterator[RuleVerdic
 
 
 def judge_merge(meaning: Meaning, rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
-    """Two values of a function for one class become one, which must mean the same."""
+    """Checks that if the meaning holds of the old value and of the new, it holds of what `:merge` makes of them."""
     fields = [f"{name}'" if name in ("old", "new") else name for name in meaning.parameters[:-1]]
     sorts = zip(fields, meaning.sorts, strict=True)
     numbers = [form(ANY_INTEGER, name) for name in ("old", "new", *(name for name, sort in sorts if sort == "i64"))]
@@ -93,7 +93,7 @@ def judge_merge(meaning: Meaning, rule: Rule, vocabulary: Vocabulary) -> RuleVer
 
 
 def judge_goals(rule: Rule, goals: list[tuple[str, list[Expr], list[Expr]]], vocabulary: Vocabulary) -> RuleVerdict:
-    """Each has a name, the conditions to show, and the fields that the rule computes for it."""
+    """Each goal has a name, the conditions to show, and the fields that the rule computes for it."""
     stated = form("", *(form("", *part) for _, *parts in goals for part in parts))
     labels: dict[str, None] = {}
     for label, claim, _, spelt in cases(rule, form("", *rule.patterns()), stated, vocabulary):

@@ -31,7 +31,7 @@ UNDEFINED = "undefined behaviour"
 
 
 class SeveralResults(Unmodelled):
-    """The interpreter knows only one too, so it cannot test the rule either."""
+    """The left side has several right results. The model knows only one of them, and so does the interpreter."""
 
 
 def by_bits(tree: Tree) -> Tree:
@@ -79,7 +79,7 @@ def outcome_of(tree: Tree) -> Outcome:
 
 
 def result_of(tree: Application) -> Outcome:
-    """Of one result of an extended sum or product."""
+    """The outcome of one result of an extended sum or product."""
     (name, position), operands = tree.op.split("#"), list(map(outcome_of, tree.operands))
     width = operands[0].value.size()
     combine = operator.add if name == "arith.addui_extended" else operator.mul
@@ -121,7 +121,7 @@ def divisors(claim: Claim, *trees: Tree) -> list[list[tuple[Term, Term]]]:
 
 
 def are_one_op(*trees: Tree) -> bool:
-    """Each is the same op on leaves alone, so they have the same results to choose from."""
+    """Whether the trees are the same op on leaves alone, and so have the same results to choose from."""
     ops = [each.op for each in trees if isinstance(each, Application) and all(type(x) is Leaf for x in each.operands)]
     return len(ops) == len(trees) and len(set(ops)) == 1
 

@@ -151,7 +151,7 @@ class Typer:
                 yield from self.extended(more, groups[1:])
 
     def admits(self, types: dict[Expr, str]) -> bool:
-        """Of what has all its types."""
+        """Whether a partial choice of types suits each op, constant and condition whose types are all chosen."""
 
         def with_widths(each: Form) -> Expr:
             return width_of(types[each[1]]) if each.head == "width" and each[1] in types else each

@@ -58,12 +58,17 @@ def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
     written = [each for one in forms for each in expand.instances(one, vocabulary)]
     if rule.built_in and any(each.head in ON_SWEEPS for each in subforms(*rule.query)):
         return RuleVerdict("argued", STRUCTURAL)
-    if is_on_aggregates(written, definitions_of(vocabulary.tables).by_op.unread):
-        return judge_aggregate_rule(written, vocabulary)
     try:
-        plain = [each for one in written for each in inlined(one, definitions_of(vocabulary.tables))]
-    except Unmodelled as error:
+        return judge_instances(rule, written, vocabulary)
+    except (Unmodelled, CallError) as error:
         return RuleVerdict("unchecked", str(error))
+
+
+def judge_instances(rule: Rule, written: list[Rule], vocabulary: Vocabulary) -> RuleVerdict:
+    definitions = definitions_of(vocabulary.tables)
+    if is_on_aggregates(written, definitions.by_op.unread):
+        return judge_aggregate_rule(written, vocabulary)
+    plain = [each for one in written for each in inlined(one, definitions)]
     if not plain:
         return RuleVerdict("unchecked", "no definition gives its ops a meaning")
     if rule.has_flags and plain != written:
@@ -78,26 +83,16 @@ def judge(rule: Rule, vocabulary: Vocabulary) -> RuleVerdict:
     if rule.built_in and rule.topic.startswith("tensor/"):
         if not (claims := [each for each in claims if each == "union"]):
             return RuleVerdict("argued", STEERING)
-    elif (
-        rule.built_in
-        and not (is_on_tensors or reads or facts)
-        and not any(head.startswith(COMPUTING) for head in heads)
-    ):
+    elif rule.built_in and not (is_on_tensors or reads or facts or any(head.startswith(COMPUTING) for head in heads)):
         return RuleVerdict("argued", STRUCTURAL)
     if not equations and not facts:
         return RuleVerdict("unchecked", NO_EQUATION)
-    try:
-        if is_on_tensors or "stablehlo.if" in heads:
-            verdict = judge_tensor_rule(list(map(with_selects, plain)), vocabulary)
-        else:
-            verdict = judge_scalar_rule(plain, vocabulary, by_cases=len(plain) > len(written))
-    except (Unmodelled, CallError) as error:
-        return RuleVerdict("unchecked", str(error))
-    return (
-        RuleVerdict("unchecked", NO_EQUATION)
-        if equations + facts < len(claims) and verdict.kind != "refuted"
-        else verdict
-    )
+    if is_on_tensors or "stablehlo.if" in heads:
+        verdict = judge_tensor_rule(list(map(with_selects, plain)), vocabulary)
+    else:
+        verdict = judge_scalar_rule(plain, vocabulary, by_cases=len(plain) > len(written))
+    claims_more = equations + facts < len(claims)
+    return RuleVerdict("unchecked", NO_EQUATION) if claims_more and verdict.kind != "refuted" else verdict
 
 
 def commuting(rule: Rule, vocabulary: Vocabulary) -> Iterator[Rule]:

@@ -13,13 +13,14 @@ from eggfold.verify.interpret import symbols
 from eggfold.verify.interpret.calls import convention
 from eggfold.verify.interpret.constants import spelt
 from eggfold.verify.interpret.opaque import external_effect
-from eggfold.verify.interpret.promises import attributes_of
+from eggfold.verify.interpret.promises import ON_ACCESSES, attributes_of
 from eggfold.verify.interpret.remarks import remarks_on
 from eggfold.verify.interpret.values import Unsupported, mention
+from eggfold.verify.prove.tensor.meaning import unknown
 from eggfold.verify.validate.control import Control, DeadEnd, Frame, Values, reached
-from eggfold.verify.validate.logic import TooLarge, Unmodelled, any_of, negated, unknown, word
+from eggfold.verify.validate.logic import TooLarge, Unmodelled, any_of, negated, word
 from eggfold.verify.validate.module import PLACEMENT, Module
-from eggfold.verify.validate.promises import ON_ACCESSES, Contract
+from eggfold.verify.validate.promises import Contract
 from eggfold.verify.validate.run import Event, Run
 from eggfold.verify.validate.values import Scalar, Symbolic, filled, sort_of
 

@@ -29,9 +29,8 @@ class Cell(NamedTuple):
 
     def functions(self) -> tuple[Term, Term]:
         """From a turn of the outside's to the value that it leaves here, and to whether that is poison."""
-        return z3.Function(str(self), WORD, sort_of(self.element)), z3.Function(
-            f"{self} is poison", WORD, z3.BoolSort()
-        )
+        value = z3.Function(str(self), WORD, sort_of(self.element))
+        return value, z3.Function(f"{self} is poison", WORD, z3.BoolSort())
 
     def after(self, turn: Term) -> Scalar:
         return Scalar(*(function(turn) for function in self.functions()))
@@ -98,11 +97,7 @@ class Invariant:
                 pending = [each for each in calls if each is not call]
 
     def keep(
-        self,
-        moments: list[tuple[Condition, dict[Cell, Scalar]]],
-        solver: Solver,
-        share: float,
-        call: Comparison,
+        self, moments: list[tuple[Condition, dict[Cell, Scalar]]], solver: Solver, share: float, call: Comparison
     ) -> bool:
         """Drop the candidates that may be false at one of these moments, and say whether there were any."""
         breaks = {

@@ -88,11 +88,6 @@ def number_of(term: Term) -> Number:
     return term.as_signed_long() if is_known(term) else term
 
 
-def unknown(name: str, sort: Term, *operands: Term) -> Term:
-    """Some function of its operands. Both modules get the same one by the same name."""
-    return z3.Function(name, *(each.sort() for each in operands), sort)(*operands)
-
-
 class Definition(NamedTuple):
     function: Term
     body: Term  # over `z3.Var`s

@@ -66,7 +66,7 @@ class Module:
                     raise Unmodelled(f"no model of {mention(op, program.name)}")
 
     def unexplained(self, op: Op, modelled: Sequence[str]) -> list[str]:
-        """The attributes with no model. A promise of BEFORE's is none: without it, AFTER only has more to match."""
+        """The attributes with no model, but for BEFORE's promises. Ignoring those only makes more inputs defined."""
         return [
             f"no model of '{name}' on {mention(op, self.program.name)}"
             for name in remarks_on(op, modelled)

@@ -1,40 +1,38 @@
 """What a function, a declaration or a call promises of its arguments, its results and the memory that it touches."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import z3
 
 from eggfold.ir.meanings import Meaning
 from eggfold.ir.model import Op
-from eggfold.verify.interpret.promises import attributes_of
-from eggfold.verify.interpret.scalars import flags_of, literal
+from eggfold.verify.interpret.promises import ON_ACCESSES, attributes_of, fast_math_flags, memory_effects
+from eggfold.verify.interpret.scalars import literal
+from eggfold.verify.validate.control import Values
 from eggfold.verify.validate.logic import Condition, all_of, any_of, equal, negated
 from eggfold.verify.validate.memory import is_inside, with_promise
 from eggfold.verify.validate.run import Access, Run
 from eggfold.verify.validate.scalars import excluded, note_inexact
 from eggfold.verify.validate.values import Reference, Scalar, Symbolic, Target, refines
 
-Values = Sequence[Symbolic]
-ON_ACCESSES = frozenset(("llvm.readonly", "llvm.writeonly", "llvm.readnone", "llvm.noalias", "llvm.nocapture"))
 KINDS = (z3.fpIsInf, z3.fpIsNormal, z3.fpIsSubnormal, z3.fpIsZero)
 
 
 def in_classes(value: Symbolic, classes: int) -> Condition:
-    """As `nofpclass` numbers them, with both kinds of NaN."""
+    """Whether a float is in one of the classes of a `nofpclass` mask. A NaN is only if both of its bits are set."""
     signed = [(z3.fpIsNegative, kind) for kind in KINDS] + [(z3.fpIsPositive, kind) for kind in KINDS[::-1]]
     tests = (all_of(sign(value), kind(value)) for at, (sign, kind) in enumerate(signed, 2) if classes >> at & 1)
     return any_of(classes & 3 == 3 and z3.fpIsNaN(value), *tests)
 
 
 class Contract:
-    """`is_trusted` is for BEFORE, where a promise with no model may be passed over: it then only has more to match."""
+    """In BEFORE, which `is_trusted`, a promise with no model is ignored. That only makes more inputs defined."""
 
     def __init__(self, run: Run, op: Op, *, is_trusted: bool) -> None:
         self.run, self.op, self.is_trusted = run, op, is_trusted
-        self.flags = flags_of({key: str(value) for key, value in op.attributes.items() if key.startswith("fastmath")})
-        self.allowed = dict(re.findall(r"(\w+) = (\w+)", str(op.attributes.get("memory_effects", ""))))
+        self.flags, self.allowed = fast_math_flags(op), memory_effects(op)
         if "nosideeffects" in op.attributes and not is_trusted:
             self.allowed = {"argMem": "read", "other": "read"}
 

@@ -11,19 +11,9 @@ import z3
 
 from eggfold.ir.model import Op
 from eggfold.rules.model import Term
+from eggfold.verify.prove.tensor.meaning import unknown
 from eggfold.verify.validate.buffers import Buffer, Reader, Write
-from eggfold.verify.validate.logic import (
-    Condition,
-    Number,
-    TooLarge,
-    Unmodelled,
-    all_of,
-    any_of,
-    either,
-    negated,
-    unknown,
-    word,
-)
+from eggfold.verify.validate.logic import Condition, Number, TooLarge, Unmodelled, all_of, any_of, either, negated, word
 from eggfold.verify.validate.values import Reference, Scalar, Symbolic, Target, sort_of
 
 Path = tuple[Condition, ...]  # the branch conditions that lead to a place
@@ -105,7 +95,7 @@ class Run:
     going: Condition = True  # it has neither aborted nor met a bound
     aborted: Condition = False
     undefined: list[tuple[Condition, Number]] = field(default_factory=list)  # each with its turn
-    bounds: dict[str, Condition] = field(default_factory=dict)  # where it was not followed, by what a proof says of it
+    bounds: dict[str, Condition] = field(default_factory=dict)  # each bound's wording, and when the run meets it
     gaps: dict[str, None] = field(default_factory=dict)  # what the formulas pass over, so that they prove nothing
     events: list[Event] = field(default_factory=list)
     turn: Number = 0
@@ -154,7 +144,7 @@ class Run:
             self.bounds[bound] = any_of(self.bounds.get(bound, False), stops)
 
     def defined(self, value: Symbolic) -> Term:
-        """Of a scalar, or of a tensor of one element, that must not be poison."""
+        """The value of a scalar or of a tensor of one element. The run is undefined where that is poison."""
         scalar = value if isinstance(value, Scalar) else value.item()
         self.undefined_if(scalar.poison)
         return scalar.value
@@ -165,7 +155,7 @@ class Run:
         return z3.Const(f"{self.outside.name}: choice {self.choices}", sort)
 
     def shown(self, values: Iterable[Symbolic]) -> list[Symbolic]:
-        """As the outside sees them. It can reach their buffers from now on."""
+        """The values as the outside sees them. It can reach their buffers from now on."""
 
         def named(target: Target) -> Target:
             if isinstance(buffer := target.object, Buffer):

@@ -1,6 +1,5 @@
 """Ops on scalars. Their values come from the prover's model; this adds flags, and how poison spreads."""
 
-import operator
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,7 +13,9 @@ from eggfold.rules.model import NEAREST, Outcome, Term, bit
 from eggfold.verify.interpret import floats, integers
 from eggfold.verify.interpret.constants import spelt
 from eggfold.verify.interpret.scalars import INEXACT_FLAGS, SYNONYMS, flags_of, literal, predicate_of
+from eggfold.verify.prove.flags import WIDENED
 from eggfold.verify.prove.tensor import meaning as elementwise
+from eggfold.verify.prove.tensor.meaning import unknown
 from eggfold.verify.validate.logic import (
     Condition,
     Unmodelled,
@@ -26,7 +27,6 @@ from eggfold.verify.validate.logic import (
     formula_of,
     is_known,
     negated,
-    unknown,
 )
 from eggfold.verify.validate.run import Run
 from eggfold.verify.validate.values import Scalar, Symbolic, is_number, merged, sort_of
@@ -53,11 +53,10 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
 EXTENDED = {"addui_extended": ("addi", z3.ZeroExt), "mului_extended": ("muli", z3.ZeroExt)}
 EXTENDED |= {"mulsi_extended": ("muli", z3.SignExt)}
 COSTLY = frozenset(("addf", "subf", "mulf", "divf", "sqrt", "fma", *model.DIVISIONS))
-OVERFLOWS = {"addi": operator.add, "subi": operator.sub, "muli": operator.mul}
 
 
 def scalar_meaning(op: Op, *, registered: bool) -> Meaning | None:
-    """Of the op on one element of each operand. None if it is not of that kind."""
+    """What the op gives for one element of each operand. None unless it is pure and works element by element."""
     dialect, _, name = op.name.partition(".")
     if op.regions or not op.results or op.effect is not Effect.PURE or (registered and dialect not in SYNONYMS):
         return None
@@ -159,11 +158,11 @@ def breaks(flag: str, name: str, result: Term, x: Term, y: Term = None, *_: Term
     """Whether the promise that a flag makes is false."""
     is_signed = flag == "nsw" or (flag == "exact" and name in ("index_cast", "divsi"))
     extend = z3.SignExt if is_signed else z3.ZeroExt
-    if flag in ("nsw", "nuw") and name in OVERFLOWS:
+    if flag in ("nsw", "nuw") and name in WIDENED:
 
         def overflows(a: Term, b: Term) -> Term:
             more = a.size() if name == "muli" else 1
-            return OVERFLOWS[name](extend(more, a), extend(more, b)) != extend(more, OVERFLOWS[name](a, b))
+            return WIDENED[name](extend(more, a), extend(more, b)) != extend(more, WIDENED[name](a, b))
 
         return costly(f"{flag} {name}", overflows, (x, y), commutative=True) if name == "muli" else overflows(x, y)
     if flag in ("nsw", "nuw") and name == "shli":

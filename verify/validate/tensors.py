@@ -16,12 +16,13 @@ from eggfold.tensor.operations import operation
 from eggfold.tensor.scatter import SCATTER
 from eggfold.tensor.types import Dense, Tensor, element_of, type_value
 from eggfold.verify.prove.tensor import meaning
-from eggfold.verify.prove.tensor.terms import NeedsValues, Term, Terms, subterms
-from eggfold.verify.validate.logic import Unmodelled, all_of, any_of, costly, equal, is_known, negated, unknown
+from eggfold.verify.prove.tensor.meaning import unknown
+from eggfold.verify.prove.tensor.terms import NeedsValues, Term, Terms, array_of, subterms
+from eggfold.verify.validate.logic import Unmodelled, all_of, any_of, costly, equal, is_known, negated
 from eggfold.verify.validate.logic import number_of as signed_number
 from eggfold.verify.validate.run import Run
 from eggfold.verify.validate.scalars import NAN_BITS, Meaning
-from eggfold.verify.validate.values import Scalar, Symbolic, array_of, filled, merged, scalar_of, shape_of, sort_of
+from eggfold.verify.validate.values import Scalar, Symbolic, filled, merged, scalar_of, shape_of, sort_of
 
 MOST_CASES = 100  # of the indices of one op
 COSTLY = frozenset(("multiply", "divide", "remainder", "power", "sqrt"))
@@ -36,7 +37,7 @@ def elementwise(op: Op, scalar: Meaning, run: Run, operands: Sequence[Symbolic])
 
 
 def recorded_meaning(op: Op) -> tuple[Meaning, Sequence[str]] | None:
-    """With the attributes that it accounts for."""
+    """The meaning that an op's record gives it, and the attributes that this accounts for."""
     record, fields = operation(op.name), op.traits.fields
     if not (record and record.evaluate and fields and len(op.results) == 1):
         return None
@@ -74,7 +75,7 @@ def by_record(
 
     def result(fixed: dict[Term, Term]) -> Symbolic:
         arrays = (
-            Dense(type_, np.fromiter((fixed.get(x, x) for x in each), object, type_.size).reshape(type_.shape))
+            Dense(type_, array_of((fixed.get(x, x) for x in each), type_.shape))
             for each, type_ in zip(given, types[1:], strict=True)
         )
         try:
@@ -150,7 +151,7 @@ def insert(op: Op, run: Run, operands: Sequence[Symbolic]) -> list[Symbolic]:
 
 
 def from_elements(op: Op, run: Run, operands: Sequence[Symbolic]) -> list[Symbolic]:
-    """One operand fills the whole."""
+    """Also a splat, whose one operand is every element."""
     return [filled(op.results[0].type, lambda at: operands[at % len(operands)])]
 
 

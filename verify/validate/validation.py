@@ -41,7 +41,7 @@ TOO_LONG = "a function never returns within the bound on loops and recursion"
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """With nothing in it, a proof for all inputs."""
+    """What validation found. If every field is empty, it is a proof for all inputs."""
 
     bounds: Sequence[str] = ()  # within which the proof holds
     obstacle: str | None = None  # why there is no proof
@@ -116,9 +116,8 @@ class Validation:
 
     def is_cut(self, finding: Finding) -> bool:
         """Whether a call can meet the bound on loops and recursion."""
-        return bool(
-            {trips_bound(self.trips), recursion_bound(self.trips), TOO_LONG} & {*finding.bounds, finding.obstacle}
-        )
+        cuts = {trips_bound(self.trips), recursion_bound(self.trips), TOO_LONG}
+        return not cuts.isdisjoint([*finding.bounds, finding.obstacle])
 
     def compare(self, runs: Sequence[Run], entry: str | None, picked: Condition = True) -> Comparison:
         comparison = Comparison(self.modules, runs, entry, picked)
@@ -195,11 +194,8 @@ class Validation:
             "weak symbols that are all replaced or all kept": any(module.has_weak for module in self.modules),
             "inputs that are not poison": True,
         }
-        return (
-            finding
-            if finding.obstacle
-            else Finding([*(limit for limit, applies in limits.items() if applies), *finding.bounds])
-        )
+        bounds = [*(limit for limit, applies in limits.items() if applies), *finding.bounds]
+        return finding if finding.obstacle else Finding(bounds)
 
     def witness(self, condition: Condition, calls: Sequence[Comparison]) -> Witness | None:
         if not (model := self.solver.model(condition)):

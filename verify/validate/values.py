@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from eggfold.rules.model import Term, constant, number_of
 from eggfold.tensor.types import FLOAT_FORMATS
 from eggfold.verify.interpret.floats import FORMATS
 from eggfold.verify.interpret.values import POISON, Datum, Token, integer_width
+from eggfold.verify.prove.tensor.terms import array_of
 from eggfold.verify.validate.logic import (
     WORD,
     Condition,
@@ -84,12 +85,8 @@ def shape_of(type_: Type) -> tuple[int, ...]:
     return type_.shape
 
 
-def array_of(scalars: Iterable[Scalar], shape: tuple[int, ...]) -> Symbolic:
-    return np.fromiter(scalars, object, math.prod(shape)).reshape(shape)
-
-
 def filled(type_: Type, make: Callable[[int], Scalar]) -> Symbolic:
-    """From each element's position."""
+    """A scalar or a tensor, of which `make` gives the element at each position."""
     return array_of(map(make, range(math.prod(shape_of(type_)))), type_.shape) if type_.element else make(0)
 
 

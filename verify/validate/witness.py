@@ -28,9 +28,7 @@ SMALL = 16
 class Step:
     entry: str
     arguments: tuple[Datum, ...]
-    writes: dict[
-        str, tuple[str, list[Datum]]
-    ]  # the type and the elements that the outside puts in public globals first
+    writes: dict[str, tuple[str, list[Datum]]]  # to public globals before the call: the element type and the elements
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +60,8 @@ def witness_in(model: Model, calls: Sequence[Comparison]) -> Witness:
             if event.callee and model.holds(event.when):
                 results = zip(event.results, event.op.results, strict=True)
                 answers[event.callee].append([datum(model, value, result.type) for value, result in results])
-                signatures[event.callee] = (
-                    types_of(event.op.operands[-len(event.operands) :]),
-                    types_of(event.op.results),
-                )
+                arguments = event.op.operands[-len(event.operands) :]
+                signatures[event.callee] = types_of(arguments), types_of(event.op.results)
         if call.entry is not None:
             steps.append(step_in(model, call, call.entry))
     return Witness(steps, dict(answers), signatures, model.holds(calls[0].outside.relinks("")))
@@ -80,9 +76,8 @@ def step_in(model: Model, call: Comparison, entry: str) -> Step:
         if not (target := next(each.object for each in value.targets if model.holds(each.when))):
             return NULL
         if target.label not in made:
-            made[target.label] = buffer_in(
-                model, call.given[target.label], call.outside.elements.setdefault(target.label, "i8")
-            )
+            pointee = call.outside.elements.setdefault(target.label, "i8")
+            made[target.label] = buffer_in(model, call.given[target.label], pointee)
         return made[target.label]
 
     public = [each for label, each in call.given.items() if label.startswith("@") and not each.constant]

@@ -120,10 +120,6 @@ class Builder:
     def axis(self, rank: int) -> int:
         return self.choices.below(rank)
 
-    def order(self, count: int) -> list[int]:
-        left = list(range(count))
-        return [left.pop(self.choices.below(len(left))) for _ in range(count)]
-
     def some(self, count: int, percent: int = 50) -> list[int]:
         return [each for each in range(count) if self.choices.chance(percent)]
 

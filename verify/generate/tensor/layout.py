@@ -8,7 +8,7 @@ from eggfold.verify.generate.writer import Var
 
 
 def transposed(b: Builder, type_: Type) -> Var | None:
-    order = b.order(type_.rank)
+    order = b.choices.permutation(type_.rank)
     source = type_.shaped([type_.shape[order.index(axis)] for axis in range(type_.rank)])
     return b.transpose(b.value(source, transposed, broadcast), order) if type_.rank else None
 
@@ -27,7 +27,7 @@ def reshaped(b: Builder, type_: Type) -> Var | None:
             case 1:
                 shape[at : at + 2] = [math.prod(shape[at : at + 2])]
             case _:
-                shape = [shape[axis] for axis in b.order(len(shape))]
+                shape = [shape[axis] for axis in b.choices.permutation(len(shape))]
     return b.op("reshape", [b.value(type_.shaped(shape))], type_)
 
 
@@ -35,7 +35,7 @@ def broadcast(b: Builder, type_: Type) -> Var | None:
     if not type_.is_static:
         return None
     axes = b.some(type_.rank, 65)
-    axes = [axes[at] for at in b.order(len(axes))] if b.choices.chance(30) else axes
+    axes = [axes[at] for at in b.choices.permutation(len(axes))] if b.choices.chance(30) else axes
     source = type_.shaped([1 if b.choices.chance(15) else type_.shape[axis] for axis in axes])
     return b.broadcast(b.value(source, broadcast, transposed, reshaped), axes, type_)
 
@@ -126,11 +126,11 @@ def gathered(b: Builder, type_: Type) -> Var | None:
     offsets = b.some(type_.rank, 45)
     outer = [size for axis, size in enumerate(type_.shape) if axis not in offsets]
     sizes, whole = [type_.shape[axis] for axis in offsets], [type_.shape[axis] for axis in offsets]
-    collapsed = sorted(b.order(len(sizes) + (count := 1 + b.choices.chance(25)))[:count])
+    collapsed = sorted(b.choices.permutation(len(sizes) + (count := 1 + b.choices.chance(25)))[:count])
     for axis in collapsed:
         sizes.insert(axis, 1)
         whole.insert(axis, max(b.size(whole), 1))
-    mapped = [collapsed[at] for at in b.order(count)]
+    mapped = [collapsed[at] for at in b.choices.permutation(count)]
     if offsets and b.choices.chance(15):
         mapped.append(axis := next(axis for axis in range(len(sizes)) if axis not in collapsed))
         whole[axis] += 2

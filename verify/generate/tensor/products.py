@@ -24,7 +24,7 @@ def reduced(b: Builder, type_: Type) -> Var | None:
     shape, count = list(type_.shape), b.choices.pick((1, 1, 2, 1, 0))
     if type_.rank + count > MOST_RANK:
         return None
-    axes, facts = b.order(type_.rank + count)[:count], type_.facts
+    axes, facts = b.choices.permutation(type_.rank + count)[:count], type_.facts
     for axis in sorted(axes):
         shape.insert(axis, b.size(shape, dynamic=True))
     least, most = (-math.inf, math.inf) if facts.kind == "f" else facts.bounds
@@ -45,7 +45,7 @@ def product_for(b: Builder, type_: Type) -> tuple[Type, Type, Product]:
     operands, numbers = [], {}
     for side, free in zip(("lhs", "rhs"), frees, strict=True):
         rank = batches + len(summed) + len(free)
-        places = b.order(rank)
+        places = b.choices.permutation(rank)
         places[rank - len(free) :] = sorted(places[rank - len(free) :])
         sizes = dict(zip(places, (*batch, *summed, *free), strict=True))
         operands.append(type_.shaped([sizes[axis] for axis in range(rank)]))
@@ -93,7 +93,7 @@ def masked(b: Builder, type_: Type) -> Var | None:
     """`eye`, `diag` and `one_hot` as JAX writes them, and the same off the diagonal or with another comparison."""
     if type_.rank < 2 or not type_.is_static:
         return None
-    places, (row, column) = type_.of(b.choices.pick(("i32", "i32", "i32", "i8"))), b.order(type_.rank)[:2]
+    places, (row, column) = type_.of(b.choices.pick(("i32", "i32", "i32", "i8"))), b.choices.permutation(type_.rank)[:2]
     if b.choices.chance(50):
         rows = b.apply("add", b.iota(row, places), b.splat(b.choices.pick((0, 0, 0, 1)), places))
     else:

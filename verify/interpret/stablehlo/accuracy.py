@@ -25,7 +25,7 @@ def is_sum(operation: Operation) -> bool:
 
 
 def leeway_of(op: Op, name: str, element: Element) -> frozenset[str] | None:
-    """None for an op that never has any."""
+    """The ways in which a back end may compute the op less exactly. None for a kind of op that allows none."""
     if not element.is_inexact:
         return None
     if name in APPROXIMATE:
@@ -50,14 +50,14 @@ def rounds_in_any_order(op: Op) -> bool:
 
 
 def note_leeway(machine: Machine, op: Op, operation: Operation, kinds: frozenset[str], operands: list[Tensor]) -> None:
-    """An operand is known by its size and its extremes, which no change of layout or widening alters."""
+    """To match the op in the other module, each operand stands as its size and extremes, which no transpose alters."""
     arrays = [each.array.real for each in operands if each.array.size and each.array.dtype != object]
     marks = sorted(repr((array.size, float(array.min()), float(array.max()))) for array in arrays)
     machine.leeway.note(("product" if operation.name in PRODUCTS else operation.name, *marks), kinds, op)
 
 
 def note_order(machine: Machine, op: Op, operation: Operation, operands: Sequence[Tensor]) -> None:
-    """Of a reduction that is no plain sum. The same op on the same layout takes the same order."""
+    """Notes that a reduction other than a plain sum chose an order. The same op on the same shapes chooses alike."""
     layout = [repr(each) if not each.element.is_inexact else each.shape for each in operands]
     if not machine.arithmetic.is_real and not (operation.adds and all(is_whole(each, 16) for each in operands)):
         machine.choices[op.name, repr(layout), repr(sorted(operation.attributes.items()))] = op

@@ -19,13 +19,13 @@ def grouped(array: Array, *groups: Sequence[int]) -> Array:
     return array.transpose([axis for group in groups for axis in group]).reshape(sizes)
 
 
-def but(rank: int, *axes: int) -> list[int]:
+def other_axes(rank: int, *axes: int) -> list[int]:
     return [axis for axis in range(rank) if axis not in axes]
 
 
 def folded(op: Operation, inputs: Sequence[Tensor], initials: Sequence[Tensor], axes: Sequence[int]) -> list[Array]:
     """The initial value comes first, and once. Then neighbours are combined until one element is left."""
-    kept, rows = but(len(inputs[0].shape), *axes), []
+    kept, rows = other_axes(len(inputs[0].shape), *axes), []
     for each, initial in zip(inputs, initials, strict=True):
         row = grouped(each.array, kept, sorted(axes))
         rows.append(Tensor(each.element, np.hstack([np.broadcast_to(initial.array, (len(row), 1)), row])))
@@ -76,18 +76,16 @@ def reduce_window(op: Operation, *operands: Tensor) -> list[Array]:
 
 
 def factors(op: Operation, *operands: Tensor) -> list[Array]:
-    """In the type of the result."""
+    """The operands of a product, converted to the element type of its result."""
     return [op.arithmetic.read(each) if each.element == op.element else converted(op, each) for each in operands]
 
 
 def contracted(op: Operation, x: Tensor, y: Tensor, batches: Sequence[list[int]], sums: Sequence[list[int]]) -> Array:
     if [x.shape[axis] for axis in batches[0] + sums[0]] != [y.shape[axis] for axis in batches[1] + sums[1]]:
         raise Undefined("a product of tensors whose sizes do not agree")
-    (left, right), rows, columns = (
-        factors(op, x, y),
-        but(len(x.shape), *batches[0], *sums[0]),
-        but(len(y.shape), *batches[1], *sums[1]),
-    )
+    left, right = factors(op, x, y)
+    rows = other_axes(len(x.shape), *batches[0], *sums[0])
+    columns = other_axes(len(y.shape), *batches[1], *sums[1])
     product = op.arithmetic.product(
         grouped(left, batches[0], rows, sums[0]), grouped(right, batches[1], sums[1], columns), op.element
     )

@@ -52,12 +52,10 @@ def located(op: Op) -> Callable[[Array, Sequence[Array]], tuple[int, ...] | None
 
     def locate(array: Array, dynamic: Sequence[Array]) -> tuple[int, ...] | None:
         values = [each.item() for each in dynamic]
-        at = () if POISON in values else tuple(mixed(static, values))
-        return (
-            at
-            if POISON not in values and all(0 <= index < size for index, size in zip(at, array.shape, strict=False))
-            else None
-        )
+        if POISON in values:
+            return None
+        at = tuple(mixed(static, values))
+        return at if all(0 <= index < size for index, size in zip(at, array.shape, strict=False)) else None
 
     return locate
 

@@ -24,7 +24,7 @@ from eggfold.verify.prove.widths import special_widths
 
 ELEMENTS = ("f32", "i32", "i1", "ui8", "f16", "bf16", "f64", "i8", "i16", "i64", "ui32", "ui64")
 ODD_ELEMENTS = {2: ("i2", "ui2"), 4: ("i4", "ui4"), 16: ("ui16",)}
-COMMON = 4  # of those, for a rule that first matches at a higher rank
+COMMON = 4  # how many of ELEMENTS are tried at the bounds after FIRST
 FIRST = (Bound(0, (1,)), Bound(1, (1, 2)))  # at every element type
 LATER = tuple(
     Bound(rank, tuple(range(least, most + 1)))
@@ -79,7 +79,7 @@ def special_elements(rules: Sequence[Rule]) -> list[str]:
 
 
 class BoundedSearch:
-    """The state of that search for one rule: the bounds that were covered, and any counterexample."""
+    """The state of the search for one rule: the bounds that were covered, and any counterexample."""
 
     def __init__(self, rules: Sequence[Rule], vocabulary: Vocabulary, work: float) -> None:
         self.sides = {reals: Sides(reals) for reals in (False, True)}
@@ -158,7 +158,7 @@ class BoundedSearch:
     def listed(
         self, bound: Bound, elements: tuple[str, ...], work: Work, *, stronger: bool
     ) -> list[tuple[Case, Instance]] | None:
-        """The cases that are new, if there is also enough work to settle them."""
+        """The cases within the bound that are yet to be checked, or None if they would take too much work."""
         found, ahead = [], 0.0
         try:
             for instance in self.instances:

@@ -26,11 +26,11 @@ DRAWS = 12  # for one term of a sample, before it starts over
 CALL = 3  # the work of one condition; that of one choice is 1
 FLOATS = (1.0, 0.0, 2.0, -1.0, -0.0, 0.5, 3.0, 0.1, math.inf, -math.inf, math.nan)
 INTEGERS = (1, 0, 2, -1, 3, 7)
-FEW = 4  # of those, once the element types are fixed
+FEW = 4  # how many of these numbers are tried once the element types are fixed
 
 
 class Unknown(NamedTuple):
-    """Any elements. A splat has one, everywhere."""
+    """A tensor of unknown elements. In a splat they are all equal."""
 
     name: str
     type: Tensor
@@ -87,7 +87,7 @@ def sources(node: Node, result: Tensor, space: Space) -> Fields:
 
 
 def has_fixed_attributes(node: Node) -> bool:
-    """Then it is quicker to try each shape of the operands, as few attributes would be these."""
+    """Whether the rule spells out the op's attributes. It is then quicker to list the operands' shapes."""
     meaning, name = operation(node.head), node.head.removeprefix("stablehlo.")
     fields = node.fields[: 1 if name == "dot_general" else None]
     return name in ("dot_general", "transpose", "slice", "pad") and bool(meaning) and not variables(*fields)

@@ -35,7 +35,7 @@ def groups(count: int, rank: int) -> list[Ints]:
 
 
 def groups_of(count: int, space: Space) -> Sequence[Ints]:
-    """Most of all groups have a diagonal, and few of a program's do."""
+    """The indices of an operand. Samples mostly repeat none: most possible groups do, but few in real programs."""
     if space.rng and space.rng.random() < 0.85:
         return list(space.axes(range(count), space.rng.randint(min(count, 1), min(count, space.bound.rank))))
     return space.pick(groups(count, space.bound.rank))

@@ -16,16 +16,7 @@ import numpy as np
 import z3
 
 from eggfold.rules.language.literals import float_bits, float_of
-from eggfold.rules.model import (
-    MODELLED,
-    NEAREST,
-    apply,
-    bit,
-    constant,
-    number_of,
-    resize,
-    to_integer,
-)
+from eggfold.rules.model import MODELLED, NEAREST, apply, bit, constant, number_of, resize, to_integer
 from eggfold.tensor.elementwise import scalar_op
 from eggfold.tensor.numbers import DIRECTIONS
 from eggfold.tensor.types import FLOAT_FORMATS, element_of
@@ -105,7 +96,7 @@ def sort_of(element: str, reals: bool) -> Formula:
 
 
 def unknown(name: str, sort: Formula, *operands: Formula) -> Formula:
-    """Some function of its operands: one that Z3 lacks, or what the back end may choose."""
+    """An uninterpreted function of the operands. Equal names give the same function."""
     return z3.Function(name, *(each.sort() for each in operands), sort)(*operands)
 
 
@@ -127,7 +118,7 @@ def number_in(value: Formula, element: str) -> Number | None:
 
 
 def fitted(element: str, number: Number, reals: bool) -> Number:
-    """As a constant of that type holds it."""
+    """The number, wrapped or rounded to the element type."""
     if element not in FLOAT_FORMATS:
         kind, width = element_of(element)
         least = -1 << width - 1 if kind == "signed" else 0
@@ -208,7 +199,7 @@ def is_estimated(term: Term, reals: bool) -> bool:
 
 
 def formula(term: Term, operands: Sequence[Formula], reals: bool) -> Formula:
-    """Of one op, from those of its operands."""
+    """The formula of one op, from those of its operands."""
     op, source = term.op, term.operands[-1]
     if op == "select":
         return z3.If(operands[0] == 1, *operands[1:])

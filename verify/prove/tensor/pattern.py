@@ -124,7 +124,7 @@ class Pattern:
         return name
 
     def plain(self, expr: Expr) -> Expr:
-        """A call in a field is a variable that must equal it."""
+        """The field, with each call replaced by a new variable and a condition that the two are equal."""
         if not isinstance(expr, Form):
             return expr
         if expr.head in PATTERNS:
@@ -133,7 +133,7 @@ class Pattern:
         return name
 
     def is_computable(self, fact: Form) -> bool:
-        """Not so a relation, a second term for one value, or whether two values are in one class."""
+        """False for a condition that needs the e-graph: a relation, a second pattern, or an equality of values."""
         heads = (each.head for each in subforms(fact))
         compares_values = fact.head == "=" and all(each in self.values for each in fact[1:])
         known = all(head in PRIMITIVES or head in PATTERNS or head in self.functions for head in heads)

@@ -45,7 +45,7 @@ def work_of(case: Case) -> float:
 
 
 def size_of(case: Case) -> tuple[bool, int, int]:
-    """A case with no elements explains least."""
+    """Orders counterexamples: small ones first, but those with an empty tensor last, as they explain least."""
     types = [each.type for each in subtrees(*(left for left, _ in case.sides))]
     return any(not each.size for each in types), max(each.rank for each in types), sum(each.size for each in types)
 
@@ -81,9 +81,8 @@ class Sides:
         exact = np.asarray(meaning.evaluate(reals, tree.type, *known, *tree.attributes), object)
 
         def rounded(precise: Term, rough: Term) -> Term:
-            is_zero = (
-                precise.data == 0 == evaluate(subterms(rough), {}, reals=False)[rough]
-            )  # only `rough` has its sign
+            # A real zero has no sign, so the stepwise sum is kept there.
+            is_zero = precise.data == 0 == evaluate(subterms(rough), {}, reals=False)[rough]
             is_known = precise.op == "constant" and abs(precise.data) <= sys.float_info.max
             return self.terms.constant(tree.type.element, float(precise.data)) if is_known and not is_zero else rough
 
@@ -100,7 +99,7 @@ class Sides:
         return self.at_each_index(case, {}, work)
 
     def index_values(self, case: Case) -> tuple[list[int], bool]:
-        """Those to try, and whether they stand for all. Either side may compute something from an index."""
+        """The values of an index to try, given how both sides use it, and whether they stand for all others."""
         sides = Sides(self.reals, recorder := Recorder(self.reals))
         results = [term for pair in case.sides for side in pair for term in sides.elements(side).array.flat]
         further, is_complete = further_values(recorder.recorded, results)

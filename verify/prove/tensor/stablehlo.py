@@ -172,10 +172,8 @@ def scatter(t: Tensor, count: int, space: Space) -> Fields:
         for window, more in product(space.each(parts), space.spare(len(parts))):
             places = space.axes(range(len(window) + more), len(window))
             for offsets, batch in product(dict.fromkeys(tuple(sorted(each)) for each in places), space.sizes(more)):
-                updates, sizes = (
-                    Tensor(placed(window, offsets, batch), t.element),
-                    placed([1] * len(gone), gone, window),
-                )
+                updates = Tensor(placed(window, offsets, batch), t.element)
+                sizes = placed([1] * len(gone), gone, window)
                 for _, starts, axes, *_ in gather_starts(t, offsets, gone, sizes, list(batch), space):
                     for combiner in space.pick(("add", "set", "maximum")):
                         yield t, starts, updates, "false", axes, "false", combiner

@@ -1,7 +1,7 @@
 """Elements as symbols. An op's own NumPy evaluation then says what each element of its result is made of."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,8 +42,8 @@ def subterms(*roots: Term) -> list[Term]:
     return list(found)
 
 
-def array_of(terms: Iterator[Term], shape: Sequence[int]) -> Array:
-    return np.fromiter(terms, object, math.prod(shape)).reshape(shape)
+def array_of(elements: Iterable[object], shape: Sequence[int]) -> Array:
+    return np.fromiter(elements, object, math.prod(shape)).reshape(shape)
 
 
 class NeedsValues(Exception):

@@ -74,7 +74,7 @@ def convolution(t: Tensor, count: int, space: Space) -> Fields:
 
 
 def taps(t: Tensor, count: int, space: Space) -> Iterator[tuple[Tensor, Taps]]:
-    """This many, with the tensor that they are taken from. It may have one axis more than the result."""
+    """Each way to take `count` taps, with the tensor that they come from. It may have one more axis than `t`."""
     for kept, more in product(space.each([(True, False)] * t.rank), space.pick((0, 1))):
         axes = (*(axis for axis in range(t.rank) if kept[axis]), *[NO_AXIS] * more)
         for strides in space.each([(1, 2) if space.rng else (1,)] * len(axes)):
