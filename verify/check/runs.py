@@ -12,6 +12,7 @@ import numpy as np
 from eggfold.verify.check.arrays import Style
 from eggfold.verify.check.inputs import Call, Entry, Inputs, Scenario
 from eggfold.verify.check.interface import narrower_float
+from eggfold.verify.check.outcomes import Outcome, brief, contrast_of
 from eggfold.verify.check.sizes import Groups, Sizes, dynamic_dimensions, tied
 from eggfold.verify.check.tolerance import TOLERANCE, Snapping, Unstable, errors, floats_in, numbers_in
 from eggfold.verify.choices import Seeded
@@ -31,7 +32,6 @@ from eggfold.verify.interpret.values import (
     Undefined,
     Unsupported,
     mention,
-    refines,
 )
 
 STEPS = 100_000  # for one call
@@ -42,22 +42,6 @@ SHAKES = (3, 10)  # runs of each module with rounding errors: at first, and befo
 LESS_PRECISE = 30  # AFTER is less precise if its rounding errors are this many times those of BEFORE
 PROBING_STEPS = 100_000  # in all, to learn which sizes of one function's arguments must agree
 PYTHON_FRAMES = 100_000
-SHOWN = 400  # characters of one value
-
-
-@dataclass(slots=True)
-class Outcome:
-    """All that can be seen of one call."""
-
-    results: list[Datum] = field(default_factory=list)
-    trace: list[Datum] = field(default_factory=list)
-    memory: dict[str, Datum] = field(default_factory=dict)
-    stop: Stop | None = None
-    steps: int = 0
-
-    @property
-    def seen(self) -> list[Datum]:
-        return [self.results, self.trace, self.memory]
 
 
 @dataclass(slots=True)
@@ -320,57 +304,3 @@ def functions_in(old: Datum, new: Datum) -> Iterator[tuple[Code, Code]]:
                 yield from functions_in(one, other)
     elif isinstance(old, dict) and isinstance(new, dict):
         yield from functions_in([*old.values()], [*map(new.get, old)])
-
-
-def contrast_of(old: Outcome, new: Outcome) -> tuple[str, str] | None:
-    """The first thing that the two calls do differently."""
-    for position, (one, other) in enumerate(zip(old.trace, new.trace, strict=False), 1):
-        if not refines(one, other):
-            return effect(position, one), effect(position, other)
-    if type(old.stop) is not type(new.stop):
-        return ending(old), ending(new)
-    if len(old.trace) != len(new.trace):
-        shared = min(len(old.trace), len(new.trace))
-        first, second = (
-            effect(shared + 1, each.trace[shared]) if each.trace[shared:] else "has no further effect"
-            for each in (old, new)
-        )
-        return first, second
-    if not refines(old.results, new.results):
-        return element_contrast(old.results, new.results) or (ending(old), ending(new))
-    for label, contents in old.memory.items():
-        if not refines(contents, new.memory.get(label, contents)):
-            return f"leaves {label} = {brief(contents)}", f"leaves {label} = {brief(new.memory[label])}"
-    return None
-
-
-def element_contrast(old: Sequence[Datum], new: Sequence[Datum]) -> tuple[str, str] | None:
-    """The first element in which two tensors differ."""
-    for position, (one, other) in enumerate(zip(old, new, strict=False)):
-        if isinstance(one, Tensor) and isinstance(other, Tensor) and one.shape == other.shape and one != other:
-            index = np.argwhere(one.unlike(other))[0].tolist()
-            first, second = (each.show_at(index) for each in (one, other))
-            where = f"at {index} of result {position}"
-            return f"returns {first} {where}", f"returns {second} {where}"
-    return None
-
-
-def brief(value: Datum) -> str:
-    text = repr(value).replace("'", "")
-    return text if len(text) <= SHOWN else text[:SHOWN] + "..."
-
-
-def effect(position: int, event: Datum) -> str:
-    label, operands, memory = event
-    return f"has as effect {position}: {label} on {brief(operands)}" + (f", with {brief(memory)}" if memory else "")
-
-
-def ending(outcome: Outcome) -> str:
-    match outcome.stop:
-        case None:
-            return f"returns {brief(outcome.results)}"
-        case OutOfSteps():
-            return "runs out of steps"
-        case Aborted():
-            return "aborts"
-    return f"has undefined behaviour: {outcome.stop}"

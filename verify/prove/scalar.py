@@ -11,7 +11,7 @@ from eggfold.rules.language.syntax import Expr, Form, is_op, show, subforms, sub
 from eggfold.rules.language.translate import EVALUATE
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import MODELLED
-from eggfold.verify.prove import search
+from eggfold.verify.prove import random_values, search
 from eggfold.verify.prove.claims import Application, Claim
 from eggfold.verify.prove.reads import without_reads
 from eggfold.verify.prove.search import Tree
@@ -77,7 +77,7 @@ def settle(claim: Claim, before: Tree, after: Tree, *, everywhere: bool) -> tupl
         raise
     except Unmodelled:
         finding = Finding(None)
-    return ("tested", search.test(claim, before, after)) if finding.holds is None else ("proved", finding)
+    return ("tested", random_values.test(claim, before, after)) if finding.holds is None else ("proved", finding)
 
 
 def claims(rule: Rule, before: Expr, after: Expr, vocabulary: Vocabulary) -> Iterator[tuple[str, Claim, Tree, Tree]]:
