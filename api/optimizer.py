@@ -99,8 +99,8 @@ def longest_path(program: Program, cost: CostModel) -> LongestPath | None:
     ops, paths = timing.longest(), timing.paths
     return LongestPath(
         function=name_of(function),
-        length=sum(timing.steps[op].delay for op in ops),
-        per_tile=paths.per_tile(timing.steps) if paths.tiles < math.inf else None,
+        length=sum(timing.tasks[op].delay for op in ops),
+        per_tile=paths.per_tile(timing.tasks) if paths.tiles < math.inf else None,
         ops=[op.name for op in ops],
     )
 

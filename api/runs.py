@@ -29,7 +29,7 @@ def check_input(program: Program) -> None:
 
 
 def blaming_rules(attempt: Callable[[bool], Outcome]) -> Outcome:
-    """Tracing rules is slow, so it is on only for a second attempt, to name those that led to a contradiction."""
+    """Runs `attempt`. On a contradiction, runs it again with rules traced, which is slow, to name those at fault."""
     with suppress(Contradiction):
         return attempt(False)
     try:
@@ -47,7 +47,7 @@ def run_on(program: Program, setup: Setup, observer: Observer | None = None) -> 
 
 
 def best_modules(run: Run) -> Iterator[ir.Module]:
-    """Cheapest first. The run's program is each in turn."""
+    """Yields the `best` modules, cheapest first, and leaves the run's program in the state of each as it is yielded."""
     if run.setup.options.best == 1:
         yield verified_module(run)
         return
@@ -90,7 +90,7 @@ def idle_in_all(runs: Sequence[Run]) -> list[str]:
 
 
 def warnings_of(runs: Sequence[Run]) -> list[str]:
-    """About the user's tables and rules, and the limits reached. Under `--split-input-file` each part has a run."""
+    """Warnings about the user's tables and rules, and the limits reached. `--split-input-file` gives several runs."""
 
     def is_idle(rule: Rule) -> bool:
         return not (rule.built_in or any(record.matches[rule] or rule in record.barred for record in records))

@@ -108,9 +108,8 @@ class Report(Model):
             lines += ["", f"longest path before: {self.longest_path[0].text()}"]
             lines += [f"longest path after: {self.longest_path[1].text()}"]
         lines += ["", f"e-graph: {self.nodes} e-nodes in {self.classes} classes"]
-        lines += [
-            f"rounds: {self.rounds}, with {len(self.growth)} iterations and {self.optimistic_rounds} optimistic rounds"
-        ]
+        steps = f"{len(self.growth)} iterations and {self.optimistic_rounds} optimistic rounds"
+        lines += [f"rounds: {self.rounds}, with {steps}"]
         lines += [f"stopped: {self.stop_reason}", f"extraction under '{self.cost_model}': {proof}", "", "matches"]
         lines += [f"  {name:42}{count:10}" for name, count in self.matches.items() if count]
         lines += ["", "seconds", *(f"  {phase:42}{seconds:10.3f}" for phase, seconds in self.seconds.items())]

@@ -11,12 +11,11 @@ from collections import Counter
 from contextlib import suppress
 
 import click
+from fuzz import read
 from trials import run_trials
 
 import eggfold
 from eggfold.ir.errors import InputError
-from eggfold.ir.io.reading import parse_program
-from eggfold.ir.tables import built_in
 from eggfold.verify.check.equivalence import EXAMPLES, check, quick_check
 from eggfold.verify.generate.programs import generate
 
@@ -48,10 +47,6 @@ EDITS = {
     r"\.(add|sub|mul|shl)i? %\w+, %\w+(?= :)": lambda found, rng: f"{found[0]} overflow<{rng.choice(('nsw', 'nuw'))}>",
     r"(?m)^ +\S*(store|call) .*\n": lambda found, rng: "",
 }
-
-
-def read(text):
-    return parse_program(text, "program", allow_unregistered=False, foreign=False, tables=built_in())
 
 
 def has_loop(text):

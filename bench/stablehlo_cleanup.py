@@ -9,10 +9,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from measure import IREE_OPT
+
 import eggfold
 
 ROUND = "func.func(iree-stablehlo-canonicalize),canonicalize,cse,symbol-dce"
-IREE_OPT = Path(sys.executable).with_name("iree-opt")
 
 
 def iree(text: str, passes: str = "") -> str | None:

@@ -10,10 +10,8 @@ def program(*shapes):
     """A shape is of `f32`, or is given as `integers(...)`."""
 
     def register(function):
-        PROGRAMS[function.__name__] = (
-            function,
-            [jax.ShapeDtypeStruct(s, "float32") if isinstance(s, tuple) else s for s in shapes],
-        )
+        arguments = [jax.ShapeDtypeStruct(s, "float32") if isinstance(s, tuple) else s for s in shapes]
+        PROGRAMS[function.__name__] = function, arguments
         return function
 
     return register

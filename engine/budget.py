@@ -54,10 +54,10 @@ class Budget:
         return self.nodes <= self.full and self.requests <= self.most_requests and not self.is_late()
 
     def has_room(self, sizes: Mapping[str, int], matches: int) -> bool:
-        """Whether another iteration fits. Very many matches, or steep growth, foretell one that cannot be stopped."""
+        """Whether another iteration fits. After very many matches or steep growth, the next may be far too large."""
         nodes = self.count(sizes)
-        foretold, self.counted = nodes * nodes / max(self.counted, 1), nodes
-        self.is_spent = self.is_spent or nodes > self.full or matches > self.room or foretold > 2 * self.full
+        predicted, self.counted = nodes * nodes / max(self.counted, 1), nodes
+        self.is_spent = self.is_spent or nodes > self.full or matches > self.room or predicted > 2 * self.full
         return not self.is_spent
 
     def renew(self) -> None:

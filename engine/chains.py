@@ -1,7 +1,7 @@
 """Follows the rules of chains.egg down a long chain before the e-graph sees it.
 
-The rules would join every link with the one before, log n times over. In program order, once is enough, and only the
-links that something else uses need a node.
+A link is an op with one constant operand, as in x + 1 + 2 + 3. The rules would join every link with the one before,
+log n times over. One pass in program order is enough, and only the links that something else uses need a node.
 """
 
 from collections import Counter

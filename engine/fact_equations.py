@@ -1,7 +1,7 @@
 """A program as equations between facts, at two levels.
 
-What holds of a term holds wherever it stands, and so may be said of its class. What holds of a value draws on the
-branches above it too, and is false of an equal value elsewhere.
+The facts of a term hold everywhere, and so hold of its whole class. The facts of a value also use the conditions of the
+branches above it, and may be false of an equal value elsewhere.
 """
 
 from collections.abc import Callable, Iterable
@@ -140,25 +140,22 @@ class Equations:
     def op(self, op: Op, shown: Shown) -> None:
         handle, result = self.encoding.pure[op], op.results[0]
         widths, key = [width_of(each) for each in op.operands], self.encoding.terms.keys[handle]
-        if not any(widths) or not key:  # a leaf: a rule may replace it by what differs where its flag is false
+        if not any(widths) or not key:  # a leaf, which a rule with a flag may replace by a different value
             return
         attributes = key[1][1 + len(widths) :]
-        operator = self.operators[op] = Operator(
-            op.name, op.traits.meaning, len(widths), attributes, op.traits.commutative
-        )
-        here = self.operands[op] = [
-            self.use(x, shown) if width else None for x, width in zip(op.operands, widths, strict=True)
-        ]
+        operator = Operator(op.name, op.traits.meaning, len(widths), attributes, op.traits.commutative)
+        here = [self.use(x, shown) if width else None for x, width in zip(op.operands, widths, strict=True)]
+        self.operators[op], self.operands[op] = operator, here
         anywhere = [self.term(self.handles[x], width) for x, width in zip(op.operands, widths, strict=True) if width]
         if not (width := width_of(result)) or 0 in widths or not (function := self.transfers.to(operator, 0)):
             return
         top = self.top(width)
         if handle not in self.terms:
             self.terms[handle] = self.added(Cell(width, function, [top, *anywhere]))
-        is_same = here == anywhere
-        self.values[result] = (
-            self.terms[handle] if is_same else self.added(Cell(width, function, [top, *filter(None, here)]))
-        )
+        if here == anywhere:
+            self.values[result] = self.terms[handle]
+        else:
+            self.values[result] = self.added(Cell(width, function, [top, *filter(None, here)]))
 
     def ways(self, op: Op, count: int, shown: Shown) -> list[Shown]:
         """For each edge or arm of a branch or a choice, the facts that hold there, given its condition."""
@@ -207,7 +204,8 @@ class Equations:
         return partial(self.add_edge, phis)
 
     def may_recur_elsewhere(self, op: Op | None) -> bool:
-        """Whether a pure op that holds this one stands below a branch. An equal op may stand where that shows less."""
+        """Whether a pure op around this one stands below a branch. An equal op, which shares its terms, may then stand
+        where the branch's condition does not hold."""
         while op and op.block:
             if op in self.encoding.pure and self.shown.get(op.block):
                 return True
@@ -261,17 +259,16 @@ class Equations:
                 self.values[counter] = self.counter(order, *[self.use(each, shown) for each in op.operands[:3]])
             elif role.bounds == "maps" and (numbers := constant_bounds(op, role)):
                 lower, upper = (self.constant(number, width) for number in numbers)
-                self.terms[self.handles[counter]] = self.counter(
-                    order, lower, upper, self.top(width), always_exists=True
-                )
+                cell = self.counter(order, lower, upper, self.top(width), always_exists=True)
+                self.terms[self.handles[counter]] = cell
         phis = self.meet(flow.targets[0], [(flow.sources[0], shown)])
         self.block(block, shown)
         self.add_edge(phis, flow.sources[1], shown)
         self.meet(flow.targets[1], [(span, shown) for span in flow.sources])
 
     def counter(self, order: str, lower: Cell, upper: Cell, step: Cell, *, always_exists: bool = False) -> Cell:
-        """The cell of a loop's counter: the lower bound,
-        or a step past its last value, with lower <= counter < upper."""
+        """The cell of a loop's counter: the lower bound, or a step past its last value, with lower <= counter <
+        upper."""
         width, true = lower.width, self.constant(-1, 1)
 
         def applied(op: Operator, place: int, *inputs: Cell) -> Cell:

@@ -165,8 +165,8 @@ class Transfers:
         return self.reduced(concluded([*matches(self.rules.on_constants, op, mirrors=False)], [unknown(width)], 0))
 
     def transfer(self, op: Operator, place: int) -> Transfer | None:
-        """A function from the facts of an op's result and operands to better ones at `place`,
-        if any rule gives some."""
+        """A function from the facts of an op's result and operands to better ones at `place`, if any rule gives
+        some."""
         found = matches(self.rules.concluding, op, mirrors=True)
         if not (useful := [each for each in found if any(target == place for target, *_ in each.conclusions)]):
             return None

@@ -44,14 +44,14 @@ class Builder:
 
     @cached_property
     def tensor_builder(self) -> str | None:
-        """The constant op of the program's tensor dialect,
-        if any: its compiler may know no other dialect's constants."""
+        """The constant op of the program's tensor dialect, if any: its compiler may know no other dialect's
+        constants."""
         dialects = (op.dialect for op in self.program.examples.values() if is_on_tensors(op.name))
         return next(filter(None, map(self.builders.get, dialects)), None)
 
     def constant_name(self, literal: Literal, replaced: Op | None, function: Op | None) -> str:
-        """The op to write a constant with: one in the dialect of `replaced`,
-        or else as the program spells that type."""
+        """The op to write a constant with: one in the dialect of `replaced`, or else as the program spells that
+        type."""
         if isinstance(literal.value, Op):
             return literal.value.name
         spelt = self.constants.spellings.get(literal.type, {})

@@ -1,23 +1,18 @@
 """The saturated e-graph as a problem for the extractors. A value is paid for once in each function that needs it."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from eggfold.engine.classes import Classes, Node
 from eggfold.extract.cost import CostModel
 from eggfold.extract.fixed import Fixity, fixity_of_constant, fixity_of_op
-from eggfold.extract.frequency import Frequencies, Frequency, frequencies
-from eggfold.extract.path_cost import PathPrice, Timing
-from eggfold.extract.score import timings
+from eggfold.extract.frequency import Frequencies, Frequency
 from eggfold.extract.skeleton import terminator_of
 from eggfold.extract.solvers import graph
 from eggfold.extract.solvers.graph import Solution
-from eggfold.extract.solvers.paths import Paths
 from eggfold.extract.solvers.problem import Option, bottom_up, problem_of
-from eggfold.extract.structure import NUDGE, Alternative, Key, Structure
-from eggfold.ir.analysis.dependences import Vertex
+from eggfold.extract.structure import NUDGE, Alternative, Key, Structure, tie_break
 from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.work import bytes_of
 from eggfold.rules.language.skeleton import RESULT, as_term, is_choice
@@ -78,22 +73,14 @@ def undecided(classes: Classes, cost: CostModel, frequencies: Frequencies) -> se
     return {frequencies[block].function for block in found if block}
 
 
-def candidates(classes: Classes, cost: CostModel) -> Candidates:
-    """The extraction problem for every function of the program, with no cap on sizes."""
-    structure = Structure(classes, cost, frequencies(classes.encoding.program, cost), moves_stores=True)
-    return Gatherer(structure, {each.function for each in structure.frequencies.values()}, math.inf).gather()
-
-
 class Gatherer:
     """Gathers every choice of structure, and the choices of nodes in `functions` that have at most `cap` bytes."""
 
     def __init__(self, structure: Structure, functions: Collection[Op | None], cap: float) -> None:
         self.structure, self.functions, self.classes = structure, functions, structure.classes
         self.encoding, self.cost, self.cap = structure.encoding, structure.cost, cap
-        self.at_stake = {
-            *structure.alternatives,
-            *(key for alternatives in structure.alternatives.values() for key in alternatives[0].needs),
-        }
+        needed = (key for written, *_ in structure.alternatives.values() for key in written.needs)
+        self.at_stake = {*structure.alternatives, *needed}  # the keys that a choice of structure may add or remove
         involved = {*functions, *(function for function, _ in self.at_stake)}
         self.blocks = {block: each for block, each in structure.frequencies.items() if each.function in involved}
         self.first: dict[Key, Value] = {}
@@ -113,17 +100,19 @@ class Gatherer:
         self.prices: dict[Hashable, float] = {}
         self.frequencies: list[Frequency] = []  # by the graph's class
         self.floating: set[int] = set()  # the graph's classes whose nodes are ops
+        self.skeleton: set[Op] = set()  # the ops that keep their places
 
     def number(self, key: Key, user: Frequency) -> int:
         if key not in self.numbers:
             self.numbers[key] = len(self.numbers)
             self.result.keys.append(key)
+            self.result.graph.classes += 1
             self.frequencies.append(self.blocks[self.first[key].block] if key in self.first else user)
         return self.numbers[key]
 
-    def gather(self) -> Candidates:
+    def gather(self) -> None:
         classes, pure, back_edges = self.classes, self.encoding.pure, self.encoding.rings.back_edges()
-        roots, skeleton = [self.number(key, Frequency()) for key in self.structure.stores], set[Op]()
+        roots = [self.number(key, Frequency()) for key in self.structure.stores]
         for block, frequency in self.blocks.items():
             whole = frequency.function in self.functions
             for op in block.ops:
@@ -132,7 +121,7 @@ class Gatherer:
                     floats |= self.is_matched(block.parent if op is block.ops[-1] and not op.results else op)
                 if floats or op in back_edges:
                     continue
-                skeleton.add(op)
+                self.skeleton.add(op)
                 for value in self.structure.needed_by(op):
                     key: Key = (frequency.function, classes.of(value))
                     if key[1] is not None and (whole or key in self.at_stake):
@@ -140,44 +129,6 @@ class Gatherer:
         for index, key in enumerate(self.result.keys):
             self.expand(index, key)
         self.result.graph.roots = list(dict.fromkeys(roots))
-        if price := self.cost.file.path:
-            self.add_paths(price, skeleton)
-        self.result.graph.classes = len(self.numbers)
-        if self.cost.file.trip_counts or self.cost.file.fixed_factor != 1:
-            self.weigh()
-        return self.result
-
-    def add_paths(self, price: PathPrice, skeleton: set[Op]) -> None:
-        """Gives the nodes their delays, and the graph each function's paths."""
-        problem, members = self.result.graph, defaultdict[Op | None, list[int]](list)
-        for node in (node for node in problem.nodes if node.eclass in self.floating):
-            node.delay = price.delay(node.label, self.encoding.program.tables[node.label])
-        timed = timings(self.encoding.program, self.cost)
-        spans = {function: self.link(function, timing, skeleton) for function, timing in timed.items()}
-        for index, (function, _) in enumerate(self.result.keys):
-            members[function].append(index)
-        for function, timing in timed.items():
-            problem.paths.append(Paths(members[function], spans[function], price.weight, timing.paths.tiles))
-
-    def link(self, function: Op, timing: Timing, skeleton: set[Op]) -> list[tuple[int | None, int]]:
-        """Adds a free class for each op that keeps its place, so that paths lead through it. Returns the spans."""
-        problem, places, firsts = self.result.graph, dict[Vertex, int](), set[Vertex | None]([None])
-        for vertex, step in timing.steps.items():
-            children = tuple([places[each] for each in step.children if each in places])
-            if isinstance(vertex, Op):
-                if vertex in skeleton or vertex is function:
-                    places[vertex] = index = self.number((function, vertex), Frequency())
-                    self.result.start[index] = len(problem.nodes)
-                    problem.nodes.append(graph.Node(vertex.name, index, children, 0, step.delay))
-                    problem.roots.append(index)
-                    self.result.nodes.append(None)
-            elif (key := (function, self.classes.of(vertex))) in self.numbers:
-                places[vertex] = index = self.numbers[key]
-                if self.first.get(key) is vertex and index not in self.floating and not self.classes.is_fixed(key[1]):
-                    firsts.add(vertex)
-                    problem.nodes[self.result.start[index]].children += children
-        spans = ((source, end) for source, end in timing.paths.spans if source in firsts and end in places)
-        return [(None if source is None else places[source], places[end]) for source, end in spans]
 
     def add(self, index: int, alternative: Alternative, node: Node | None = None) -> None:
         children = tuple([self.number(key, self.frequencies[index]) for key in alternative.needs])
@@ -219,6 +170,7 @@ class Gatherer:
     def expand_nodes(self, index: int, number: int, value: Value | None) -> None:
         classes, cost, op = self.classes, self.cost, value.op if value else None
         function, depth = self.result.keys[index][0], self.frequencies[index].depth
+        tables = self.encoding.program.tables
 
         def keys(children: Sequence[int | None]) -> list[Key]:
             return [(function, child) for child in children if child is not None]
@@ -230,22 +182,17 @@ class Gatherer:
             used = sum(result in self.used for result in op.results) or 1
             price = price / used + NUDGE * (used < len(op.results))  # an op of just the results in use wins a tie
             self.add(index, Alternative(op.name, price, keys([*map(classes.of, as_term(value).operands)])))
-        elif op and not own:  # an operand list as written is nudged, so that an op embeds where that costs the same
+        elif op and not own:  # a list of operands costs a NUDGE, so that embedding one of them wins a tie
             price = NUDGE if op.traits.helper and len(op.operands) > 1 else cost.of_op(op, depth) / len(op.results)
             self.add(index, Alternative(op.name, price, keys([*map(classes.of, op.operands)])))
-        others = [
-            node for node in classes.nodes.get(number, ()) if node != own and not classes.is_refined(number, node)
-        ]
-        others = [node for node in others if self.can_build(node) and self.fits(node)]
+        new = (node for node in classes.nodes.get(number, ()) if node != own and not classes.is_refined(number, node))
+        others = [node for node in new if self.can_build(node) and self.fits(node)]
         for node in (*filter(None, [own]), *others):
             if all(map(self.types.__contains__, node.children)):
                 price = self.price(node, depth)
                 price = (price + 1) * PENALTY if classes.is_refined(number, node) else price
-                price *= 1 if node == own else 1 + cost.file.min_gain
-                if node != own and (dataflow := self.encoding.program.tables[node.signature.op].dataflow):
-                    # The operand list of an op as written costs one NUDGE. At an equal price a new op should lose,
-                    # except for a negation, which has only one operand to route.
-                    price += NUDGE * (0.5 if node.signature.op in dataflow.ops.get("negation", ()) else 2)
+                if node != own:
+                    price = price * (1 + cost.file.min_gain) + tie_break(node.signature.op, tables)
                 self.add(index, Alternative(node.signature.op, price, keys(node.children)), node)
 
     def can_build(self, node: Node) -> bool:

@@ -58,8 +58,8 @@ def number_as_price(entry: Any) -> Any:
 
 
 def with_dialect(name: str) -> str:
-    """Rejects an op name with no dialect, which is what TOML makes of an unquoted `arith.muli`:
-    a table named `arith`."""
+    """Rejects an op name with no dialect, which is what TOML makes of an unquoted `arith.muli`: a table named
+    `arith`."""
     if "." not in name:
         raise ValueError('write an op with its dialect and in quotes, like "arith.muli"')
     return name
@@ -80,11 +80,11 @@ class Machine(Entry):
     fused: Fraction = 1  # the share of its launch and its bytes that an op pays if it fuses
     batched: Fraction = 1  # the share of a launch that each further matrix of a batched product pays
 
-    def time(self, work: Work) -> float:
+    def time(self, work: Work, flop_factor: float = 1) -> float:
         launches = min(work.launches, 1 + self.batched * (work.launches - 1))
         overhead = self.launch * launches + self.byte * work.bytes
         return (
-            self.flop * work.flops
+            self.flop * work.flops * flop_factor
             + self.serial_flop * work.serial_flops
             + self.strided_byte * work.strided_bytes
             + overhead * (self.fused if work.fuses else 1)
@@ -96,6 +96,10 @@ class Memory(Entry):
 
     factor: Factor = 2
     extra: Amount = 32e6
+
+    def spare(self, peak: float) -> float:
+        """The bytes that a result may need beyond the input's `peak`."""
+        return max((self.factor - 1) * peak, self.extra)
 
 
 class Growth(Entry):
@@ -142,7 +146,7 @@ class OpFacts:
 
 class CostModel:
     def __init__(self, name: str, file: CostFile, function: Callable[[OpFacts], float] | None = None) -> None:
-        self.name, self.file, self.function = name, file, function or self.from_file
+        self.name, self.file, self.function = name, file, function
         self.counts_loops = function is not None or file.loop_factor != 1
         self.is_flat = not (self.counts_loops or file.ops or file.dialects or file.machine)
         self.prices_tensors = bool(file.rules or file.trip_counts or file.machine)
@@ -151,16 +155,9 @@ class CostModel:
 
     def for_one_run(self) -> "CostModel":
         """A copy that remembers its prices, and so keeps their program alive."""
-        model = CostModel(self.name, self.file, None if self.function == self.from_file else self.function)
+        model = CostModel(self.name, self.file, self.function)
         model.prices = {}
         return model
-
-    def remembered(self, key: Hashable, price: Callable[[], float]) -> float:
-        if self.prices is None:
-            return price()
-        if key not in self.prices:
-            self.prices[key] = price()
-        return self.prices[key]
 
     def from_file(self, op: OpFacts) -> float:
         file = self.file
@@ -170,7 +167,7 @@ class CostModel:
         cost = base + price.per_element * op.elements + price.per_multiply * op.multiplies
         if file.machine:
             is_f64 = any(text.endswith(("f64", "f64>")) for text in op.result_types)
-            cost += file.machine.time(op.work) + is_f64 * (file.f64_factor - 1) * file.machine.flop * op.work.flops
+            cost += file.machine.time(op.work, file.f64_factor if is_f64 else 1)
         return cost * math.prod([file.loop_factor] * min(op.loop_depth, 16))
 
     def of(
@@ -196,12 +193,10 @@ class CostModel:
             return min(sum(self.of_op(part, depth) for part in parts), MAX_COST)
         work = work_of(name, operands, results, attributes, parts) if works else Work(launches=0)
         multiplies = elements * math.prod(reduced) if work.multiplies is None else work.multiplies
-        cost = self.function(OpFacts(name, texts[0], texts[1], depth, elements, multiplies, attributes, work))
-        if (
-            not isinstance(cost, float | Real)
-            or not cost >= 0
-            or (cost == math.inf and self.function != self.from_file)
-        ):
+        facts = OpFacts(name, texts[0], texts[1], depth, elements, multiplies, attributes, work)
+        if self.function is None:
+            cost = self.from_file(facts)
+        elif not isinstance(cost := self.function(facts), float | Real) or not 0 <= cost < math.inf:
             raise InputError(f"error: the cost function gave {cost!r} for '{name}'; costs are finite and not negative")
         return float(min(cost, MAX_COST))
 
@@ -212,7 +207,7 @@ class CostModel:
         def is_priced(op: str) -> bool:
             return op in self.file.ops or op.partition(".")[0] in self.file.dialects
 
-        return self.function == self.from_file and not is_priced(name) and any(is_priced(part.name) for part in parts)
+        return self.function is None and not is_priced(name) and any(is_priced(part.name) for part in parts)
 
     def of_node(self, node: Node, operands: Sequence[Type], depth: int, classes: Classes) -> float:
         if self.is_flat:
@@ -232,19 +227,11 @@ class CostModel:
         operands, results = types_of(op)
         hands_on = isinstance(op.traits.role, Function | Call | Return) or op.name == MODULE  # and copies no tensor
         works = not (hands_on or is_in_kernel(op) or op.traits.only_gives_shape(operands))
-        return self.remembered(
-            (
-                op.name,
-                depth,
-                works,
-                len(operands),
-                *operands,
-                *results,
-                *op.attributes.items(),
-                op if op.regions else None,
-            ),
-            lambda: self.of(op.name, operands, results, depth, op.attributes, works, parts_of(expansion_of(op))),
-        )
+        prices, whole = {} if self.prices is None else self.prices, op if op.regions else None
+        key = (op.name, depth, works, len(operands), *operands, *results, *op.attributes.items(), whole)
+        if key not in prices:
+            prices[key] = self.of(op.name, operands, results, depth, op.attributes, works, parts_of(expansion_of(op)))
+        return prices[key]
 
 
 def is_in_kernel(op: Op) -> bool:

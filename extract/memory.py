@@ -40,8 +40,8 @@ Source = tuple[Buffer | None, Hashable]  # a result, by its position; or else a 
 
 
 def peak_memory(program: Program, new: Container[Op] = ()) -> int:
-    """The peak bytes of the public function that needs most:
-    its arguments, results and temporaries, but no constants."""
+    """The peak bytes of the public function that needs most: its arguments, results and temporaries, but no
+    constants."""
     estimate = Estimate(Analysis(Symbols(program)), new)
     entries = (each for each in estimate.analysis.calls if not estimate.analysis.symbols.is_closed(each))
     blocks = (block for function in entries for block in function.regions[0])
@@ -91,14 +91,13 @@ class Estimate:
 
         for op in block.ops[:-1]:
             operands, form = sources(read_by(op)), (op.name, *op.attributes.items(), *types_of(op)[1])
+            is_source = len(op.results) == 1 and not operands
             if body := self.body_of(op):
                 arguments = dict(zip(body.args, operands, strict=False))
                 known.update(zip(op.results, self.trace(body, arguments, buffers), strict=False))
             elif isinstance(op.traits.role, Constant):
                 known[op.results[0]] = None, form
-            elif len(op.results) == 1 and (
-                op.traits.only_gives_shape(operands) or not (operands or work_of_op(op).launches)
-            ):
+            elif is_source and (op.traits.only_gives_shape(operands) or not work_of_op(op).launches):
                 known[op.results[0]] = None, op  # an empty tensor or a splat, in whose place its user writes
             else:
                 key = (form if op.effect is Effect.PURE and not op.regions else (op, len(buffers)), *operands)

@@ -32,7 +32,7 @@ class PathPrice(Entry):
         return self.delay(op.name, op.traits, ends_region=is_last and not (op.edges or op.results))
 
 
-class Step(NamedTuple):
+class Task(NamedTuple):
     children: list[Vertex]
     delay: float
 
@@ -41,25 +41,25 @@ class Step(NamedTuple):
 class Timing:
     """A function's ops and values, with the paths among them that have a price."""
 
-    steps: dict[Vertex, Step]
+    tasks: dict[Vertex, Task]
     paths: Paths[Vertex]
 
     @classmethod
     def of(cls, function: Op, price: PathPrice) -> "Timing":
         dependences = Dependences(function)
-        steps = {
-            each: Step(inputs, 0 if isinstance(each, Value) else price.delay_of(each))
+        tasks = {
+            each: Task(inputs, 0 if isinstance(each, Value) else price.delay_of(each))
             for each, inputs in dependences.inputs.items()
         }
         spans: list[tuple[Vertex | None, Vertex]] = [*dependences.rings]
         if price.measure == "depth":  # the function stands for the end of all its ops
-            steps[function], spans = Step([each for each in steps if isinstance(each, Op)], 0), [(None, function)]
+            tasks[function], spans = Task([each for each in tasks if isinstance(each, Op)], 0), [(None, function)]
         tiles = price.tiles if price.measure == "interval" else math.inf
-        return cls(steps, Paths(list(steps), spans, price.weight, tiles))
+        return cls(tasks, Paths(list(tasks), spans, price.weight, tiles))
 
     def bound(self) -> float:
-        return self.paths.bound(self.steps)
+        return self.paths.bound(self.tasks)
 
     def longest(self) -> list[Op]:
         """The ops on a longest path that take time."""
-        return [each for each in self.paths.longest(self.steps) if isinstance(each, Op) and self.steps[each].delay]
+        return [each for each in self.paths.longest(self.tasks) if isinstance(each, Op) and self.tasks[each].delay]

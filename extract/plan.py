@@ -7,6 +7,7 @@ from math import inf
 from time import monotonic
 
 from eggfold.engine.classes import Classes, Node
+from eggfold.extract.candidate_paths import add_paths
 from eggfold.extract.candidates import Candidates, Gatherer, undecided
 from eggfold.extract.cost import CostModel
 from eggfold.extract.frequency import frequencies
@@ -34,6 +35,22 @@ class Plan:
         return Plan(nodes, self.kept, self.loads, self.stores, None)
 
 
+def problem_for(structure: Structure, functions: Collection[Op | None], cap: float) -> Candidates:
+    gatherer, file = Gatherer(structure, functions, cap), structure.cost.file
+    gatherer.gather()
+    if file.path:
+        add_paths(gatherer, file.path)
+    if file.trip_counts or file.fixed_factor != 1:
+        gatherer.weigh()
+    return gatherer.result
+
+
+def candidates(classes: Classes, cost: CostModel) -> Candidates:
+    """The extraction problem for every function of the program, with no cap on sizes."""
+    structure = Structure(classes, cost, frequencies(classes.encoding.program, cost), moves_stores=True)
+    return problem_for(structure, {each.function for each in structure.frequencies.values()}, inf)
+
+
 def plans(
     classes: Classes, cost: CostModel, extractor: Extractor, seconds: float, cap: float, *, moves_stores: bool
 ) -> Iterator[Plan]:
@@ -42,7 +59,7 @@ def plans(
     Under a finite `cap`, no new tensor has more bytes than that, and no large product of constants is new.
     """
     structure = Structure(classes, cost, frequencies(classes.encoding.program, cost), moves_stores=moves_stores)
-    problem = Gatherer(structure, undecided(classes, cost, structure.frequencies), cap).gather()
+    problem = problem_for(structure, undecided(classes, cost, structure.frequencies), cap)
 
     def barred(solution: Solution) -> list[int]:
         products = constant_products(problem, solution, classes) if cap < inf else []

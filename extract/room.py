@@ -19,8 +19,7 @@ class Room:
         self.program, self.cap, self.new = program, math.inf, set[Op]()
         self.is_bounded, self.bound, self.caps = is_bounded, math.inf, list[float]()
         if is_bounded:
-            peak, memory = peak_memory(program), cost.file.memory
-            spare = max((memory.factor - 1) * peak, memory.extra)
+            spare = cost.file.memory.spare(peak := peak_memory(program))
             self.bound = peak + spare + self.beside_the_peak()
             self.caps = [spare / SHRINKING**step for step in range(CAPS)]
         self.caps += [0]
@@ -33,7 +32,8 @@ class Room:
         return peak_memory(self.program, self.new) + self.beside_the_peak() <= self.bound
 
     def beside_the_peak(self) -> int:
-        """What a back end may never allocate. It counts on both sides, but earns the result no spare room."""
+        """The bytes of constants and widened copies. They count before and after, but do not raise the spare room, as
+        a back end may never allocate them."""
         return constant_bytes(self.program) + widened_bytes(self.program)
 
     def tighten(self) -> bool:

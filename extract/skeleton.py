@@ -1,4 +1,4 @@
-"""Where the node of a read, a choice or an op of several results may be built, and what its op has besides."""
+"""Finishes a new op that is a read, a choice or has several results, and checks that it may stand where it is put."""
 
 from eggfold.engine.classes import Node
 from eggfold.engine.encode.encoding import Encoding

@@ -15,6 +15,7 @@ from eggfold.ir.functions import returns_of
 from eggfold.ir.meanings import Meaning
 from eggfold.ir.model import Op, Value, ties
 from eggfold.ir.schema import Constant
+from eggfold.ir.tables import Tables
 
 Key = tuple[Op | None, Hashable]  # a function and a class; or an op, and a part of it that is paid for once
 NUDGE = 1e-6  # too little to outweigh a price, and enough to break a tie
@@ -24,6 +25,13 @@ class Alternative(NamedTuple):
     label: str
     price: float
     needs: Sequence[Key] = ()
+
+
+def tie_break(name: str, tables: Tables) -> float:
+    """What a new dataflow op costs beyond its price. The operand list of an op as written costs one NUDGE, and should
+    win a tie against any new op but a negation, which has only one operand to route."""
+    dataflow = tables[name].dataflow
+    return NUDGE * (0.5 if name in dataflow.ops.get("negation", ()) else 2) if dataflow else 0
 
 
 class Structure:
@@ -93,14 +101,10 @@ class Structure:
                 self.offer(key, value, written)
 
     def note_passed(self, function: Op) -> None:
-        def fixed(values: list[Value]) -> set[int]:
-            return {position for position, value in enumerate(values) if self.classes.is_fixed(self.classes.of(value))}
-
-        calls = self.analysis.calls[function]
-        for ops, positions in (
-            (calls, fixed(function.regions[0][0].args)),
-            (returns_of(function), fixed(calls[0].results)),
-        ):
+        """Notes the operands of its calls and returns that supply a fixed value."""
+        classes, calls = self.classes, self.analysis.calls[function]
+        for ops, received in (calls, function.regions[0][0].args), (returns_of(function), calls[0].results):
+            positions = {position for position, value in enumerate(received) if classes.is_fixed(classes.of(value))}
             for op in ops if positions else ():
                 self.passed[op] |= positions
 
@@ -108,7 +112,7 @@ class Structure:
         function, number = key
         rebuilt, file = self.rebuilt(number, value.op, self.frequencies[value.block]), self.cost.file
         literal = self.classes.constants.get(number)
-        # Were only a callee to name it, what its caller promises of the memory that it reaches would be false.
+        # No choice for an address: if only the callee named it, the caller's promises about memory could be false.
         if literal and isinstance(literal.value, Op) and self.is_address(literal.value):
             return
         if not literal and function and self.has_summary(function):
@@ -135,16 +139,11 @@ class Structure:
         if callee := self.analysis.callee.get(op):
             return self.result(op, callee, op.results.index(value), number)
         if symbol := self.analysis.symbols.accessed.get(op):
-            price = self.price(op)
-            if (
-                price < self.rebuilt(number, op, self.frequency(op)).price
-                and (symbol, "global") not in self.alternatives
-            ):
+            price, key = self.price(op), (symbol, "global")
+            if price < self.rebuilt(number, op, self.frequency(op)).price and key not in self.alternatives:
                 whole = self.cost.file.global_ + sum(map(self.price, [symbol, *self.stores_to[symbol]]))
-                self.alternatives[symbol, "global"] = [
-                    Alternative(symbol.name, whole * (symbol in self.analysis.symbols.private))
-                ]
-            return Alternative(op.name, price, [(symbol, "global")])
+                self.alternatives[key] = [Alternative(symbol.name, whole * (symbol in self.analysis.symbols.private))]
+            return Alternative(op.name, price, [key])
         if op in self.encoding.named and not self.cost.is_flat and number in self.classes.constants:
             needs = [(function, self.classes.of(operand)) for operand in op.operands]
             return Alternative(op.name, self.price(op) * self.cost.file.fixed_factor, needs)
@@ -163,15 +162,13 @@ class Structure:
         if callee in self.encoding.closed:
             needs.append((callee, ("result", position)))
             price = self.cost.file.result * (1 + len(self.analysis.calls[callee]))
-            self.alternatives[needs[-1]] = [
-                Alternative("result", price, [] if callee in self.analysis.recursive else [(callee, number)])
-            ]
+            returned = [] if callee in self.analysis.recursive else [(callee, number)]
+            self.alternatives[needs[-1]] = [Alternative("result", price, returned)]
         all_fixed = all(self.classes.is_fixed(self.classes.of(result)) for result in call.results)
         if all_fixed and self.analysis.of(call).is_removable:
             needs.append((call, "call"))
-            self.alternatives[needs[-1]] = [
-                Alternative(call.name, self.price(call) + signature_price(callee, self.cost))
-            ]
+            price = self.price(call) + signature_price(callee, self.cost)
+            self.alternatives[needs[-1]] = [Alternative(call.name, price)]
         return Alternative("result", 0, needs)
 
     def offer_loads(self) -> None:
@@ -194,15 +191,10 @@ class Structure:
         for (function, position), stores in stored_results(self.analysis).items():
             is_fixed = self.classes.is_fixed(self.classes.of(stored_value(stores[0])))
             if function in self.encoding.closed and position not in ties(function) and not is_fixed:
-                written = self.cost.file.result * (1 + len(self.analysis.calls[function])) + sum(
-                    map(self.price, stores)
-                )
+                key, returns = (function, ("store", position)), returns_of(function)
+                signature = self.cost.file.result * (1 + len(self.analysis.calls[function]))
+                written = Alternative("result", signature + sum(map(self.price, stores)))
                 kinds = {accessed[store]: store for store in stores}.values()
-                moved = sum(
-                    self.access_price(each, self.frequency(end)) for each in kinds for end in returns_of(function)
-                )
-                key = (function, ("store", position))
-                self.alternatives[key], self.stores[key] = (
-                    [Alternative("result", written), Alternative(stores[0].name, moved)],
-                    (function, position),
-                )
+                moved = sum(self.access_price(each, self.frequency(end)) for each in kinds for end in returns)
+                self.alternatives[key] = [written, Alternative(stores[0].name, moved)]
+                self.stores[key] = function, position

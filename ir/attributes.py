@@ -10,7 +10,8 @@ from eggfold.ir.model import Op, string_of
 from eggfold.ir.schema import Call, Choice, For, Function, Global, While
 
 PROMISES = (Meaning.PROMISE, Meaning.SCOPED, Meaning.SUMMARY)
-RESHAPED = (Function, Call, Global, Choice, For, While)  # any other op merges only with one that has its attributes
+# A table must explain the attributes of these roles. Any other op merges only with one that has the same attributes.
+RESHAPED = (Function, Call, Global, Choice, For, While)
 
 
 def entry_name(entry: ir.Attribute) -> str:

@@ -1,5 +1,5 @@
-"""Records that come from TOML or from a caller. pydantic checks what users write, and is imported only for that:
-it takes longer to load than a small program takes to optimize."""
+"""Records that come from TOML or from a caller. pydantic checks what users write, and is imported only for that: it
+takes longer to load than a small program takes to optimize."""
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache

@@ -53,9 +53,8 @@ def flags_taken(traits: Traits) -> Flag:
     """The flags that an op with these traits may have."""
     listed = Flag(sum({HOLDERS[name] for name in traits.flags & HOLDERS.keys()}))
     dialect, _, name = traits.meaning.partition(".")
-    return (
-        listed & ON_INTEGERS.get(name, Flag.fast if name.endswith("f") else NO_FLAGS) if dialect == "arith" else listed
-    )
+    in_arith = ON_INTEGERS.get(name, Flag.fast if name.endswith("f") else NO_FLAGS)
+    return listed & in_arith if dialect == "arith" else listed
 
 
 def flags_of(op: Op) -> Flag:

@@ -1,4 +1,4 @@
-"""Reach and cycles in any graph, with no recursion on its size."""
+"""Reachability and cycles in any graph. Nothing here recurses, so a graph may be of any depth."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView
 from typing import TypeVar

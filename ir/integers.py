@@ -61,6 +61,12 @@ def case_numbers(op: Op) -> list[int | None]:
     return [None, *(signed(int(number), width) for number in listed)]
 
 
+def way_taken(op: Op, number: int) -> int:
+    """The position of the edge or region that a branch or a choice takes if its condition is this number."""
+    cases = case_numbers(op) or [-1, 0]  # true and false, for a condition that is no operand
+    return cases.index(number if number in cases else None)
+
+
 def fits_i64(number: int) -> bool:
     """Whether the number fits egglog's integers, which are signed and have 64 bits."""
     return -(1 << 63) <= number < 1 << 63

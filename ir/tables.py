@@ -82,7 +82,7 @@ class Traits:
     fixed_by: str | None = None  # one that fixes its signature
 
     def only_gives_shape(self, operands: Sized) -> bool:
-        """Whether it is a pure op with no operands and no attributes, and so can compute nothing but its type."""
+        """Whether it is a pure op with no operands and no attributes, whose result therefore has only a shape."""
         return self.effect is Effect.PURE and bool(self.fields and not operands and not self.fields.data)
 
     def left_alone(self, obstacle: str) -> "Traits":

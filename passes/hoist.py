@@ -1,4 +1,4 @@
-"""Equal ops of which none dominates the others become one, at their nearest common dominator, where that pays."""
+"""Merges equal ops, none of which dominates the others, into one at their nearest common dominator, if that pays."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -94,7 +94,7 @@ def hoist(placer: Placer, analysis: Analysis, cost: CostModel, *, constants_only
     for number, everywhere in repeated.items():
         groups = defaultdict(list)
         for op in (op for op in everywhere if present[op] in with_repeats):
-            # A region that gave up an op waits for the next round.
+            # An op whose regions have just lost an op is left for the next round.
             if op.block and op not in hoister.gone and not (op.regions and hoister.edits.instead.keys() & walk(op)):
                 groups[hoister.tree.wall[op.block]].append(op)
         for wall, group in groups.items():
@@ -171,7 +171,7 @@ def is_explained(op: Op) -> bool:
 def always_reaches(ops: list[Op], members: set[Op], passes: Callable[[Op], bool], seen: dict[Block, bool]) -> bool:
     def from_start(block: Block) -> bool:
         if block not in seen:
-            seen[block] = False  # a path that comes round again never gets there
+            seen[block] = False  # a path that loops back to this block may never reach a member
             seen[block] = len(seen) < MAX_BLOCKS and always_reaches(block.ops, members, passes, seen)
         return seen[block]
 

@@ -1,15 +1,14 @@
-"""Dead code elimination. It marks from effects and public symbols, through calls, branches and globals, so dead cycles
-go too."""
+"""Dead code elimination. It marks what effects and public symbols need, through calls, branches and globals, and
+removes the rest, so unused cycles go too."""
 
 from collections import defaultdict
 
 from eggfold.ir.analysis.buffers import updates_by_buffer
-from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis, is_initializer
 from eggfold.ir.analysis.flows import (
     Flow,
     Span,
-    block_flow,
+    block_flows,
     can_change_signature,
     function_flows,
     is_structured,
@@ -44,7 +43,6 @@ def sweep(analysis: Analysis, rings: Rings | None = None) -> None:
 class Liveness:
     def __init__(self, analysis: Analysis, ops: list[Op], rings: Rings) -> None:
         self.analysis, self.accessed = analysis, analysis.symbols.accessed
-        self.back_edges = rings.back_edges()
         self.live: set[Op | Value] = set()
         self.pending: list[Op | Value] = []
         self.slots: dict[Flow, set[int]] = {}  # the live positions
@@ -54,8 +52,8 @@ class Liveness:
         self.stores: dict[Op, list[Op]] = defaultdict(list)
         # A write to a function's own buffer is live only once something else uses the buffer.
         updates = updates_by_buffer(ops, analysis.symbols.program.tables)
-        self.updating = {op for each in updates.values() for op in each}
         self.feeders = {**rings.edges, **updates}  # the ops that are live once a reserve or a buffer is
+        self.feeding = rings.back_edges().union(*updates.values())
         calls = defaultdict(list)
         for op in ops:
             if callee := analysis.callee.get(op):
@@ -81,16 +79,12 @@ class Liveness:
         for flow in flows:
             self.add(flow)
         for op in (function, *calls):
-            arguments = function.regions[0][0].args
-            self.pending += [
-                each for result, operand in ties(op).items() for each in (arguments[operand], calls[0].results[result])
-            ]
+            for result, operand in ties(op).items():
+                self.pending += function.regions[0][0].args[operand], calls[0].results[result]
 
     def add_region(self, region: list[Block]) -> None:
-        if any(block.args for block in region[1:]):
-            cfg = Cfg(region)
-            for flow in filter(None, (block_flow(block, cfg) for block in cfg.order[1:] if block.args)):
-                self.add(flow)
+        for flow in block_flows(region):
+            self.add(flow)
         for block in region:
             if not self.accessed.keys().isdisjoint(block.ops):
                 self.add_stores(block)
@@ -109,11 +103,8 @@ class Liveness:
                 self.stores[symbol].append(op)
 
     def is_root(self, op: Op) -> bool:
-        if op in self.accessed or is_initializer(op):  # an initializer is live if anything in it is
-            return False
-        if op in self.updating:
-            return False
-        if op in self.back_edges:  # live only if its reserve is
+        # Each of these is live only once its global, buffer or reserve is, and an initializer once anything in it is.
+        if op in self.accessed or op in self.feeding or is_initializer(op):
             return False
         if not self.analysis.own(op).is_removable:
             return True

@@ -91,7 +91,7 @@ def skip_forwarders(region: list[Block], allowed: set[Op], program: Program) -> 
             passed_on = Counter(end.uses())
             if any(uses[argument] != passed_on[argument] for argument in block.args):
                 continue
-            # Two loops with one header are one loop, with the promises of either.
+            # If both blocks head loops, skipping one merges the loops, and the promises of each would cover both.
             pair = {block, end.edges[0].target}
             if not pair <= headers or give_up_promises([each.ops[-1] for each, to in back_edges if to in pair]):
                 forwards[block] = end.edges[0]

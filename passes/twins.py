@@ -31,7 +31,7 @@ class Families:
 
     def __init__(self) -> None:
         self.links: dict[Op, list[Op]] = defaultdict(list)
-        self.special: list[Op] = []
+        self.special: list[Op] = []  # the members that some call could have specialized
 
     def add(self, survivors: dict[Op, Op], analysis: Analysis) -> None:
         members = {*survivors, *survivors.values()}
@@ -44,18 +44,17 @@ class Families:
                 self.special.append(callee)
 
     def in_doubt(self, symbols: Symbols) -> list[list[Op]]:
-        """The families that might be cheaper unmerged:
-        a call of a member could specialize it, at the merge and still now."""
-        still = {
-            callee for call, callee in symbols.callee.items() if callee in self.links and may_specialize(call, symbols)
-        }
+        """The families that might be cheaper unmerged: a call of a member could specialize it, at the merge and still
+        now."""
+        calls = symbols.callee.items()
+        still = {callee for call, callee in calls if callee in self.links and may_specialize(call, symbols)}
         families = components(self.special, self.links.__getitem__)
         return [family for family in families if not still.isdisjoint(family)]
 
 
 def may_specialize(call: Op, symbols: Symbols) -> bool:
-    """Whether a call could specialize its callee:
-    it passes a constant, a global or a repeated value, or could ignore a result."""
+    """Whether a call could specialize its callee: it passes a constant, a global or a repeated value, or could ignore a
+    result."""
     fixed = (each.op and (not each.op.operands or each.op in symbols.accessed) for each in call.operands)
     return any(fixed) or len(set(call.operands)) < len(call.operands) or len(call.results) > 1
 
@@ -65,7 +64,7 @@ def merge_twins(bodies: dict[Op, int], symbols: Symbols) -> dict[Op, Op]:
     Returns each symbol left unused, with its survivor."""
 
     def can_go(symbol: Op) -> bool:
-        compared = isinstance(symbol.traits.role, Function) and symbol in symbols.taken  # addresses may be
+        compared = isinstance(symbol.traits.role, Function) and symbol in symbols.taken  # code may compare addresses
         return symbol in symbols.private and symbol not in symbols.pinned and not compared
 
     survivors: dict[Op, Op] = {}
@@ -97,7 +96,8 @@ def merge_twins(bodies: dict[Op, int], symbols: Symbols) -> dict[Op, Op]:
 
 
 def lift_without_twins(module: ir.Module, tables: Tables, name: str) -> Program:
-    """Merges the executables that are plain copies before their ops are read. So it cannot tell the input's size."""
+    """Lifts a module, merging the executables that are plain copies before their ops are read. The program is then
+    smaller than the input, so this is of no use for a report."""
     with module.context, ir.Location.unknown():
         skimmer = Skimmer(tables, module.context, name)
         program = skimmer.program(module)
@@ -105,9 +105,7 @@ def lift_without_twins(module: ir.Module, tables: Tables, name: str) -> Program:
         if skimmer.unread:
             symbols = Symbols(program)
             unused = symbols.unused()
-            used = (
-                symbol for members in symbols.members.values() for symbol in members.values() if symbol not in unused
-            )
+            used = (each for members in symbols.members.values() for each in members.values() if each not in unused)
             drop_symbols(merge_twins(definition_bodies(used, program), symbols).keys())
             skimmer.read([op for op in walk(program.root) if op in skimmer.unread])
     return program

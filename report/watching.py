@@ -5,8 +5,8 @@ import time
 from typing import TYPE_CHECKING, Self
 
 from eggfold.engine.classes import Classes, Reader
-from eggfold.extract.candidates import candidates
 from eggfold.extract.emit.placement import Placer
+from eggfold.extract.plan import candidates
 from eggfold.extract.solvers.choose import choose
 from eggfold.extract.solvers.graph import Graph, Solution
 from eggfold.ir.model import Op, Program

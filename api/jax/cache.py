@@ -40,11 +40,11 @@ class Kept:
 class Cache:
     def __init__(self, setup: Setup, memory: dict[str, Kept]) -> None:
         self.memory, self.settings = memory, settings_of(setup)
-        # Nothing tells whether a Python function is still the same.
+        # We cannot tell whether a user's Python function has changed since another process stored an entry.
         self.persists = not (callable(setup.options.cost) or setup.options.functions)
 
     def keys(self, module: Any) -> tuple[str, str]:
-        """For the cheapest program, and for the fastest on this machine. Locations do not count."""
+        """The keys of the cheapest program, and of the fastest on this machine. They ignore source locations."""
         digest, (bare, weights) = sha256(self.settings.encode()), without_weights(module, ir)
         text = bare.get_asm(print_generic_op_form=True)
         digest.update(STAND_IN.sub(r"\1", text).encode())
@@ -85,7 +85,7 @@ class Cache:
 
 
 def settings_of(setup: Setup) -> str:
-    """Files count by what they held when they were read."""
+    """The settings as text for a key. It has the contents of the user's files, as they were read, not their paths."""
     options = setup.options.replace(rules=(), cost="", dialects=())
     rules = [(file.declarations, file.rules) for file in setup.files if not all(rule.built_in for rule in file.rules)]
     tables = setup.tables.tables if setup.options.dialects else ()
@@ -94,7 +94,7 @@ def settings_of(setup: Setup) -> str:
 
 @cache
 def build() -> str:
-    """A version number would not tell two commits apart."""
+    """A hash of eggfold's source and its libraries' versions. Our own version number would not tell commits apart."""
     digest, folder = sha256(repr([version(name) for name in LIBRARIES]).encode()), Path(eggfold.__file__).parent
     for path in sorted(path for top in folder.iterdir() for path in (top, *top.glob("**/*"))):
         if path.suffix in SOURCES:

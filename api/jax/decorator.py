@@ -64,7 +64,8 @@ class Attributes:
 
 
 def rebuilt(jitted: Any, attributes: dict[str, Any], options: dict[str, Any]) -> Any:
-    """A copy or a pickle of a jit has only its state. So the attributes, which keep the function alive, go in there."""
+    """The jit, with these attributes and with `offering` around each cache miss. A copy or a pickle of a jit keeps only
+    its state, so the attributes, which keep the function alive, are put in that state too."""
     state, result = jitted.__getstate__(), jitted.__new__(type(jitted))
     function, on_miss = state["fun"], state["cache_miss"]
 
@@ -99,7 +100,8 @@ def explain(fun: Function, function: Optimized, options: dict[str, Any], /, *arg
 
 
 class Measuring:
-    """A jit whose `lower` measures too. As an attribute, that method would be copied to any jit around it."""
+    """Wraps a jit so that its `lower` measures too. Setting `lower` as an attribute would not do, as JAX copies a
+    function's attributes to any jit around it."""
 
     __slots__ = ("__dict__", "__weakref__", "_jitted", "_options")
 

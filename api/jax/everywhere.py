@@ -23,7 +23,7 @@ PLUMBING = ("constant", "broadcast_in_dim", "convert", "reshape", "return", "fun
 
 @dataclass(frozen=True)
 class Enabled:
-    """JAX caches an executable by this, so each is compiled once for each choice of options."""
+    """The options that are in force. It is part of JAX's cache key, so other options compile a function again."""
 
     identity: Hashable
     rewriter: Rewriter = field(compare=False)
@@ -65,7 +65,8 @@ def compile_optimized(compile_: Any, backend: Any, module: Any, *args: Any, **kw
 
 
 def could_gain(module: Any) -> bool:
-    """Outside `jit`, each operation of `jax.numpy` is compiled as a module of its own, and none of these can."""
+    """Whether a module does enough work to be worth optimizing. Outside `jit`, JAX compiles each operation of
+    `jax.numpy` as a module of its own, and those should be skipped."""
     elements = steps = 0
     for op in ops_in(module.operation):
         name = op.name.rpartition(".")[2]
@@ -80,7 +81,7 @@ def could_gain(module: Any) -> bool:
 
 
 def ops_in(op: Any) -> Iterator[Any]:
-    """A reduction's own body is left out."""
+    """Every op inside this one, except those in the body of a reduction."""
     for inner in (each.operation for region in op.regions for block in region for each in block.operations):
         yield inner
         if inner.name != "stablehlo.reduce":

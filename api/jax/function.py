@@ -21,7 +21,7 @@ MOST_VARIANTS = 16  # of options, remembered for one function
 
 
 class Alias:
-    """To JAX it is another function, with the same name, signature and source. It does not keep `fun` alive."""
+    """Wraps `fun`, with its signature and source, so that JAX caches it separately. It does not keep `fun` alive."""
 
     def __init__(self, fun: Function, name: str) -> None:
         self.fun, self.__name__ = weakref.ref(fun), name
@@ -44,7 +44,7 @@ class Alias:
 
     @property
     def __wrapped__(self) -> Function:
-        """JAX names the source line of this one in its messages."""
+        """The function whose source line JAX names in its messages."""
         fun = self.original
         while isinstance(fun, partial):
             fun = fun.func
@@ -85,7 +85,7 @@ class Optimized(Alias):
         return Optimized, (self.original, self.__name__, self.static, self.rewriter)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Optimized":
-        """As for a function."""
+        """A deep copy of a function is the function itself."""
         return self
 
 
@@ -96,7 +96,7 @@ def optimized(fun: Function, static: dict[str, Any], rewriter: Rewriter) -> Opti
     """The same object for the same function and options, since JAX caches traces and executables by it."""
     variants, key = KNOWN.setdefault(fun, {}), (repr(static), rewriter.identity())
     if key not in variants:
-        first = next(iter(variants.values())).original if variants else fun  # the one that is the key, if two are equal
+        first = next(iter(variants.values())).original if variants else fun  # of equal functions, the key of `KNOWN`
         variants[key] = Optimized(first, fun_name(fun), static, rewriter)
     found = variants[key]
     for oldest in list(variants)[:-MOST_VARIANTS]:

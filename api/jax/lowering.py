@@ -45,7 +45,7 @@ def lower_jit(context: Any, *operands: Any, **parameters: Any) -> Any:
     outer, block = context.module_context, ir.InsertionPoint.current.block
     key = (Marked, name.rewrite, parameters["jaxpr"], outer.axis_context)
     apart, callee = outer.cached_primitive_lowerings.get(key) or (in_new_module(outer), None)
-    # The call lands where we are, and the functions in the module apart.
+    # JAX puts the call in the current block, and the functions that it calls in the module `apart`.
     inner = context.replace(module_context=apart)
     results = pjit._pjit_lowering(inner, *operands, name="main", **parameters)
     if inner.tokens_out is not None:
@@ -67,14 +67,14 @@ def lower_jit(context: Any, *operands: Any, **parameters: Any) -> Any:
 
 
 def in_new_module(context: Any) -> Any:
-    """Callbacks, channels and what must be kept alive stay shared."""
+    """A lowering context with an empty module. It shares callbacks, channels and live objects with this one."""
     return context.replace(
         module=None, ip=None, symbol_table=None, lowering_cache=None, cached_primitive_lowerings=None
     )
 
 
 def last_call_of_main(block: Any) -> Any:
-    """Other ops may follow it, such as constraints on the shardings of its results."""
+    """The call that was just lowered. Other ops may follow it, such as constraints on its results' shardings."""
     calls = (op.operation for op in reversed(block.operations) if op.operation.name == "func.call")
     return next(call for call in calls if call.attributes["callee"].value == "main")
 

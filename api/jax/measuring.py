@@ -28,7 +28,7 @@ class Call:
     kwargs: dict[str, Any]
 
     def lower(self) -> Any:
-        """Afresh: JAX caches a lowering by the identity of its jaxpr."""
+        """Lowers the call anew. That takes a copy of the jaxpr, since JAX caches a lowering by its identity."""
         traced, jaxpr = copy(self.traced), self.traced.jaxpr
         traced._params, traced._lojax = traced._params | {"jaxpr": jaxpr.replace()}, None
         return traced.lower()
@@ -39,7 +39,8 @@ class Dropped(Exception):
 
 
 def can_measure(call: Call) -> bool:
-    """The arguments must be real and outlast a call, which must leave no trace. Processes must not choose apart."""
+    """Whether the call can be repeated for timing: its arguments are real arrays, none is donated, and it has no
+    effects. There must also be only one process, as several could each choose a different program."""
     unusable = jax.core.Tracer | jax.ShapeDtypeStruct | Token  # a compiled program takes no token
     if any(isinstance(leaf, unusable) for leaf in jax.tree.leaves((call.args, call.kwargs))):
         return False
@@ -47,7 +48,8 @@ def can_measure(call: Call) -> bool:
 
 
 def contest(cheapest: Sequence[Kept], lower: Callable[[Kept], Any], call: Call, setup: Setup) -> Kept:
-    """A candidate that fails is dropped. If the input fails, that is the user's error, as under `jax.jit`."""
+    """Times the input and the candidates, and returns the fastest. A candidate that fails is dropped. If the input
+    fails, its error is raised, as under `jax.jit`."""
     given, candidates = replace(cheapest[0], bytecode=b"", rank=0), [kept for kept in cheapest if kept.bytecode]
     if not candidates:
         return given
@@ -57,7 +59,7 @@ def contest(cheapest: Sequence[Kept], lower: Callable[[Kept], Any], call: Call, 
     for kept in candidates:
         try:
             compiled = lower(kept).compile()
-            if peak and peak_of(compiled) > max(memory.factor * peak, peak + memory.extra):
+            if peak and peak_of(compiled) > peak + memory.spare(peak):
                 raise Dropped("needs too much memory")
             if not agree(expected, finished(compiled, call)):
                 raise Dropped("gives other results")
@@ -84,7 +86,7 @@ def contest(cheapest: Sequence[Kept], lower: Callable[[Kept], Any], call: Call, 
 
 
 def peak_of(compiled: Any) -> int:
-    """In bytes, or 0 where the back end does not say."""
+    """The peak bytes of a compiled program, or 0 where the back end does not say."""
     if (sizes := compiled.memory_analysis()) is None:
         return 0
     held = sizes.argument_size_in_bytes + sizes.output_size_in_bytes - sizes.alias_size_in_bytes
@@ -96,7 +98,7 @@ def finished(compiled: Any, call: Call) -> Any:
 
 
 def agree(expected: Any, actual: Any) -> bool:
-    """Floats in half of their digits, and all else exactly."""
+    """Whether two results agree: floats in half of their digits, and all else exactly."""
     for old, new in zip(jax.tree.leaves(expected), jax.tree.leaves(actual), strict=True):
         if isinstance(old, Token):
             continue

@@ -40,7 +40,7 @@ class Unreadable(Exception):
 
 
 class Explanation(str):
-    """Reads the same at a prompt as when printed."""
+    """A string that shows the same at a prompt as when it is printed."""
 
     __repr__ = str.__str__
 
@@ -57,13 +57,14 @@ class Rewriter:
         return Rewriter, (self.name, self.settings, self.follows_platform, self.measures)
 
     def named(self, name: str) -> "Rewriter":
-        """The same, for another function."""
+        """A copy of this rewriter, for a function of another name."""
         other = object.__new__(Rewriter)
         vars(other).update(vars(self), name=name)
         return other
 
     def identity(self) -> Hashable:
-        """Equal for two that do the same to every module. The settings keep each Python function, and so its `id`."""
+        """A key that is equal for rewriters that do the same to every module. A Python function counts by its `id`,
+        which stays valid as the settings keep it alive."""
         functions = [each for each in (self.settings.cost, *self.settings.functions) if callable(each)]
         return settings_of(self.setup), self.follows_platform, self.measures, *map(id, functions)
 
@@ -103,7 +104,7 @@ class Rewriter:
         return self.lowered_with(call, lambda lowering, _: kept.applied_to(lowering.module))
 
     def read(self, module: Any) -> Program:
-        """In generic form, which differs least between JAX's MLIR and ours."""
+        """Parses JAX's module from its generic form, which differs least between JAX's MLIR and ours."""
         bare, weights = without_weights(module, ir)
         try:
             program = self.setup.parse(bare.get_asm(print_generic_op_form=True, enable_debug_info=True), self.name)
@@ -115,7 +116,8 @@ class Rewriter:
         return program
 
     def cheapest(self, module: Any, setup: Setup) -> list[Kept]:
-        """A fault in the user's rules or costs is raised. Any other leaves the module as it is."""
+        """The cheapest programs for a module. A fault in the user's rules or costs is raised. On any other, the module
+        stays as it is, with a warning."""
         try:
             with working():
                 result = optimize_program(self.read(module), setup)
@@ -184,6 +186,6 @@ def setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
 
 
 def warn(message: str) -> None:
-    """At the line that called the function."""
+    """Warns at the user's line that called the function."""
     frame = source_info_util.user_frame(xla_client.Traceback.get_traceback())
     warnings.warn_explicit(message, UserWarning, *((frame.file_name, frame.start_line) if frame else ("<jax>", 0)))

@@ -16,7 +16,7 @@ STAND_IN = re.compile(r"dense_resource<eggfold_weight(\d+)\w*>")  # the parser m
 
 
 def large_constants(module: Any, ir: Any) -> list[tuple[Any, Any]]:
-    """Each op with its value. The bindings cannot give that of a complex one, which so stays in the module."""
+    """Each large constant op, with its value. Complex ones are left out, as the bindings cannot give their values."""
     found = []
 
     def visit(op: Any) -> Any:
@@ -62,7 +62,7 @@ def put_back(module: Any, ir: Any, weights: Mapping[int, Any]) -> Any:
 
 
 def buffer_of(weight: Any) -> memoryview | None:
-    """None if Python's buffers have no format for its elements, as for `bf16`."""
+    """The weight's memory, or None if Python's buffers have no format for its elements, as for `bf16`."""
     try:
         return memoryview(weight)
     except (BufferError, ValueError):

@@ -22,13 +22,12 @@ def attributes_at(function: Op, key: str, position: int) -> object:
 class Calls:
     def __init__(self, encoding: Encoding, phis: Phis, globals_: Globals, general: Collection[Op]) -> None:
         self.encoding, self.terms, self.phis, self.globals = encoding, encoding.terms, phis, globals_
-        self.analysis, self.general = encoding.analysis, general
-        self.closed = {
-            f: loaded_arguments(f, self.analysis) for f in self.analysis.calls if can_change_signature(f, self.analysis)
-        }
+        self.analysis = analysis = encoding.analysis
+        self.general = general
+        self.closed = {f: loaded_arguments(f, analysis) for f in analysis.calls if can_change_signature(f, analysis)}
         encoding.closed.update(self.closed)
         self.results: dict[Op, list[int]] = {}
-        self.sites: dict[Op, int] = {}
+        self.leaves: dict[Op, int] = {}  # the leaf that stands for each call in `At`
         self.copies: dict[tuple[str, object], set[int]] = {}  # many ops have the same lists, which are slow to read
         self.at_call: dict[tuple[Op, int], dict[Op, int]] = defaultdict(dict)  # a global's value at each call
 
@@ -36,12 +35,11 @@ class Calls:
         terms = self.terms
         if function not in self.results:
             self.results[function] = [terms.leaf() for _ in call.results]
-        site = self.sites[call] = terms.leaf()
+        site = self.leaves[call] = terms.leaf()
         tied = ties(call) | ties(function)
         for position, (result, symbol) in enumerate(zip(call.results, self.results[function], strict=False)):
-            self.encoding.handles.setdefault(
-                result, terms.leaf() if position in tied else terms.node("At", site, symbol)
-            )
+            handle = terms.leaf() if position in tied else terms.node("At", site, symbol)
+            self.encoding.handles.setdefault(result, handle)
         for position, load in self.closed.get(function, {}).items():
             loaded = self.analysis.symbols.accessed[load]
             self.at_call[function, position][call] = self.globals.value(loaded, memory, caller)[0]
@@ -69,16 +67,15 @@ class Calls:
 
     def define_arguments(self, function: Op) -> None:
         encoding, terms = self.encoding, self.terms
-        calls = [call for call in self.analysis.calls[function] if call in self.sites]
+        calls = [call for call in self.analysis.calls[function] if call in self.leaves]
         apart = {position for op in (function, *calls) for position in (*self.copied(op), *ties(op).values())}
         for position, argument in enumerate(function.regions[0][0].args):
             if position in apart:
                 continue
             symbol, operands = encoding.handle(argument), [encoding.handle(call.operands[position]) for call in calls]
             if self.results[function]:
-                encoding.operands_passed[symbol] = [
-                    (self.sites[c], symbol, o) for c, o in zip(calls, operands, strict=True)
-                ]
+                passed = zip(calls, operands, strict=True)
+                encoding.operands_passed[symbol] = [(self.leaves[call], symbol, operand) for call, operand in passed]
             if function not in self.closed or function in self.general:
                 continue
             point = (function, argument.type, attributes_at(function, "arg_attrs", position))

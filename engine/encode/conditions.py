@@ -1,7 +1,7 @@
 """What a branch's condition implies about values, on one of its edges or arms.
 
 It is false elsewhere, so it is never a union. An op that uses such a value keeps its own term, and gets a second one,
-with `Known` in the value's place. Only the op itself, where it stands, may give way to what that turns out to be.
+with `Known` in the value's place. Only that op, at its own place, may be replaced by what the second term equals.
 """
 
 from collections.abc import Iterator

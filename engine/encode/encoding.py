@@ -15,7 +15,7 @@ from eggfold.ir.model import Op, Program, Value
 from eggfold.rules.language.vocabulary import Signature
 
 
-class Site(NamedTuple):
+class FlagSite(NamedTuple):
     """An op that a rule with flags may replace."""
 
     leaf: int  # what its users see
@@ -37,7 +37,7 @@ class Encoding:
     matched: dict[Value, tuple[Signature, int]] = field(default_factory=dict)  # the terms of skeleton ops' results
     epochs: dict[Op, int] = field(default_factory=dict)  # the state of memory at each op, if a rule names a read
     guarded: set[Op] = field(default_factory=set)  # in the arms of a matched choice, and not safe to run outside them
-    sites: dict[Op, Site] = field(default_factory=dict)
+    flag_sites: dict[Op, FlagSite] = field(default_factory=dict)
     globals: dict[Op, int] = field(default_factory=dict)
     points: dict[Op, int] = field(default_factory=dict)  # globals of one point may fuse
     kept: set[Op] = field(default_factory=set)  # the globals that are never inlined
@@ -58,8 +58,8 @@ class Encoding:
     operands_passed: dict[int, list[Row]] = field(default_factory=lambda: defaultdict(list))  # by parameter
 
     def handle(self, value: Value) -> int:
-        """The handle of a value's term. A value with none yet,
-        such as one used above its definition, becomes a leaf."""
+        """The handle of a value's term. A value with none yet, such as one used above its definition, becomes a
+        leaf."""
         handle = self.handles.get(value)
         if handle is None:
             handle = self.handles[value] = self.terms.leaf()
@@ -77,7 +77,7 @@ class Encoding:
 
     def term_of(self, op: Op) -> int:
         """The node that a named op was encoded as."""
-        return self.sites[op].plain if op in self.sites else self.pure[op]
+        return self.flag_sites[op].plain if op in self.flag_sites else self.pure[op]
 
     def count(self, loop: Op, dimension: int, lower: int, upper: int, step: int, *, unsigned: bool = False) -> None:
         runs = self.terms.node("Runs", int(unsigned), lower, upper)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, product
 from typing import NamedTuple
 
-from eggfold.engine.encode.encoding import Encoding, Site
+from eggfold.engine.encode.encoding import Encoding, FlagSite
 from eggfold.engine.encode.terms import Row
 from eggfold.ir.flags import NO_FLAGS, Flag, flags_of
 from eggfold.ir.model import Op, Value
@@ -71,7 +71,7 @@ class FlagMatcher:
             for table, row in rows:
                 self.terms.fact(table, leaf, leaf, *row)
         operands = [field.value for _, fields in found for field in fields if field.value]
-        encoding.sites[op] = Site(leaf, encoding.pure[op], operands)
+        encoding.flag_sites[op] = FlagSite(leaf, encoding.pure[op], operands)
         encoding.pure[op] = encoding.handles[op.results[0]] = leaf
 
     def matches(self, shape: Shape | Leaf, value: Value) -> Iterator[tuple[Field, ...]]:

@@ -51,7 +51,7 @@ class Globals:
     def store(self, op: Op, symbol: Op, memory: Memory, function: Op, run: int) -> None:
         value = stored_value(op)
         new, place = self.encoding.handle(value), self.analysis.place[symbol]
-        # That a global is always 4 when it is read does not show that it holds 4 before its first store.
+        # Compare only with a stored or loaded value: a global that is 4 at every load need not be 4 before a store.
         if memory.read(place).stored is not None or self.analysis.symbols.accessed.get(value.op) is symbol:  # type: ignore[arg-type]
             old, stored = self.value(symbol, memory, function)
             if stored or old == new:
@@ -80,16 +80,16 @@ class Globals:
             initial = [encoding.constants.initial(symbol, type_)] if seen >> place & 1 or not stores else []
             others = attributes_of(symbol, ("sym_name", role.initial, *role.visibility()))
             point = (symbol.block if private else symbol, bool(initial), *stores, others)
-            kind = "Global" if may_inline else "KeptGlobal"
-            if kind == "KeptGlobal" and not stores:
-                self.terms.fact("Unstored", encoding.globals[symbol], *initial)
-            if kind == "KeptGlobal":
+            if not may_inline:
                 encoding.kept.add(symbol)
+                if not stores:
+                    self.terms.fact("Unstored", encoding.globals[symbol], *initial)
             if initial:
                 encoding.initials[symbol] = initial[0]
             supplies = [(value, ()) for value in (*initial, *stores.values())]
             blocks = {encoding.runs[store]: store.block for store in self.store_ops[symbol]}
             sites = [*[None] * len(initial), *map(blocks.get, stores)]
+            kind = "Global" if may_inline else "KeptGlobal"
             self.phis.add(kind, encoding.globals[symbol], point, supplies, sites=sites)
             encoding.points[symbol] = self.phis.all[encoding.globals[symbol]].point
 

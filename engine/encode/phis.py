@@ -22,7 +22,7 @@ class Phi:
     definition: int
     loops: bool  # it is known to feed itself
     sites: Sequence[Site | None]  # of what is supplied; empty if gates stand for them
-    number: int | None = None  # the constant that it is, unless a test that depends on it lets another value in
+    number: int | None = None  # its only constant, if all else comes in behind tests that depend on this phi
 
     @property
     def may_close_cycle(self) -> bool:
@@ -38,10 +38,8 @@ class Phis:
         self.tests: dict[int, list[int]] = {}  # the values in a phi's gates
         self.child_fields = {
             name: [position for position, sort in enumerate(fields) if sort in ("Value", "Column")]
-            for name, (_, _, fields, *_) in (
-                (name, each) for name, each in rule_set.declarations.items() if len(each) > 2
-            )
-            if isinstance(fields, tuple)
+            for name, each in rule_set.declarations.items()
+            if len(each) > 2 and isinstance(fields := each[2], tuple)
         }
 
     def add(
@@ -54,8 +52,9 @@ class Phis:
         loops: bool = False,
         sites: Sequence[Site | None] = (),
     ) -> None:
-        """Records a phi and builds its definition. A gate, the condition under which a site supplies its value, hides
-        that two sites agree, so the column with gates is a second definition."""
+        """Records a phi and builds its definition. A gate is the condition under which a site supplies its value.
+        Gates would keep rules from seeing that two sites supply the same, so the phi gets one definition without
+        gates and one with."""
         terms = self.terms
         number, entries = terms.number((kind, point)), [terms.node("One", value) for value, _ in supplies]
         definition = terms.node(kind, symbol, number, terms.column(entries))
@@ -73,7 +72,7 @@ class Phis:
         return self.all[handle].supplied if handle in self.all else ()
 
     def withhold_cycles(self, sites: Sites, handles: Mapping[Value, int]) -> dict[Phi, int]:
-        """Define every phi but those on a cycle. For each of those, give the term that it would be at best."""
+        """Defines every phi but those on a cycle. Returns, for each of those, the term that optimism first assumes."""
         doubtful = [phi.symbol for phi in self.all.values() if phi.may_close_cycle]
         cycle_of = {}
         for index, component in enumerate(components(doubtful, self.children)):
@@ -91,8 +90,8 @@ class Phis:
         return guesses
 
     def _find_numbers(self, symbols: list[int], sites: Sites, handles: Mapping[Value, int]) -> None:
-        """Sets `number` on each phi that gets one constant,
-        and other values only behind tests that depend on that phi."""
+        """Sets `number` on each phi that gets one constant, and other values only behind tests that depend on that
+        phi."""
         keys = self.terms.keys
 
         def is_number(handle: int) -> bool:

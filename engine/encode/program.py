@@ -145,7 +145,7 @@ class Encoder:
         self.choice(op, frame) if is_choice else self.loop(op)
         if is_pure and is_choice:
             self.pure.define(op, self.pure.with_regions(op, frame.scope))
-        elif is_pure:  # equal loops end equal, which says nothing of the values inside them
+        elif is_pure:  # equal loops give equal results, but the values inside them need not be equal
             self.encoding.pure[op] = self.pure.with_regions(op, frame.scope)
 
     def foreign_regions(self, op: Op, frame: Frame) -> None:
@@ -206,7 +206,7 @@ class Encoder:
             supplied = [source.values[source.start + position] for source in sources]
             if all(each.type is value.type for each in supplied):
                 supplies: list[Supply] = list(zip(map(self.handle, supplied), gates, strict=False))
-                # An affine op accepts an index for how it was computed, so what a region gives may not stand in.
+                # An affine op restricts how its indices are computed, so an index from a region must not replace them.
                 shielded = self.has_affine and not loops and value.type.text == "index" and is_structured(target.op)
                 kind = "Result" if shielded else "Phi"
                 self.phis.add(kind, self.handle(value), (point, value.type), supplies, loops=loops, sites=sites)

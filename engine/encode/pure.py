@@ -27,16 +27,14 @@ class PureOps:
         operands = list(map(self.encoding.handle, op.operands))
         signature, constructor = self.signatures.get((op.name, len(operands)), (None, ""))
         if signature and (values := self.vocabulary.values(op, signature)) is not None:
-            self.encoding.named[op] = signature
+            self.encoding.named[op], type_ = signature, self.constants.type(op.results[0].type)
             attributes = map(self.constants.attribute, map(op.attributes.get, signature.attributes), values)
-            self.define(
-                op, self.terms.node(constructor, self.constants.type(op.results[0].type), *operands, *attributes)
-            )
+            self.define(op, self.terms.node(constructor, type_, *operands, *attributes))
             self.tell_types(op.operands)
         elif op.regions:
             self.define(op, self.with_regions(op, scope))
         else:
-            # With no operand, an op can only be asking about where it is: a lane, a loop index.
+            # An op with no operand, such as a lane's index, may depend on its place. It merges only within its scope.
             self.define(op, self.terms.generic((self.form(op), None if operands else scope), operands))
 
     def tell_types(self, operands: list[Value]) -> None:

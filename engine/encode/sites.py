@@ -6,7 +6,7 @@ from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis, is_initializer
 from eggfold.ir.analysis.flows import is_structured
 from eggfold.ir.functions import function_of
-from eggfold.ir.integers import case_numbers
+from eggfold.ir.integers import way_taken
 from eggfold.ir.model import Block, Edge, Op, Value
 from eggfold.ir.schema import Branch, Choice, For, Function
 
@@ -70,7 +70,6 @@ def not_taken(op: Op, number: int) -> list[Site]:
     elif is_structured(op):
         ways += [region[0] if region else None for region in op.regions]
     if isinstance(role, Branch | Choice) and ways:
-        cases = case_numbers(op) or [-1, 0]  # a condition that is no operand
-        del ways[cases.index(number if number in cases else None)]
+        del ways[way_taken(op, number)]
         return list(filter(None, ways))
     return list(filter(None, ways[0 if isinstance(role, For) else 1 :])) if not number else []

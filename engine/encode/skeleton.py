@@ -45,9 +45,8 @@ class SkeletonTerms:
             return None
         attributes = map(self.constants.attribute, map(op.attributes.get, signature.attributes), values)
         self.pure.tell_types(view.operands)
-        return signature, self.terms.node(
-            constructor, self.constants.type(view.results[0].type), *operands, *attributes
-        )
+        type_ = self.constants.type(view.results[0].type)
+        return signature, self.terms.node(constructor, type_, *operands, *attributes)
 
     def result(self, op: Op, position: int, whole: int) -> tuple[Signature, int] | None:
         signature, constructor = self.pure.signatures.get((RESULT, 1), (None, ""))

@@ -33,8 +33,8 @@ class Terms:
         return handle
 
     def forget_since(self, mark: int) -> None:
-        """Forgets the terms and facts made since `mark`,
-        which the e-graph dropped, so that they are loaded again if needed."""
+        """Forgets the terms and facts made since `mark`, which the e-graph dropped, so that they are loaded again if
+        needed."""
         for key in filter(None, self.keys[mark:]):
             del self.handles[key]
         self.told = {key: count for key, count in self.told.items() if count < mark}

@@ -8,7 +8,7 @@ from eggfold.ir.analysis.loops import initial_values
 from eggfold.ir.attributes import at, drop_at
 from eggfold.ir.editing.edits import Edits, copy_access, drop_unreachable_blocks, first_index, jump_along
 from eggfold.ir.hooks import hooks
-from eggfold.ir.integers import case_numbers
+from eggfold.ir.integers import way_taken
 from eggfold.ir.meanings import Meaning
 from eggfold.ir.model import Op, walk
 from eggfold.ir.schema import Branch, Choice, For, Global, While
@@ -39,7 +39,8 @@ def conclude(classes: Classes, cost: CostModel) -> Edits:
 
 
 def pin_users(classes: Classes, edits: Edits) -> None:
-    """A choice that the branches above it decide gives way to what equals it only there."""
+    """Keeps the users of a choice in place, if it was decided by the branches above it: what replaces its results
+    equals them only below those branches."""
     encoding = classes.encoding
     local = {value for op, _ in classes.conclusions["Takes"] if op in encoding.conditional for value in op.results}
     for op in walk(encoding.program.root) if local else ():
@@ -50,8 +51,7 @@ def pin_users(classes: Classes, edits: Edits) -> None:
 def take(op: Op, number: int, classes: Classes, edits: Edits) -> None:
     role = op.traits.role
     if isinstance(role, Branch | Choice):
-        cases = case_numbers(op) or [-1, 0]  # a condition that is no operand
-        way = cases.index(number if number in cases else None)
+        way = way_taken(op, number)
         if isinstance(role, Choice):
             *body, end = op.regions[way][0].ops if op.regions[way] else [None]
             edits.replace(op, list(filter(None, body)), end.operands if end else [])

@@ -34,11 +34,8 @@ class Narrowed:
     def trees(self, number: int, depth: int) -> Iterator[Tree]:
         if literal := self.classes.constants.get(number):
             is_free = number in self.operands or number == self.number
-            yield Tree(
-                0 if is_free else self.cost.of_op(self.builder.constant(literal, self.op, None), 0),
-                literal.type,
-                number,
-            )
+            price = 0 if is_free else self.cost.of_op(self.builder.constant(literal, self.op, None), 0)
+            yield Tree(price, literal.type, number)
         elif value := self.operands.get(number):
             yield Tree(0, value.type, number)
         elif depth:

@@ -25,7 +25,7 @@ MAX_BUILD_DEPTH = 100
 
 
 class Scope:
-    """What dominates the place that the walk has reached: a value for each class, and whole ops."""
+    """The values and ops, by class, that dominate the place which the walk has reached."""
 
     def __init__(self, function: Op | None, outer: "Scope | None" = None) -> None:
         self.function, self.outer = function, outer
@@ -161,11 +161,8 @@ class Placer:
             self.mark(op, own, op)
         is_poison = op.traits.shifts and not is_total(op) and integer(op.operands[-1]) is not None
         node = own or self.classes.matched.get(result)
-        if (
-            is_poison
-            or (node and self.classes.is_refined(number, node))
-            or not self.less_defined.isdisjoint(op.operands)
-        ):
+        is_refined = node and self.classes.is_refined(number, node)
+        if is_poison or is_refined or not self.less_defined.isdisjoint(op.operands):
             self.less_defined.add(result)
         else:
             scope.values[number] = result
@@ -175,7 +172,7 @@ class Placer:
     def settlement(self, op: Op, number: int, block: Block, ops: list[Op], scope: Scope) -> Value | None:
         """The operand or constant that a rule with a flag equated this op to, if any. The op must then be replaced,
         whatever that costs: where the flag's promise is false, it differs from its class."""
-        site = self.encoding.sites.get(op)
+        site = self.encoding.flag_sites.get(op)
         if not site or site.leaf not in self.classes.settled:
             return None
         operand = next((value for value in site.operands if self.classes.of(value) == number), None)
@@ -188,7 +185,7 @@ class Placer:
 
     def mark(self, op: Op, node: Node, replaced: Op) -> None:
         """Sets the flags that a rule puts on this node where it stands for `replaced`."""
-        site = self.encoding.sites.get(replaced)
+        site = self.encoding.flag_sites.get(replaced)
         if site and (flags := self.classes.marks.get((site.leaf, op.name, node.children))):
             add_flags(op, flags)
             self.promises.proved.add((op.results[0], replaced.results[0]))

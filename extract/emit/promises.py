@@ -15,7 +15,7 @@ from eggfold.ir.tables import Effect
 from eggfold.rules.language.skeleton import arm_values, has_terms
 
 PATTERN_DEPTH = 3
-LONG_WALK = 64  # values; past this many, nothing is trusted, so that no later walk need repeat it
+LONG_WALK = 64  # values; a longer walk drops every promise upstream, so that later walks can stop at them
 
 
 def is_computed(op: Op | None) -> bool:
@@ -37,9 +37,8 @@ def above(op: Op) -> set[Value]:
     layer = strict_operands(op)
     for _ in range(PATTERN_DEPTH):
         found.update(layer)
-        layer = [
-            each for value in set(layer) if value.op and is_computed(value.op) for each in strict_operands(value.op)
-        ]
+        ops = {value.op for value in layer}
+        layer = [each for source in ops if source and is_computed(source) for each in strict_operands(source)]
     return found
 
 
@@ -56,8 +55,8 @@ class Promises:
         self.cleared: set[Value] = set()
 
     def inherit(self, new: Value, old: Value) -> None:
-        """Notes that `new` is about to replace `old`,
-        so that it loses, now or in `settle`, the promises that `old` lacks."""
+        """Notes that `new` is about to replace `old`, so that it loses, now or in `settle`, the promises that `old`
+        lacks."""
         op, other = new.op, old.op
         if op and other and op is not other and op.name == other.name and self.read_the_same(op, other):
             if op.attributes and op.attributes is not other.attributes:
@@ -68,7 +67,7 @@ class Promises:
         self.pending.append((new, old))
 
     def read_the_same(self, op: Op, other: Op) -> bool:
-        if op.regions:  # one term means one structure, with its promises; one class does not
+        if op.regions:  # ops of one term have the same promises inside, but ops of one class need not
             terms = self.classes.encoding.pure
             return op in terms and terms[op] == terms.get(other)
         return op.operands == other.operands or (op.traits.commutative and op.operands[::-1] == other.operands)
@@ -95,7 +94,7 @@ class Promises:
             self.pending += [pair for pair in zip(mine.values, theirs.values, strict=True) if self.may_be_equal(*pair)]
             return
         trusted = above(old.op) if old.op and not old.op.regions else set()
-        if len(sources := set(self.equal_sources(old))) == 1:  # of several, another may have been the one to come
+        if len(sources := set(self.equal_sources(old))) == 1:  # with several, it may have come from any one
             trusted |= sources
         found = dict.fromkeys(each for each, _ in zip(self.upstream(new, trusted), range(LONG_WALK), strict=False))
         if len(found) == LONG_WALK:

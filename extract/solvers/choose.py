@@ -1,4 +1,4 @@
-"""The one way in to the extractors."""
+"""The entry point of all the extractors."""
 
 from collections import deque
 from collections.abc import Mapping

@@ -22,8 +22,8 @@ def cycles_in(choice: Choice) -> list[frozenset[int]]:
 
 
 def likely_cycles(part: Problem) -> list[frozenset[int]]:
-    """The cycles to forbid before any solution shows them:
-    whole components, and pairs of classes that use each other."""
+    """The cycles to forbid before any solution shows them: whole components, and pairs of classes that use each
+    other."""
     children = {eclass: set(part.children(eclass)) for eclass in part.options}
     pairs = [frozenset([a, b]) for a in children for b in children[a] if a < b and a in children[b]]
     return cycles(part.roots, part.children) + pairs

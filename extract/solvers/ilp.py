@@ -75,8 +75,8 @@ def search(program: "IntegerProgram", best: Choice, deadline: float) -> tuple[Ch
 
 
 class IntegerProgram:
-    """The integer program for a part: a 0/1 variable for each option,
-    then for each class, set if the solution has it."""
+    """The integer program for a part: a 0/1 variable for each option, then for each class, set if the solution has
+    it."""
 
     def __init__(self, part: Problem) -> None:
         self.part = part

@@ -79,7 +79,7 @@ class _Search:
         return True
 
     def may_close_cycle(self, option: Option, reach: int) -> bool:
-        home = self.component[option.eclass]
+        component = self.component[option.eclass]
         seen: set[int] = set()
         pending = list(option.children)
         while pending:
@@ -87,7 +87,7 @@ class _Search:
             eclass = pending.pop()
             if eclass == option.eclass or len(seen) > reach:
                 return True
-            if eclass not in seen and self.component[eclass] == home:
+            if eclass not in seen and self.component[eclass] == component:
                 seen.add(eclass)
                 pending += self.choice[eclass].children
         return False

@@ -1,4 +1,4 @@
-"""The part of a cost that is no sum: the longest path."""
+"""The cost of the longest path, which cannot be written as a sum over nodes."""
 
 import math
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
@@ -12,7 +12,7 @@ Vertex_co = TypeVar("Vertex_co", bound=Hashable, covariant=True)
 Arrivals = dict[Vertex, dict[Vertex | None, float]]
 
 
-class Step(Protocol[Vertex_co]):
+class Task(Protocol[Vertex_co]):
     """What a vertex waits for, and how long it then takes."""
 
     @property
@@ -22,17 +22,17 @@ class Step(Protocol[Vertex_co]):
     def delay(self) -> float: ...
 
 
-def arrivals(steps: Mapping[Vertex, Step[Vertex]], sources: Collection[Vertex | None]) -> Arrivals[Vertex]:
+def arrivals(tasks: Mapping[Vertex, Task[Vertex]], sources: Collection[Vertex | None]) -> Arrivals[Vertex]:
     """For each vertex of an acyclic graph, the longest path to it from each source that reaches it. A path from None
     starts anywhere."""
     found: Arrivals[Vertex] = {}
-    for vertex in component_numbers(steps, lambda each: steps[each].children):
+    for vertex in component_numbers(tasks, lambda each: tasks[each].children):
         times: dict[Vertex | None, float] = {None: 0} if None in sources else {}
-        for child in steps[vertex].children:
+        for child in tasks[vertex].children:
             for source, time in found[child].items():
                 if time > times.get(source, -1):
                     times[source] = time
-        if delay := steps[vertex].delay:
+        if delay := tasks[vertex].delay:
             times = {source: time + delay for source, time in times.items()}
         if vertex in sources:
             times[vertex] = 0
@@ -50,34 +50,34 @@ class Paths(Generic[Vertex]):
     weight: float
     tiles: float = math.inf
 
-    def lengths(self, steps: Mapping[Vertex, Step[Vertex]]) -> dict[tuple[Vertex | None, Vertex], float]:
-        """The length of each span's longest path. A span with no path among `steps` is left out."""
-        times = arrivals(steps, {source for source, _ in self.spans})
+    def lengths(self, tasks: Mapping[Vertex, Task[Vertex]]) -> dict[tuple[Vertex | None, Vertex], float]:
+        """The length of each span's longest path. A span with no path among `tasks` is left out."""
+        times = arrivals(tasks, {source for source, _ in self.spans})
         return {(source, end): times[end][source] for source, end in self.spans if source in times.get(end, ())}
 
-    def per_tile(self, steps: Mapping[Vertex, Step[Vertex]]) -> float:
-        return math.ceil(math.fsum(steps[each].delay for each in self.vertices if each in steps) / self.tiles)
+    def per_tile(self, tasks: Mapping[Vertex, Task[Vertex]]) -> float:
+        return math.ceil(math.fsum(tasks[each].delay for each in self.vertices if each in tasks) / self.tiles)
 
-    def bound(self, steps: Mapping[Vertex, Step[Vertex]]) -> float:
-        return max([self.per_tile(steps), *self.lengths(steps).values()])
+    def bound(self, tasks: Mapping[Vertex, Task[Vertex]]) -> float:
+        return max([self.per_tile(tasks), *self.lengths(tasks).values()])
 
-    def longest(self, steps: Mapping[Vertex, Step[Vertex]]) -> list[Vertex]:
+    def longest(self, tasks: Mapping[Vertex, Task[Vertex]]) -> list[Vertex]:
         """The vertices on a longest path, in order, without the source that it starts from."""
-        if not (lengths := self.lengths(steps)):
+        if not (lengths := self.lengths(tasks)):
             return []
         source, end = max(lengths, key=lengths.__getitem__)
-        times, path = arrivals(steps, {source}), [end]
-        while before := [each for each in steps[path[-1]].children if source in times[each]]:
+        times, path = arrivals(tasks, {source}), [end]
+        while before := [each for each in tasks[path[-1]].children if source in times[each]]:
             path.append(max(before, key=lambda each: times[each][source]))
         return [each for each in reversed(path) if each != source]
 
 
-def price_of(all_paths: Iterable[Paths[Vertex]], steps: Mapping[Vertex, Step[Vertex]]) -> float:
+def price_of(all_paths: Iterable[Paths[Vertex]], tasks: Mapping[Vertex, Task[Vertex]]) -> float:
     return math.fsum(
-        paths.weight * paths.bound(below([each for each in paths.vertices if each in steps], steps))
+        paths.weight * paths.bound(below([each for each in paths.vertices if each in tasks], tasks))
         for paths in all_paths
     )
 
 
-def below(starts: Iterable[Vertex], steps: Mapping[Vertex, Step[Vertex]]) -> dict[Vertex, Step[Vertex]]:
-    return {each: steps[each] for each in reachable(starts, lambda each: steps[each].children)}
+def below(starts: Iterable[Vertex], tasks: Mapping[Vertex, Task[Vertex]]) -> dict[Vertex, Task[Vertex]]:
+    return {each: tasks[each] for each in reachable(starts, lambda each: tasks[each].children)}

@@ -1,7 +1,7 @@
 """The control flow of a region: order, dominance and loops."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from eggfold.ir.graphs import reachable
 from eggfold.ir.model import Block, Edge
@@ -86,13 +86,14 @@ class Cfg:
                     source = self.dominator[source]
         return frontiers
 
+    def loop_body(self, header: Block) -> Collection[Block]:
+        """The blocks of the loop that starts at `header`. Empty if no block jumps back to it."""
+
+        def sources(block: Block) -> list[Block]:
+            inside = (source for source, _ in self.incoming[block] if self.rank[source] >= self.rank[header])
+            return [] if block is header else list(inside)
+
+        return reachable(self.latches(header), sources)
+
     def loop_depths(self) -> Counter[Block]:
-        depths: Counter[Block] = Counter()
-        for header in self.order:
-
-            def sources(block: Block, header: Block = header) -> list[Block]:
-                inside = (source for source, _ in self.incoming[block] if self.rank[source] >= self.rank[header])
-                return [] if block is header else list(inside)
-
-            depths.update(reachable(self.latches(header), sources))
-        return depths
+        return Counter(block for header in self.order for block in self.loop_body(header))

@@ -1,10 +1,9 @@
-"""What each op and value of a function waits for, and which values come round again in a loop."""
+"""What each op and value of a function waits for, and which values a loop carries to its next iteration."""
 
 from itertools import product
 
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.flows import is_structured, structured_flows
-from eggfold.ir.graphs import reachable
 from eggfold.ir.model import Block, Op, Value
 from eggfold.ir.schema import Choice, Function, While
 
@@ -13,13 +12,7 @@ Vertex = Op | Value
 
 def exits(cfg: Cfg, header: Block) -> list[Op]:
     """The branches that may leave a loop."""
-
-    def sources(block: Block) -> list[Block]:
-        return (
-            [] if block is header else [each for each, _ in cfg.incoming[block] if cfg.rank[each] >= cfg.rank[header]]
-        )
-
-    body = reachable(cfg.latches(header), sources)
+    body = cfg.loop_body(header)
     return [block.ops[-1] for block in body if any(edge.target not in body for edge in block.edges)]
 
 

@@ -150,9 +150,8 @@ class Analysis:
         outside = self._own[Effect.UNKNOWN] = self._calling_back if outside.writes & CALLBACK else outside
         for function, effects in self.summary.items():
             if effects.writes & OUTSIDE:
-                self.summary[function] = combine(
-                    [effects, self._calling_back if effects.writes & CALLBACK else outside]
-                )
+                unseen = self._calling_back if effects.writes & CALLBACK else outside
+                self.summary[function] = combine([effects, unseen])
 
         self.initializers = [function for function in symbols.functions if is_initializer(function)]
         self.entries = [f for f in symbols.functions if not symbols.is_closed(f) and not is_initializer(f)]

@@ -42,8 +42,8 @@ class Flow:
 
 
 def is_structured(op: Op) -> bool:
-    """Whether the op is a choice or a loop with single-block regions,
-    and no attribute that the tables do not explain."""
+    """Whether the op is a choice or a loop with single-block regions, and no attribute that the tables do not
+    explain."""
     if not isinstance(op.traits.role, Choice | For | While) or op.traits.obstacle:
         return False
     return all(len(region) == 1 and region[0].ops for region in op.regions if region)
@@ -70,6 +70,14 @@ def block_flow(block: Block, cfg: Cfg) -> Flow | None:
     incoming = cfg.incoming[block]
     sources = [Span(source.ops[-1], edge.args) for source, edge in incoming if edge.args is not None]
     return Flow(sources, [Span(block.parent, block.args)]) if sources and len(sources) == len(incoming) else None
+
+
+def block_flows(region: list[Block]) -> list[Flow]:
+    """The flows into the arguments of a region's blocks, other than its entry."""
+    if not any(block.args for block in region[1:]):
+        return []
+    cfg = Cfg(region)
+    return [flow for block in cfg.order[1:] if block.args and (flow := block_flow(block, cfg))]
 
 
 def function_flows(function: Op, calls: list[Op]) -> tuple[Flow, Flow]:

@@ -1,4 +1,4 @@
-"""State that a caller moves between globals and a callee's signature."""
+"""The arguments that callers load from globals, and the results that they only store to globals."""
 
 from collections import Counter, defaultdict
 
@@ -32,9 +32,9 @@ def stored_results(analysis: Analysis) -> dict[tuple[Op, int], list[Op]]:
     blocks = dict.fromkeys(op.block for op in stores if stored_value(op).op in analysis.callee)
     if not blocks:
         return {}
-    prompt: dict[Value, list[Op]] = defaultdict(list)
+    prompt: dict[Value, list[Op]] = defaultdict(list)  # a result -> its stores that follow the call undisturbed
     for block in filter(None, blocks):
-        touched: dict[Op | None, int] = {}  # since each call that is still to be stored from
+        touched: dict[Op | None, int] = {}  # a call with stores still to come -> the globals touched since it
         waiting = Counter(stored_value(op).op for op in block.ops if op in accessed and not op.results)
         for op in block.ops:
             effects = analysis.of(op)

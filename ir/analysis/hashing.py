@@ -40,8 +40,8 @@ class StructuralHash:
 
 
 class _Outline:
-    """An op's structure as a list of steps, for hashing. An op that is safe to run anywhere is no step but a term in
-    its users, so that its position does not count."""
+    """An op's structure as a list of steps, for hashing. An op that is safe to run anywhere gets no step: it is hashed
+    into the ops that use it, so that its position does not count."""
 
     def __init__(self, hashes: StructuralHash, describe: Describe) -> None:
         self.number, self.describe = hashes.number, describe

@@ -32,8 +32,8 @@ def trip_count(loop: Op) -> int | None:
 
 
 def counts_to_a_bound(loop: Op) -> bool:
-    """Whether a `while` loop certainly ends: it has a known trip count,
-    or is `while (i < n) i += 1` with n invariant."""
+    """Whether a `while` loop certainly ends: it has a known trip count, or is `while (i < n) i += 1` with n
+    invariant."""
     assert isinstance(role := loop.traits.role, While)
     if trip_count(loop) is not None:
         return True

@@ -4,9 +4,8 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.effects import Analysis
-from eggfold.ir.analysis.flows import Flow, block_flow, function_flows, is_structured, structured_flows
+from eggfold.ir.analysis.flows import Flow, block_flows, function_flows, is_structured, structured_flows
 from eggfold.ir.analysis.handovers import stored_value
 from eggfold.ir.model import Op, Value
 
@@ -48,8 +47,8 @@ class Sources:
                 self.add(flow, [op, *calls], key)
         for flow in structured_flows(op) if is_structured(op) else ():
             self.add(flow, [], "")
-        for cfg in (Cfg(region) for region in op.regions if len(region) > 1):
-            for flow in filter(None, (block_flow(block, cfg) for block in cfg.order[1:] if block.args)):
+        for region in op.regions:
+            for flow in block_flows(region):
                 self.add(flow, [], "")
 
     def add(self, flow: Flow, holders: list[Op], key: str) -> None:

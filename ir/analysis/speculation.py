@@ -54,11 +54,10 @@ def _is_never_poison(value: Value, depth: int = 4) -> bool:
 
 
 def is_safe_alone(op: Op) -> bool:
+    """Whether the op is safe to run anywhere, its regions aside."""
     traits = op.traits
-    if (
-        not traits.hoistable
-        or op.effect is not Effect.PURE
-        or any(-1 in each.type.shape for each in op.results + op.operands)
-    ):
+    if not traits.hoistable or op.effect is not Effect.PURE:
+        return False
+    if any(-1 in each.type.shape for each in op.results + op.operands):
         return False
     return not traits.divides or is_total(op)

@@ -113,8 +113,8 @@ def _outline(
 
 
 def _colour(outlines: Outlines, hashes: StructuralHash) -> dict[Op, int]:
-    """Numbers a recursive group by partition refinement:
-    those of one shape start equal, and split if callees differ."""
+    """Numbers a recursive group by partition refinement: those of one shape start equal, and split if callees
+    differ."""
     colours = {function: shape for function, (shape, _) in outlines.items()}
     while True:
         refined = {f: hashes.number((colours[f], *map(colours.get, calls))) for f, (_, calls) in outlines.items()}
@@ -124,8 +124,8 @@ def _colour(outlines: Outlines, hashes: StructuralHash) -> dict[Op, int]:
 
 
 def _unfold(function: Op, outlines: Outlines, colours: dict[Op, int]) -> Hashable:
-    """A key for a function in a recursive group:
-    the shapes and calls of the members, in the order that it reaches them."""
+    """A key for a function in a recursive group: the shapes and calls of the members, in the order that it reaches
+    them."""
     order, seen, steps = [function], {colours[function]: 0}, []
     for member in order:
         shape, calls = outlines[member]

@@ -1,1 +1,1 @@
-"""Changes to a program, and ways back from them."""
+"""Changes to a program, and snapshots that undo them."""

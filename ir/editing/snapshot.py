@@ -1,4 +1,4 @@
-"""A way back to an earlier state of a program."""
+"""Saves the state of a program, and restores it."""
 
 from eggfold.ir.graphs import reachable
 from eggfold.ir.model import Op, walk

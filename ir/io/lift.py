@@ -1,4 +1,4 @@
-"""From MLIR's objects to plain records, crossing the binding once an op."""
+"""From MLIR's objects to plain records, with one visit to each op through the bindings."""
 
 import re
 from collections.abc import Callable, Hashable
@@ -79,12 +79,8 @@ class Lifter:
             value.op = op
             op.results.append(value)
         if like := self.alike.get(text := outline(handle) if kind.hides_properties else ""):
-            op.attributes, op.properties, op.traits, op.effect = (
-                like.attributes,
-                like.properties,
-                like.traits,
-                like.effect,
-            )
+            op.attributes, op.properties = like.attributes, like.properties
+            op.traits, op.effect = like.traits, like.effect
         else:
             self.describe(op, handle, kind, text)
         if len(handle.regions):
@@ -110,9 +106,8 @@ class Lifter:
     def kind(self, name: str) -> Kind:
         traits = self.tables[name]
         registered = self.registered[name] = self.context.is_registered_operation(name)
-        varies = (
-            traits.impure or traits.effect is Effect.UNIQUE or (isinstance(traits.role, Access) and traits.role.when)
-        )
+        is_conditional = isinstance(traits.role, Access) and traits.role.when
+        varies = traits.impure or traits.effect is Effect.UNIQUE or is_conditional
         reshaped = isinstance(traits.role, RESHAPED) or traits.definition is not None
         return Kind(name, traits, None if varies else traits.effect, not (traits.plain and registered), reshaped)
 
@@ -120,11 +115,9 @@ class Lifter:
         """Checks the op's attributes against the tables. One that none explains may mean anything, so the op is then
         left alone, with unknown effects."""
         meanings = op.traits.attributes
-        if (
-            isinstance(name := op.attributes.get("sym_name"), ir.StringAttr)
-            and string_of(name).encode() != name.value_bytes
-        ):
-            op.traits, op.effect = op.traits.left_alone("sym_name"), Effect.UNKNOWN  # no new reference could spell it
+        name = op.attributes.get("sym_name")
+        if isinstance(name, ir.StringAttr) and string_of(name).encode() != name.value_bytes:
+            op.traits, op.effect = op.traits.left_alone("sym_name"), Effect.UNKNOWN  # we cannot write a non-UTF-8 name
             return
         for key, attribute in op.attributes.items():
             if meanings[key] is Meaning.HARMLESS and key not in POSITIONAL:

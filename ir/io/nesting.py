@@ -15,25 +15,23 @@ HIDES_BRACKETS = re.compile(rf'"0x[^"]*+"(?<!\\")|{STRING}|//.*|->|>=|<=')
 
 
 def check_nesting(text: str, name: str) -> None:
-    def too_deep(line: int) -> InputError:
-        return InputError(f"{name}:{line + 1}: error: nested deeper than the limit of {MAX_NESTING} brackets")
+    def error(line: int, cause: str = f"nested deeper than the limit of {MAX_NESTING} brackets") -> InputError:
+        return InputError(f"{name}:{line + 1}: error: {cause}")
 
     if (signs := text.find("-" * MAX_NESTING)) >= 0 and "affine_" in text[text.rfind("\n", 0, signs) + 1 : signs]:
-        raise too_deep(text.count("\n", 0, signs))  # each sign of an affine expression nests
+        raise error(text.count("\n", 0, signs))  # each sign of an affine expression nests
     depths: dict[str, int] = {}
     for alias in ALIAS_DEFINITION.finditer(text) if text.count("\n#") + text.count("\n!") >= MAX_NESTING else ():
         depths[alias[1]] = 1 + max((depths.get(each, 0) for each in ALIAS.findall(alias[2])), default=0)
         if depths[alias[1]] > 4 * MAX_NESTING:  # debug information makes long chains
             number = text.count("\n", 0, alias.start())
-            raise InputError(
-                f"{name}:{number + 1}: error: a chain of aliases longer than the limit of {4 * MAX_NESTING}"
-            )
+            raise error(number, f"a chain of aliases longer than the limit of {4 * MAX_NESTING}")
     if MAX_NESTING + 1 in bracket_depths(text):
         depth = 0
         for number, line in enumerate(text.split("\n")):
             *_, depth = on_line = list(bracket_depths(line, depth))
             if max(on_line) > MAX_NESTING:
-                raise too_deep(number)
+                raise error(number)
 
 
 def bracket_depths(text: str, start: int = 0) -> Iterator[int]:

@@ -1,5 +1,5 @@
-"""Reads properties from an op's printed form,
-as iterating over attributes skips an unregistered op's, and native ones."""
+"""Reads properties from an op's printed form, as iterating over attributes skips an unregistered op's, and native
+ones."""
 
 import re
 from sys import intern

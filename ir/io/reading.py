@@ -61,7 +61,3 @@ def for_no_dialects(text: str) -> tuple[str, Callable[[str], str]]:
         return protect_aliases(text)
     text, restore = protect_aliases(disguise(text))
     return text, lambda printed: reveal(restore(printed))
-
-
-def read_program(path: str, *, allow_unregistered: bool, foreign: bool, tables: Tables) -> Program:
-    return parse_program(*read_source(path), allow_unregistered=allow_unregistered, foreign=foreign, tables=tables)

@@ -23,8 +23,8 @@ class Copies:
     functions: list[Op] = field(default_factory=list)
 
     def can_wait(self) -> bool:
-        """Whether reading these can be delayed: there are several,
-        and they name no symbol, which could affect merging."""
+        """Whether reading these can be delayed: there are several, and they name no symbol, which could affect
+        merging."""
         flags = {"print_generic_op_form": True, "use_local_scope": True, "large_elements_limit": 0}
         return len(self.functions) > 1 and "@" not in self.nameless.get_asm(**flags)
 

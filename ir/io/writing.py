@@ -12,8 +12,8 @@ from eggfold.ir.registered import has_dialect
 
 
 class Sink(io.RawIOBase):
-    """A file wrapper that holds the first write error in `error`,
-    as an exception must not unwind through MLIR's printer."""
+    """A file wrapper that holds the first write error in `error`, as an exception must not unwind through MLIR's
+    printer."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file

@@ -4,8 +4,8 @@ from math import fsum
 from typing import NamedTuple
 
 from eggfold.engine.classes import REFINEMENT, Node
-from eggfold.extract.candidates import candidates
 from eggfold.extract.cost import CostModel
+from eggfold.extract.plan import candidates
 from eggfold.extract.solvers.choose import choose
 from eggfold.extract.solvers.problem import problem_of
 from eggfold.extract.solvers.tree import tree
