@@ -59,15 +59,20 @@ FAULTS = {
 }
 
 
-def is_caught(file, old, new):
+def plant(scratch, file, old, new):
+    """Copies the package into `scratch`, with one fault."""
+    package = shutil.copytree(ROOT / "api", Path(scratch, "eggfold"))
+    for folder in {path.parent for path in ROOT.glob("*/__init__.py")} - {ROOT / "api"}:
+        shutil.copytree(folder, package / folder.name)
+    source = (package / file).read_text()
+    if source.count(old) != 1:
+        raise SystemExit(f"{file} no longer has exactly one {old!r}")
+    (package / file).write_text(source.replace(old, new))
+
+
+def is_caught(*fault):
     with tempfile.TemporaryDirectory() as scratch:
-        package = shutil.copytree(ROOT / "api", Path(scratch, "eggfold"))
-        for folder in ("cli", "dialects", "engine", "extract", "ir", "passes", "report", "rules", "verify"):
-            shutil.copytree(ROOT / folder, package / folder)
-        source = (package / file).read_text()
-        if source.count(old) != 1:
-            raise SystemExit(f"{file} no longer has exactly one {old!r}")
-        (package / file).write_text(source.replace(old, new))
+        plant(scratch, *fault)
         command = [sys.executable, "-m", "pytest", "-x", "--tb=no", "-p", "no:cacheprovider", *TESTS]
         done = subprocess.run(command, cwd=ROOT, env={**os.environ, "PYTHONPATH": scratch}, capture_output=True)
     failed = [line for line in done.stdout.decode().splitlines() if line.startswith("FAILED")]
