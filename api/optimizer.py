@@ -13,7 +13,7 @@ from eggfold.extract.cost import CostModel, flop_count
 from eggfold.extract.memory import peak_memory
 from eggfold.extract.score import score, timings
 from eggfold.ir.analysis.counts import count
-from eggfold.ir.analysis.symbols import name_of
+from eggfold.ir.analysis.symbols import is_symbol, name_of
 from eggfold.ir.editing.snapshot import Snapshot
 from eggfold.ir.entries import validated
 from eggfold.ir.io.text import print_module
@@ -98,7 +98,7 @@ def longest_path(program: Program, cost: CostModel) -> LongestPath | None:
     function, timing = max(found.items(), key=lambda each: each[1].bound())
     ops, paths = timing.longest(), timing.paths
     return LongestPath(
-        function=name_of(function),
+        function=name_of(function) if is_symbol(function) else function.name,
         length=sum(timing.tasks[op].delay for op in ops),
         per_tile=paths.per_tile(timing.tasks) if paths.tiles < math.inf else None,
         ops=[op.name for op in ops],

@@ -33,6 +33,7 @@ class LongestPath(Model):
     """Of the function whose paths cost most."""
 
     function: str
+    """For an initializer, which has no name, that of its op."""
     length: float
     per_tile: float | None = None
     """The work for each tile, if the cost model has tiles."""

@@ -179,6 +179,19 @@ def test_regrouping_makes_no_promise():
     assert "%arg2, %arg3 : i32" in result.text or "%arg3, %arg2 : i32" in result.text
 
 
+def test_the_longest_path_may_be_in_an_initializer():
+    text = """
+    util.global public @g : i32
+    util.func private @seed() -> i32
+    util.initializer {
+      %0 = util.call @seed() : () -> i32
+      util.global.store %0, @g : i32
+      util.return
+    }"""
+    longest = eggfold.optimize(text, cost="depth").report.longest_path[1]
+    assert (longest.function, longest.ops) == ("util.initializer", ["util.call", "util.global.store"])
+
+
 def test_floats_keep_their_order():
     text = chain(4, "addf").replace("i32", "f32")
     assert eggfold.optimize(text, cost="depth").report.longest_path[1].length == 3
