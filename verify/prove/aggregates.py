@@ -39,7 +39,7 @@ class Invalid(Exception):
 
 def is_on_aggregates(rules: Sequence[Rule], defined: Container[str]) -> bool:
     """False for a user's rule whose ops are all `defined`: a proof through their definitions covers more shapes."""
-    heads = {each.head for rule in rules for each in subforms(*rule.query, *rule.actions) if is_op(each)}
+    heads = {each.head for rule in rules for each in rule.forms() if is_op(each)}
     if not heads or not heads <= MODELS.keys():
         return False
     only_unites = all(len(list(rule.equations())) == len(rule.actions) for rule in rules)
@@ -236,5 +236,5 @@ def meaning(tree: Tree) -> Outcome:
 def is_valid(claim: Any) -> bool | None:
     if z3.is_true(z3.simplify(claim)):
         return True
-    result = Solver(EFFORT // 30, z3.Not(claim), simple=True).check()
+    result = Solver(EFFORT // 30, z3.Not(claim), new=z3.SimpleSolver).check()
     return None if result == z3.unknown else bool(result == z3.unsat)

@@ -11,7 +11,7 @@ import z3
 
 from eggfold.tensor.solves import ON_PIVOT
 from eggfold.tensor.types import FLOAT_FORMATS, element_of
-from eggfold.verify.prove.solver import Solver
+from eggfold.verify.prove.solver import Solver, for_polynomials
 from eggfold.verify.prove.tensor.meaning import (
     Formula,
     Number,
@@ -62,6 +62,11 @@ def draw(rng: random.Random, element: str, style: int, reals: bool) -> Number:
         width = element_of(element).width
         return fitted(element, rng.choice([1 << width - 1, (1 << width - 1) - 1, rng.getrandbits(width)]), reals)
     return fitted(element, rng.choice(EDGES) if style == 1 and not reals else round(rng.uniform(-9, 9), 1), reals)
+
+
+def patient(solver: Solver) -> Solver:
+    solver.z3.set(timeout=PATIENCE)
+    return solver
 
 
 class Reals:
@@ -146,9 +151,10 @@ class Judge:
         claims, formulas = self.difference(left, right, terms)
         rng = random.Random(0)
         trials = ([draw(rng, each.element, 3 * k // TRIALS, self.reals) for each in variables] for k in range(TRIALS))
+        if self.reals and patient(Solver(EFFORTS[0], *claims, new=for_polynomials)).check() == z3.unsat:
+            return Answer(True)
         for effort in self.efforts:
-            solver = Solver(effort, *claims)
-            solver.z3.set(timeout=PATIENCE)
+            solver = patient(Solver(effort, *claims))
             if (answer := solver.check()) == z3.unsat:
                 return Answer(True)
             if (numbers := next(filter(differ, trials), None)) is not None:
