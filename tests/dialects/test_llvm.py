@@ -151,3 +151,14 @@ def test_debug_information_survives(level, tmp_path):
     assert all(
         text in code for text in ('DISubprogram(name: "square"', 'DILocalVariable(name: "k"', "DILocation(line: 10")
     )
+
+
+@pytest.mark.parametrize(("first", "second", "left"), [("%zero", "%zero", 0), ("%zero", "%i", 1), ("%i", "%zero", 1)])
+def test_an_address_whose_indices_are_all_zero_goes_in_the_first_round(first, second, left):
+    result = eggfold.optimize(f"""
+      llvm.func @main(%base: !llvm.ptr, %i: i64) -> !llvm.ptr {{
+        %zero = llvm.mlir.constant(0 : i64) : i64
+        %0 = llvm.getelementptr %base[{first}, {second}] : (!llvm.ptr, i64, i64) -> !llvm.ptr, !llvm.array<4 x i32>
+        llvm.return %0 : !llvm.ptr
+      }}""")
+    assert (result.text.count("getelementptr"), result.report.rounds) == (left, 2)
