@@ -111,6 +111,11 @@ def test_only_a_vector_is_solved_for(name):
     program.assert_accurate()
 
 
+def test_a_factor_of_one_hides_no_product():
+    program = Optimized(*THIN["gradient"])
+    assert program.solved() == N
+
+
 def test_the_decorator_reads_the_calls_too():
     function, a, b = THIN["inverse"]
     quick = eggfold.jax.jit(function, fast_math=True)
