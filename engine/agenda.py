@@ -4,7 +4,7 @@ has new rows."""
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from eggfold.rules.language.rule_set import ASKS_IN, Part, PendingRule
+from eggfold.rules.language.rule_set import ASKS_IN, PendingRule, RulePart
 
 Source = str | int  # a table, the name of what facts have woken, or the number of a question that has answers
 
@@ -17,7 +17,7 @@ class Agenda:
             for ruleset in filter(None, (rule.ruleset, ASKS_IN.get(rule.ruleset))):
                 self.rules[ruleset].append(rule)
                 self.reads[ruleset] |= rule.reads
-        self.awake: dict[str, tuple[set[Source], list[Part]]] = {}  # tables that had rows, and the parts that they woke
+        self.awake: dict[str, tuple[set[Source], list[RulePart]]] = {}  # filled tables, and what they woke
         self.filled: set[Source] = set()
         self.fresh: dict[str, set[Source]] = {ruleset: set() for ruleset in self.rules}  # since it last ran
         self.ignored: Collection[Source] = ()  # new rows in these alone are no reason to run a rule
@@ -38,7 +38,7 @@ class Agenda:
     def ran(self, *rulesets: str) -> None:
         self.fresh.update((ruleset, set()) for ruleset in rulesets)
 
-    def due(self, ruleset: str) -> list[Part]:
+    def due(self, ruleset: str) -> list[RulePart]:
         """The parts of a ruleset's rules that may have new matches."""
         if not (fresh := self.fresh.get(ruleset)):
             return []

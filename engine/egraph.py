@@ -12,7 +12,7 @@ from eggfold.engine.agenda import Agenda
 from eggfold.engine.encode.terms import UNION, Row
 from eggfold.engine.native import bindings, fill, table_sizes
 from eggfold.ir.errors import InputError, InternalError
-from eggfold.rules.language.rule_set import FOLD, Part, PendingRule, RuleSet, on_each_row, row_of
+from eggfold.rules.language.rule_set import FOLD, PendingRule, RulePart, RuleSet, on_each_row, row_of
 from eggfold.rules.language.syntax import Form, form, show
 from eggfold.rules.language.translate import SUBSUMED
 
@@ -25,7 +25,7 @@ SORTS = ("Value", "Column", "Type", "Shape")
 
 
 @cache
-def loader(declaration: Form) -> Part:
+def loader(declaration: Form) -> RulePart:
     """A relation of integers that `input` can fill, and the rule that turns its rows into terms."""
     kind, name, fields, *result = declaration
     assert isinstance(fields, Form)
@@ -42,7 +42,7 @@ def loader(declaration: Form) -> Part:
         action = f"({name} {' '.join(terms)})"
     row = f"({name}.row {' '.join(columns)})"
     rule = f"(rule ({row}) ({action} (delete {row})) :ruleset load#{name})"
-    return Part("load", f"load#{name}", f"(relation {name}.row ({'i64 ' * len(columns)})) {rule}")
+    return RulePart("load", f"load#{name}", f"(relation {name}.row ({'i64 ' * len(columns)})) {rule}")
 
 
 @cache
@@ -93,12 +93,12 @@ class EGraph:
         self.defined: dict[str | tuple[str, ...], str] = {}  # the ruleset of each part, and of each set of them
         self.pushed: list[tuple[dict[str | tuple[str, ...], str], frozenset[str]]] = []  # a pop takes these away too
 
-    def define(self, part: Part) -> None:
+    def define(self, part: RulePart) -> None:
         if part.name not in self.defined:
             self.defined[part.name] = part.name
             self.declare(f"(ruleset {part.name}) {part.text}")
 
-    def prepare(self, *rulesets: str, parts: Iterable[Part] = ()) -> str:
+    def prepare(self, *rulesets: str, parts: Iterable[RulePart] = ()) -> str:
         """The command for one iteration of these parts, and of what can match in the rulesets."""
         names = [ruleset for ruleset in rulesets if ruleset in self.always_awake]
         for part in chain(parts, *map(self.agenda.due, rulesets)):
@@ -109,7 +109,7 @@ class EGraph:
             self.declare(f"(unstable-combined-ruleset {self.defined[key]} {' '.join(key)})")
         return f"(run {self.defined[key]} 1)"
 
-    def run(self, *rulesets: str, place: str = "", parts: Iterable[Part] = ()) -> Any:
+    def run(self, *rulesets: str, place: str = "", parts: Iterable[RulePart] = ()) -> Any:
         """Runs one iteration, and returns egglog's report. None if no rule was due."""
         command = self.prepare(*rulesets, parts=parts)
         self.agenda.ran(*rulesets)

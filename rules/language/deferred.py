@@ -1,43 +1,58 @@
-"""A built-in rule with `...` stands for many plain rules. None is spelt out before the e-graph has all of its ops."""
+"""A built-in rule with a set of ops, or with `...`, stands for many plain rules. None is spelt out before the e-graph
+has all of its ops."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 
 from eggfold.rules.language import expand
-from eggfold.rules.language.repeats import MOST, single
+from eggfold.rules.language.repeats import MOST
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import REPEAT, Form, is_op, subforms
 from eggfold.rules.language.translate import Translator
+from eggfold.rules.language.vocabulary import Vocabulary
 
-TOPICS = ("affine", "aggregates", "shapes")  # their repeats hold no set of ops, and no op with optional fields
 Instances = Callable[[], list[tuple[int, Rule]]]  # each with its place among all of the rule's
 
 
-def is_deferred(rule: Rule) -> bool:
-    return rule.topic in TOPICS and any(REPEAT in each for each in subforms(*rule.query))
+def is_deferred(rule: Rule, vocabulary: Vocabulary) -> bool:
+    """Not if the encoder must know each instance: to match its flags, or where an op's name is a literal in it."""
+    sets, items = expand.sets_in(rule, vocabulary), [item for each in rule.forms() for item in each[1:]]
+    return (bool(sets) or REPEAT in items) and sets.keys().isdisjoint(items) and not rule.has_flags
 
 
 def deferred(rule: Rule, translator: Translator) -> Iterator[tuple[frozenset[str], Instances]]:
-    """For each choice of operand counts of a rule's ops:
-    the tables that it reads, and a function giving its plain rules."""
-    vocabulary = translator.vocabulary
+    """For each choice of a rule's ops, and of their numbers of operands: the tables of those that it matches, and a
+    function that gives its plain rules."""
+    vocabulary, sets = translator.vocabulary, expand.sets_in(rule, translator.vocabulary)
+    matched, built = (
+        [each for each in subforms(*part) if is_op(each) or each.head in sets] for part in (rule.query, rule.actions)
+    )
 
-    def tables(op: Form) -> list[str]:
-        attributes = len((vocabulary.declared(op.head) or (None, ()))[1])
-        counts = vocabulary.arities(op.head, MOST[0]) if REPEAT in op else [len(single(op)) - 2 - attributes]
-        return [translator.signature(Form([op.head, *"_" * (1 + count + attributes)])).constructor for count in counts]
+    def tables(term: Form, members: dict[str, str]) -> list[str]:
+        name = members.get(term.head, term.head)
+        operands, attributes = vocabulary.declared(name) or (None, ())
+        if REPEAT in term or (operands is not None and is_op(term)):
+            counts = vocabulary.arities(name, MOST[0])
+        else:
+            written = len(term) - 2 - (len(attributes) if is_op(term) else 0)
+            counts = [written] if operands in (None, written) else []
+        return [translator.stored(Form([name, *"_" * (1 + each + len(attributes))])).constructor for each in counts]
 
     @cache
-    def by_tables() -> dict[frozenset[str], list[tuple[int, Rule]]]:
-        found = defaultdict(list)
-        for place, plain in enumerate(expand.instances(rule, vocabulary)):
+    def by_tables(number: int) -> dict[frozenset[str], list[tuple[int, Rule]]]:
+        found, one = defaultdict(list), {name: (op,) for name, op in choices[number].items()}
+        plain_rules = expand.instances(replace(rule, sets=one), vocabulary)
+        for place, plain in enumerate(plain_rules, number * expand.MAX_INSTANCES):
             ops = filter(is_op, subforms(*plain.query))
-            found[frozenset(translator.signature(op).constructor for op in ops)].append((place, plain))
+            found[frozenset(translator.stored(op).constructor for op in ops)].append((place, plain))
         return found
 
-    for op in filter(is_op, subforms(*rule.actions)):
-        tables(op)
-    for reads in map(frozenset, product(*map(tables, filter(is_op, subforms(*rule.query))))):
-        yield reads, partial(lambda key: by_tables()[key], reads)
+    choices = [dict(zip(sets, ops, strict=True)) for ops in product(*sets.values())]
+    for number, members in enumerate(choices):
+        for reads in dict.fromkeys(map(frozenset, product(*(tables(term, members) for term in matched)))):
+            yield reads, partial(lambda number, reads: by_tables(number)[reads], number, reads)
+        for term in built:
+            tables(term, members)

@@ -87,6 +87,12 @@ def members(name: str, rule: Rule, vocabulary: Vocabulary, within: tuple[str, ..
     return list(dict.fromkeys(found))
 
 
+def sets_in(rule: Rule, vocabulary: Vocabulary) -> dict[str, list[str]]:
+    """The sets that a rule names, each with its ops."""
+    heads = dict.fromkeys(each.head for each in rule.forms())
+    return {head: ops for head in heads if (ops := members(head, rule, vocabulary))}
+
+
 def has_shorthand(rule: Rule, vocabulary: Vocabulary) -> bool:
     tables = vocabulary.tables
     return REPEAT in rule.query or any(
@@ -107,8 +113,7 @@ def instances(rule: Rule, vocabulary: Vocabulary) -> Iterator[Rule]:
         yield rule
         return
     rule = with_named_wildcards(rule)
-    heads = dict.fromkeys(each.head for each in rule.forms())
-    sets = {head: ops for head in heads if (ops := members(head, rule, vocabulary))}
+    sets = sets_in(rule, vocabulary)
     left = {item for each in subforms(*rule.query) for item in (each if rule.built_in else each[:1])}
     for name in sets.keys() - left:
         raise rule.error(f"the set '{name}' must be on the left too, which says the op that it stands for")

@@ -9,7 +9,7 @@ from eggfold.rules.language.own_names import FACTS
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.syntax import Expr, Form, is_op, subforms
 
-CONCLUDING = "facts"  # the ruleset of ours that egglog never runs: engine/fact_transfer.py follows its rules
+CONCLUDING = "facts"  # the ruleset of ours that egglog never runs: engine/facts/transfer.py follows its rules
 ASKING = "asks-facts"  # each of its rules runs with the main ones, once the facts let it match
 
 

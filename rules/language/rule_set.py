@@ -49,7 +49,7 @@ class Command:
     place: str = ""  # `file:line`, where a user wrote it
 
 
-class Part(NamedTuple):
+class RulePart(NamedTuple):
     """egglog's rules in a ruleset of their own, `name`, so that an iteration can leave them out."""
 
     ruleset: str  # the one with which they run
@@ -66,12 +66,12 @@ class PendingRule:
 
     ruleset: str
     reads: frozenset[str]
-    parts: Callable[[], list[Part]]
+    parts: Callable[[], list[RulePart]]
 
 
 def on_each_row(table: str, ruleset: str, query: str, actions: str) -> PendingRule:
     name = f"{ruleset}#{table}"
-    part = Part(ruleset, name, f"(rule ({query}) ({actions}) :ruleset {name})", frozenset([table]))
+    part = RulePart(ruleset, name, f"(rule ({query}) ({actions}) :ruleset {name})", frozenset([table]))
     return PendingRule(ruleset, frozenset([table]), lambda: [part])
 
 
@@ -109,7 +109,7 @@ class RuleSet:
 def for_dialects(rule: Rule, tables: Tables, dialects: Collection[str]) -> Iterator[Rule]:
     """The rule's variants for these dialects.
     A built-in rule also serves each whose table models its ops on the rule's."""
-    used = {each.head for each in subforms(*rule.query, *rule.actions)}
+    used = {each.head for each in rule.forms()}
     if rule.built_in and "Commutative" in used:
         names = sorted(name for name in tables.names() if name.partition(".")[0] in dialects)
         yield from (renamed(rule, {"Commutative": name}) for name in names if tables.is_commutative(name))
@@ -200,7 +200,7 @@ class Compiler:
         self.evaluated: dict[str, Rule] = {}
         self.flag_patterns: list[FlagPattern] = []
         self.match_tables: dict[str, Form] = {}
-        self.serials = count()
+        self.serials = count(0, expand.MAX_INSTANCES**2)  # a deferred rule's instances take the numbers between
         self.may_ask = False
         self.named: set[str] = set()  # the ops of the rules about facts
         self.definitions = definitions_of(self.vocabulary.tables)
@@ -212,13 +212,13 @@ class Compiler:
     def translations(self, rule: Rule, number: int, serial: int) -> list[Translation]:
         return copy(self.translator).translate(rule, number, serial, self.traced or not rule.built_in)
 
-    def parts(self, rule: Rule, number: int, serial: int, ruleset: str) -> list[Part]:
+    def parts(self, rule: Rule, number: int, serial: int, ruleset: str) -> list[RulePart]:
         translations = self.translations(rule, number, serial)
 
-        def part(into: str, members: list[Translation], question: int | None = None) -> Part:
+        def part(into: str, members: list[Translation], question: int | None = None) -> RulePart:
             name, heads = f"{into}#{serial}", (each.head for member in members for each in subforms(*member.query))
             reads = frozenset(serial if head in ANSWERS else head for head in heads if head not in MATCHES)
-            return Part(into, name, spelt(members, number, serial, name), reads, question)
+            return RulePart(into, name, spelt(members, number, serial, name), reads, question)
 
         if not (asking := [translation for translation in translations if translation.asks]):
             return [part(ruleset, translations)]
@@ -230,39 +230,37 @@ class Compiler:
     def add_ours(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
         translator, vocabulary = self.translator, self.vocabulary
         for variant in for_dialects(rule, vocabulary.tables, dialects):
-            matched = (expand.members(each.head, rule, vocabulary) for each in subforms(*variant.query))
-            if not all(any(op.partition(".")[0] in dialects for op in ops) for ops in matched if ops):
+            sets = expand.sets_in(variant, vocabulary).values()
+            if not all(any(op.partition(".")[0] in dialects for op in ops) for ops in sets):
                 continue
             for plain in expand.instances(variant, vocabulary):
                 each = self.without_flags(prepared(plain, vocabulary), number)
                 ruleset = FOLD if EVALUATE in subforms(*each.actions) else rule.ruleset or MAIN
                 reads = translator.survey(each)
-                self.may_ask = self.may_ask or any(
-                    map(translator.grammar.is_call, subforms(*each.query, *each.actions))
-                )
-                if is_deferred(variant):  # one instance tells of all
-                    self.defer(variant, number)
+                self.may_ask = self.may_ask or any(map(translator.grammar.is_call, each.forms()))
+                if ruleset == FOLD:
+                    self.evaluated |= {translator.signature(op).constructor: rule for _, op, _ in each.equations()}
+                elif is_deferred(variant, vocabulary):  # its instances differ only in their ops
+                    self.defer(variant, number, ruleset, {table for table in reads if "." not in table})
                     break
                 parts = cache(partial(self.parts, each, number, next(self.serials), ruleset))
                 self.pending.append(PendingRule(ruleset, reads, parts))
-                if ruleset == FOLD:
-                    self.evaluated |= {translator.signature(op).constructor: rule for _, op, _ in each.equations()}
 
-    def defer(self, rule: Rule, number: int) -> None:
-        first = (next(self.serials) + 1) * expand.MAX_INSTANCES**2  # beyond the serials of all other rules
+    def defer(self, rule: Rule, number: int, ruleset: str, other_tables: set[str]) -> None:
+        first = next(self.serials)
 
-        def parts(instances: Instances) -> list[Part]:
+        def parts(instances: Instances) -> list[RulePart]:
             plain = ((first + place, prepared(each, self.vocabulary)) for place, each in instances())
-            return [part for serial, each in plain for part in self.parts(each, number, serial, MAIN)]
+            return [part for serial, each in plain for part in self.parts(each, number, serial, ruleset)]
 
         for reads, instances in deferred(rule, self.translator):
-            self.pending.append(PendingRule(MAIN, reads, cache(partial(parts, instances))))
+            self.pending.append(PendingRule(ruleset, reads | other_tables, cache(partial(parts, instances))))
 
     def add_on_facts(self, rule: Rule, number: int, dialects: Collection[str]) -> None:
         """Adds a built-in rule about facts. Few programs match one, so it is translated only for an op that does."""
         vocabulary = self.vocabulary
 
-        def parts(op: str) -> list[Part]:
+        def parts(op: str) -> list[RulePart]:
             plain = expand.instances(rule, vocabulary)
             variants = (each for one in plain for each in for_dialects(one, vocabulary.tables, dialects))
             found = (prepared(each, vocabulary) for each in variants if next(each.equations())[1].head == op)
@@ -305,7 +303,7 @@ class Compiler:
     def suits_program(self, rule: Rule) -> bool:
         """Whether the rule's ops have the same fields as the program's.
         They may not, for an op that nothing declares."""
-        ops = [op for op in subforms(*rule.query, *rule.actions) if is_op(op)]
+        ops = [op for op in rule.forms() if is_op(op)]
         wanted = [self.vocabulary.signature(op.head, len(op) - 1) for op in ops]
         signatures = {*wanted, *self.translator.signatures}
         try:

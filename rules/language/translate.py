@@ -96,7 +96,7 @@ class Translator:
     def survey(self, rule: Rule) -> frozenset[str]:
         """The tables that a rule reads. Notes the ops and literals in it, which the encoder must know of."""
         self.rule, self.query = rule, []
-        for each in subforms(*rule.query, *rule.actions):
+        for each in rule.forms():
             if is_op(each):
                 self.signature(each)
             for item in each[1:]:

@@ -13,7 +13,7 @@ from eggfold.cli.main import run
 from eggfold.engine.egraph import EGraph
 from eggfold.ir.tables import load_tables
 from eggfold.report.explanation import BOOKKEEPING
-from eggfold.rules.language.catalogue import default_files
+from eggfold.rules.language.catalogue import default_files, optional_files
 from eggfold.rules.language.rule_set import MAIN, compile_rules
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.testing import assert_equivalent
@@ -322,17 +322,31 @@ def test_explain(tmp_path, monkeypatch, capfd, case, name, phrases):
     assert "did you mean" in capfd.readouterr().err
 
 
-def test_every_built_in_rule_compiles():
-    """A run compiles only those that its program could match."""
-    tables, files = load_tables(), default_files()
+def all_built_in_rules():
+    tables, files = load_tables(), [*default_files(), *optional_files()]
     dialects = {name.partition(".")[0] for name in tables.names()}
-    rule_set = compile_rules(
-        (), [rule for file in files for rule in file.rules], Vocabulary(tables, {}), dialects, True
-    )
+    return compile_rules(files, [rule for file in files for rule in file.rules], Vocabulary(tables, {}), dialects, True)
+
+
+def test_every_built_in_rule_compiles():
+    """A run compiles only those that its program could match. The encoder has numbered the literals by then."""
+    rule_set = all_built_in_rules()
+    literals = rule_set.literals
+    known = len(literals.values), len(literals.types), len(literals.floats)
     egraph = EGraph(rule_set)
     egraph.command(egraph.prepare(parts=[part for rule in rule_set.pending for part in rule.parts()]))
-    assert len(rule_set.pending) > len(rule_set.rules)
+    assert (len(literals.values), len(literals.types), len(literals.floats)) == known
     assert egraph.step(MAIN) == (False, {})
+
+
+def test_a_deferred_rule_wakes_as_its_instances_would(monkeypatch):
+    def wakings():
+        rule_set = all_built_in_rules()
+        return {(rule.ruleset, rule.reads) for rule in rule_set.pending if len(rule.reads) > 1 and rule.parts()}
+
+    deferred = wakings()
+    monkeypatch.setattr("eggfold.rules.language.rule_set.is_deferred", lambda *_: False)
+    assert deferred == wakings()
 
 
 def test_the_rules_that_explanations_name_exist():
