@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from eggfold.engine.classes import Contradiction
-from eggfold.engine.runner import Record
+from eggfold.engine.saturate import Scope
 from eggfold.focus import Focus
 from eggfold.ir.editing.edits import drop_unreachable_blocks
 from eggfold.ir.editing.snapshot import Snapshot
@@ -36,7 +36,7 @@ class Run:
 def run_rounds(program: Program, setup: Setup, observer: Observer, traced: bool) -> Run:
     """Runs all the rounds. Leaves the program in its cheapest state,
     or as it was if the rules contradict each other."""
-    tally, given = Tally(observer, Record(on_read=observer.read)), Snapshot(program.root)
+    tally, given = Tally(observer), Snapshot(program.root)
     try:
         with opened(program, setup):
             round_ = Round(program, setup, tally, traced or observer.traces)
@@ -69,15 +69,15 @@ def descend(round_: Round, start: Step, apart: set[Op], families: Families) -> S
     """Runs rounds until one gains too little or hits a limit, and returns the cheapest state. In the first, functions
     that may yet turn out to be twins learn nothing from their callers."""
     record, now, focus = round_.tally.record, prepared(round_, start, apart, families), Focus()
-    general, record.is_searched = possible_twins(now.analysis) - apart, False
+    scope = Scope(general=possible_twins(now.analysis) - apart)
     while True:
-        after = next(round_.steps(now, families, general)) if general else sampled_step(round_, now)
-        record.is_searched &= not general
+        after = next(round_.steps(now, families, scope)) if scope.general else sampled_step(round_, now, scope)
         gains = after.state < now.state if after.lacked_fast_math else is_clear_gain(now.state, after.state, round_)
-        after = focus.follow(now, after, general)
-        if not (gains or general or focus.has_spread) or record.stop != "saturated":
+        after = focus.follow(now, after, scope.general)
+        if not (gains or scope.general or focus.has_spread) or record.stop != "saturated":
             return min(now.state, after.state)
-        now, general = round_.back_to(now.state) if after.state > now.state else after, set()
+        now = round_.back_to(now.state) if after.state > now.state else after
+        scope = Scope(skips_algebra=after.is_searched)
 
 
 def prepared(round_: Round, start: Step, apart: set[Op], families: Families) -> Step:

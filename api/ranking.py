@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from eggfold.engine.saturate import Scope
 from eggfold.ir.analysis.hashing import StructuralHash
 from eggfold.passes.twins import Families
 from eggfold.pipeline import Run, opened, prepared
@@ -34,7 +35,7 @@ def neighbours(run: Run, start: State) -> Iterator[State]:
     with opened(run.program, run.setup):
         first = round_.back_to(start)
         first = prepared(round_, first, set(), Families()) if start is run.start else first
-        steps = round_.steps(first, Families())
+        steps = round_.steps(first, Families(), Scope())
         cheapest = next(steps)
     steps = chain([first, cheapest], steps)
     while True:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from eggfold.engine.budget import Limits
 from eggfold.engine.classes import Classes, Contradiction, Reader
 from eggfold.engine.encode.program import encode
 from eggfold.engine.runner import Record
-from eggfold.engine.saturate import saturate
+from eggfold.engine.saturate import Scope, saturate
 from eggfold.extract.emit.emit import emit
 from eggfold.extract.emit.placement import Placer
 from eggfold.extract.emit.precompute import precompute
@@ -64,6 +64,7 @@ class Step(NamedTuple):
     analysis: Analysis
     lacked_fast_math: bool = False  # so the next round may gain even if this one hardly did
     learnt: Mapping[Value, object] = {}  # what the round knew of arguments, and of calls' results
+    is_searched: bool = False  # the next round has no need of the tensor algebra
 
 
 @dataclass(slots=True)
@@ -107,13 +108,13 @@ class Round:
         with self.tally.phase("passes"):
             return Step(state, self.passes.merge_definitions())
 
-    def steps(self, start: Step, families: Families, general: Collection[Op] = ()) -> Iterator[Step]:
+    def steps(self, start: Step, families: Families, scope: Scope) -> Iterator[Step]:
         """Puts the program in each state that one round leads to, cheapest first. None passes the memory bound.
 
-        The `general` functions learn nothing from their callers. Twins that merge are noted in `families`.
+        Twins that merge are noted in `families`.
         """
         self.tally.rounds += 1
-        classes, lacked_fast_math = self.saturate(start.analysis, general)
+        classes, lacked_fast_math = self.saturate(start.analysis, scope)
         self.tally.observer.saturated(classes)
         while True:
             choices = self.extract(classes)
@@ -122,31 +123,30 @@ class Round:
             if not self.room.tighten():
                 yield self.back_to(start.state)
                 return
-        yield step._replace(lacked_fast_math=lacked_fast_math, learnt=classes.learnt_across_calls())
+        is_searched = classes.is_searched and not (lacked_fast_math or scope.general)
+        yield Step(step.state, step.analysis, lacked_fast_math, classes.learnt_across_calls(), is_searched)
         for plan in choices:
             start.state.snapshot.restore()
             if step := self.emit(start.state, plan, classes, families):
                 yield step
 
-    def saturate(self, analysis: Analysis, general: Collection[Op]) -> tuple[Classes, bool]:
+    def saturate(self, analysis: Analysis, scope: Scope) -> tuple[Classes, bool]:
         """Encodes and saturates. Returns the classes, and whether it fell back to exact rules, which it does if fast
         math let two orders of one sum of constants round apart."""
         setup = self.setup
         try:
-            return self.saturate_with(self.rule_set, analysis, general), False
+            return self.saturate_with(self.rule_set, analysis, scope), False
         except Contradiction:
             if not setup.options.fast_math or any(rule.fast_math and not rule.built_in for rule in setup.rules):
                 raise
             rule_set = replace(setup, rules=exact(setup.rules)).rule_set(self.program, traced=self.traced)
-            classes = self.saturate_with(rule_set, analysis, general)
-            self.tally.record.is_searched = False
-            return classes, True
+            return self.saturate_with(rule_set, analysis, scope), True
 
-    def saturate_with(self, rule_set: RuleSet, analysis: Analysis, general: Collection[Op]) -> Classes:
+    def saturate_with(self, rule_set: RuleSet, analysis: Analysis, scope: Scope) -> Classes:
         with self.tally.phase("encode"):
-            encoding = encode(analysis, rule_set, general)
+            encoding = encode(analysis, rule_set, scope.general)
         with self.tally.phase("saturate"):
-            return saturate(encoding, rule_set, self.limits, self.tally.record)
+            return saturate(encoding, rule_set, scope, self.limits, self.tally.record, self.tally.observer.read)
 
     def extract(self, classes: Classes) -> Iterator[Plan]:
         tally, seconds, start = self.tally, self.extraction_seconds, time.monotonic()

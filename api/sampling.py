@@ -1,13 +1,13 @@
 """A deep model repeats one layer many times. The first and the last of those layers are searched as a sample, and the
 layers between them only if the sample gains."""
 
-from collections.abc import Collection, Iterable
-from functools import partial
+from collections.abc import Iterable
 
+from eggfold.engine.saturate import Scope
 from eggfold.extract.frequency import frequencies
 from eggfold.ir.analysis.repeats import Repeat, repeats_in
 from eggfold.ir.graphs import reachable
-from eggfold.ir.model import Block, Op, inputs_of, walk
+from eggfold.ir.model import Block, Op, blocks_of, sources
 from eggfold.passes.twins import Families
 from eggfold.round import Round, Step
 
@@ -16,36 +16,30 @@ LEAST_HIDDEN = 2 / 3  # of all ops, or the further rounds would take longer than
 NEGLIGIBLE = 1 / 2  # a projected gain below this share of the cost's `min_gain` is not worth a search
 
 
-def sampled_step(round_: Round, now: Step) -> Step:
+def sampled_step(round_: Round, now: Step, scope: Scope) -> Step:
     """Runs one round. If the program is mostly repeated layers, runs up to three: one to simplify, one to search the
     sample, and one to search the other layers."""
-    record, cost, step = round_.tally.record, round_.cost, partial(step_without, round_)
-    if record.is_searched or not cost.prices_tensors or not repeated_layers(round_, now):
-        return step(now, ())
-    record.is_searched = True  # so this round only simplifies, and what the next gains is the algebra's
-    now = step(now, ())
-    record.is_searched, repeats = False, repeated_layers(round_, now)
+
+    def step(start: Step, scope: Scope) -> Step:
+        return next(round_.steps(start, Families(), scope))
+
+    if scope.skips_algebra or not round_.cost.prices_tensors or not repeated_layers(round_, now):
+        return step(now, scope)
+    now = step(now, Scope(skips_algebra=True))  # so that what the next round gains is the algebra's
+    repeats = repeated_layers(round_, now)
     prices = prices_in(round_, {each.block for each in repeats})
-    now = step(now, {op for each in repeats for op in each.middle})
+    now = step(now, Scope(hidden={op for each in repeats for op in each.middle}))
     later = prices_in(round_, {each.block for each in repeats})
     missed = sum(projected_gain(each, prices, later) for each in repeats)
-    if missed <= NEGLIGIBLE * cost.file.min_gain * now.state.score.cost:
+    if missed <= NEGLIGIBLE * round_.cost.file.min_gain * now.state.score.cost:
         return now
-    record.is_searched = False
-    return step(now, past_the_middles(repeats))
-
-
-def step_without(round_: Round, now: Step, hidden: Collection[Op]) -> Step:
-    round_.tally.record.hidden = hidden
-    after = next(round_.steps(now, Families()))
-    round_.tally.record.hidden = ()
-    return after
+    return step(now, Scope(hidden=past_the_middles(repeats)))
 
 
 def repeated_layers(round_: Round, now: Step) -> list[Repeat]:
     """The program's runs of repeated layers, if they are most of it."""
-    count, root = now.state.score.ops, round_.program.root
-    blocks = (block for op in walk(root) for region in op.regions for block in region) if count >= LEAST_OPS else ()
+    count = now.state.score.ops
+    blocks = blocks_of(round_.program.root) if count >= LEAST_OPS else ()
     repeats = [each for block in blocks for each in repeats_in(block)]
     return repeats if sum(len(each.middle) for each in repeats) >= LEAST_HIDDEN * count else []
 
@@ -70,9 +64,5 @@ def projected_gain(repeat: Repeat, before: dict[Op, float], after: dict[Op, floa
 def past_the_middles(repeats: list[Repeat]) -> set[Op]:
     """The ops that neither feed a run's middle nor read it directly. The last round hides them, as they have been
     searched: a slice among them would otherwise be moved back through every layer again."""
-
-    def sources(op: Op) -> list[Op]:
-        return [value.op for value in inputs_of(op) if value.op]
-
     ops, middle = {op for each in repeats for op in each.block.ops}, {op for each in repeats for op in each.middle}
     return ops.difference(reachable((op for op in ops if op in middle or middle.intersection(sources(op))), sources))

@@ -18,20 +18,22 @@ STEEP, SPARE = 1.5, 5000
 ABOUT_TYPES = ("Modelled", "Empty", *PROPERTIES)
 
 
-def run_algebra(runner: Runner) -> None:
-    record, budget, limits = runner.record, runner.budget, runner.limits
-    is_wanted = any(rule.ruleset == NORMALIZE for rule in runner.rule_set.rules)
-    if not is_wanted or record.is_searched or record.stop != "saturated":
-        return
+def run_algebra(runner: Runner) -> bool:
+    """Returns whether the search came to its end, so that another round has no need of it."""
+    budget, limits = runner.budget, runner.limits
+    if runner.record.stop != "saturated" or not any(rule.ruleset == NORMALIZE for rule in runner.rule_set.rules):
+        return False
     runner.egraph.agenda.ignored = ABOUT_TYPES
     room = min(budget.nodes + (budget.full - budget.nodes) / 2, limits.nodes / 2)
     deadline = (2 * time.monotonic() + limits.deadline) / 3
     has_ended = search(runner, (NORMALIZE,), room, deadline, MAX_STEPS)
-    if not budget.is_spent:  # slices go far back, and many could leave no room for the rest, so they come last
-        record.is_searched = search(runner, (NORMALIZE, NARROW), room, deadline, MAX_STEPS if has_ended else 0)
+    # Slices go far back, and many could leave no room for the rest, so they come last.
+    steps = MAX_STEPS if has_ended else 0
+    has_ended = not budget.is_spent and search(runner, (NORMALIZE, NARROW), room, deadline, steps)
     budget.renew()
     runner.run(LOWER)
     runner.egraph.agenda.ignored = ()
+    return has_ended
 
 
 def search(runner: Runner, stages: tuple[str, ...], room: float, deadline: float, steps: int) -> bool:

@@ -81,9 +81,9 @@ class Answers:
         number = next(columns)
         if sort is Sort.TYPE:
             return type_value(self.constants.types[number])
-        return (
-            float_of(number) if sort is Sort.FLOAT else number if sort is Sort.INTEGER else self.constants.datum(number)
-        )
+        if sort is Sort.FLOAT:
+            return float_of(number)
+        return number if sort is Sort.INTEGER else self.constants.datum(number)
 
     def write(self, value: Any, slot: Slot) -> Row:
         """Encodes a Python value as the integers of a row.

@@ -14,11 +14,12 @@ from eggfold.ir.errors import InputError, InternalError
 from eggfold.ir.flags import NO_FLAGS, Flag
 from eggfold.ir.model import Op, Type, Value
 from eggfold.ir.tables import HELPER_PREFIX
-from eggfold.rules.language.literals import float_bits, float_of
+from eggfold.rules.language.literals import float_of
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.rule_set import RuleSet
 from eggfold.rules.language.skeleton import as_written
 from eggfold.rules.language.vocabulary import Signature
+from eggfold.tensor import lazy_numpy as np
 
 
 class Node(NamedTuple):
@@ -47,6 +48,7 @@ class Classes:
     marks: dict[tuple[int, str, tuple[int, ...]], Flag] = field(default_factory=dict)  # by site, op and operands
     conclusions: dict[str, list[tuple[Op, Row]]] = field(default_factory=dict)
     fired: dict[int, list[Rule]] = field(default_factory=lambda: defaultdict(list))
+    is_searched: bool = False  # the tensor algebra came to its end
 
     def of(self, value: Value) -> int | None:
         handle = self.encoding.handles.get(value)
@@ -92,7 +94,7 @@ def describe(literal: Literal) -> str:
     return value.name if isinstance(value, Op) else str(value)[:60]
 
 
-def read_classes(egraph: EGraph, encoding: Encoding, rule_set: RuleSet, record: Record) -> Classes:
+def read_classes(egraph: EGraph, encoding: Encoding, rule_set: RuleSet, record: Record) -> "Reader":
     reader = Reader(egraph, encoding, rule_set)
     reader.read_nodes()
     reader.read_own_nodes()
@@ -101,8 +103,7 @@ def read_classes(egraph: EGraph, encoding: Encoding, rule_set: RuleSet, record: 
     reader.read_sites()
     if record.growth and record.growth[-1] > record.nodes:
         record.nodes, record.classes = record.growth[-1], len(reader.numbers)
-    record.on_read(reader)
-    return reader.classes
+    return reader
 
 
 class Reader:
@@ -205,11 +206,12 @@ class Reader:
                 classes.finals.setdefault(number, first_global[source])
 
     def reconciled(self, first: Literal, second: Literal, number: int) -> Literal:
-        """The one constant of a class that has two: 0.0 if fast math equated the two zeros.
+        """The one constant of a class that has two, if they differ only in the signs of zeros, which fast math ignores.
         Otherwise raises Contradiction."""
-        zero, are_floats = Literal(first.type, 0), first.type.is_float and self.rule_set.is_inexact
-        if are_floats and {first, second} == {zero, Literal(first.type, float_bits(-0.0))}:
-            return zero
+        if first.type.is_float and self.rule_set.is_inexact:
+            one, other = (getattr(each.numbers(), "array", each.numbers()) for each in (first, second))
+            if one is not None and np.array_equal(one, other):
+                return second if second.value == 0 else first
         raise Contradiction(first, second, self.involved(number))
 
     def involved(self, number: int) -> list[Rule]:

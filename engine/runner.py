@@ -1,16 +1,13 @@
 """Runs rules until nothing changes or a limit is reached."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 from eggfold.engine.answers import Answers
 from eggfold.engine.budget import Budget, Limits, Stop
 from eggfold.engine.egraph import EGraph
 from eggfold.engine.encode.constants import Constants
 from eggfold.engine.folding import Folder
-from eggfold.ir.model import Op
 from eggfold.rules.language.rule import Rule
 from eggfold.rules.language.rule_set import ASKS_IN, FOLD, LATE, MAIN, RuleSet
 
@@ -30,12 +27,9 @@ class Record:
     stop: Stop = "saturated"
     barred: set[Rule] = field(default_factory=set)  # one step of each would pass a limit
     curbed: Stop = "saturated"  # the limit at which some rules stopped, while the others went on
-    is_searched: bool = False  # the tensor algebra came to its end, so another round has no need of it
-    hidden: Collection[Op] = ()  # the ops that no rule is to see in this round
     nodes: int = 0
     classes: int = 0
     optimistic_rounds: int = 0
-    on_read: Callable[[Any], None] = lambda reader: None  # given each `Reader` while its e-graph still exists
 
     @property
     def reason(self) -> Stop:

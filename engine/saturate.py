@@ -6,32 +6,45 @@ until all that are left hold. That is an induction over the program's steps.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Collection, Hashable
+from typing import NamedTuple
 
 from eggfold.engine.algebra import run_algebra
 from eggfold.engine.budget import Limits
 from eggfold.engine.chains import shorten_chains
-from eggfold.engine.classes import Classes, read_classes
+from eggfold.engine.classes import Classes, Reader, read_classes
 from eggfold.engine.encode.encoding import Encoding
 from eggfold.engine.encode.phis import Phi
 from eggfold.engine.encode.terms import UNION
-from eggfold.engine.fact_rows import FactRows
+from eggfold.engine.facts.rows import FactRows
 from eggfold.engine.hiding import hide
 from eggfold.engine.pool import empty_egraph
 from eggfold.engine.reachability import Reachability
 from eggfold.engine.runner import Record, Runner
+from eggfold.ir.model import Op
 from eggfold.rules.language.rule_set import RuleSet
 
 MAX_OPTIMISTIC_ROUNDS = 24
+OnRead = Callable[[Reader], None]  # called while the e-graph still exists
 
 
-def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Record) -> Classes:
+class Scope(NamedTuple):
+    """What one round leaves out."""
+
+    general: Collection[Op] = ()  # these functions learn nothing from their callers
+    hidden: Collection[Op] = ()  # no rule sees these ops
+    skips_algebra: bool = False
+
+
+def saturate(
+    encoding: Encoding, rule_set: RuleSet, scope: Scope, limits: Limits, record: Record, on_read: OnRead
+) -> Classes:
     terms = encoding.terms
     with empty_egraph(rule_set, len(terms.keys)) as egraph:
         runner = Runner(egraph, rule_set, encoding.constants, limits, record)
         facts = FactRows(encoding, rule_set.facts)
         record.matches += shorten_chains(encoding, rule_set, runner.folder)
-        hide(encoding, record.hidden)
+        hide(encoding, scope.hidden)
         withheld = {phi.symbol for phi in encoding.guesses}
         bind_parameters(encoding, encoding.operands_passed.keys() - withheld)
         reachability = Reachability(encoding, runner)
@@ -43,8 +56,10 @@ def saturate(encoding: Encoding, rule_set: RuleSet, limits: Limits, record: Reco
             bind_parameters(encoding, {phi.symbol for phi in others})
         egraph.agenda.note(facts.state())  # only now, so that no optimistic round has to use them again
         reachability.run()
-        run_algebra(runner)
-        return read_classes(egraph, encoding, rule_set, record)
+        is_searched = scope.skips_algebra or run_algebra(runner)
+        on_read(reader := read_classes(egraph, encoding, rule_set, record))
+        reader.classes.is_searched = is_searched
+        return reader.classes
 
 
 def bind_parameters(encoding: Encoding, parameters: set[int]) -> None:
@@ -82,9 +97,8 @@ def settle(encoding: Encoding, known: Reachability) -> tuple[Reachability, set[P
         wrong = [phi for phi in guessed if class_of[phi.definition] != class_of[phi.symbol]]
         constant = reachability.always_get_their_numbers(wrong)
         wrong = [phi for phi in wrong if phi not in constant]
-        if any(
-            phi.symbol in encoding.operands_passed for phi in wrong
-        ):  # a result may have failed only for want of these
+        # A result may have failed only because these arguments were not yet bound to their operands.
+        if any(phi.symbol in encoding.operands_passed for phi in wrong):
             wrong = [phi for phi in wrong if phi.kind != "Result"]
         split: dict[Hashable, list[Phi]] = defaultdict(list)
         for index, group in enumerate([*groups, wrong]):

@@ -316,3 +316,8 @@ def inputs_of(op: Op) -> list[Value]:
     ops = walk(op)
     own = {*ops[1:], *(block for each in ops for region in each.regions for block in region)}
     return [value for each in ops for value in each.uses() if (value.op or value.owner) not in own]
+
+
+def sources(op: Op) -> list[Op]:
+    """The ops that compute its inputs."""
+    return [value.op for value in inputs_of(op) if value.op]

@@ -45,6 +45,18 @@ class Literal:
     def is_splat(self) -> bool:
         return isinstance(self.value, int) or getattr(self.value, "is_splat", False)
 
+    def numbers(self) -> Dense | int | float | None:
+        """The number or the tensor that it holds. None if that cannot be read."""
+        from eggfold.tensor.dense import read_dense, splat_of  # NumPy is slow to import
+
+        value, tensor = self.value, type_value(self.type)
+        number = float_of(value) if isinstance(value, int) and self.type.is_float else value
+        if not (isinstance(tensor, Tensor) and tensor.kind):
+            return number if isinstance(number, int | float) else None
+        if isinstance(number, int | float):
+            return splat_of(tensor, number)
+        return read_dense(tensor, value) if isinstance(value, ir.DenseElementsAttr) else None
+
 
 class Constants:
     def __init__(self, program: Program, rule_set: RuleSet, terms: Terms) -> None:
@@ -175,16 +187,7 @@ class Constants:
 
     def read(self, type_handle: int, kind: int, payload: int) -> Dense | int | float | None:
         """Decodes a row of `Number` into the Python value that a rule's functions are given."""
-        from eggfold.tensor.dense import read_dense, splat_of  # NumPy is slow to import
-
-        type_ = self.types[type_handle]
-        value = payload if kind == SMALL else self.others[payload].value
-        if isinstance(value, int):
-            number = float_of(value) if type_.is_float else value
-            return (
-                splat_of(tensor, number) if isinstance(tensor := type_value(type_), Tensor) and tensor.kind else number
-            )
-        return read_dense(Tensor(type_.shape, type_.scalar.text), value)
+        return (Literal(self.types[type_handle], payload) if kind == SMALL else self.others[payload]).numbers()
 
     def write(self, dense: Dense) -> tuple[int, int, int]:
         """Adds a constant tensor as a term, and returns the fields of its row of `Number`."""

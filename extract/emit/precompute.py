@@ -12,7 +12,7 @@ from eggfold.extract.emit.placement import Placer
 from eggfold.extract.fixed import Fixity, fixities
 from eggfold.extract.work import work_of_op
 from eggfold.ir.graphs import component_numbers
-from eggfold.ir.model import Op, Program, inputs_of, substitute
+from eggfold.ir.model import Op, Program, sources, substitute
 from eggfold.ir.schema import Constant
 from eggfold.ir.work import SLOW_TO_FOLD, elements_of
 from eggfold.rules.language.attributes import field_of
@@ -46,10 +46,6 @@ def precompute(placer: Placer, cost: CostModel) -> bool:
 
 def is_large(op: Op) -> bool:
     return any(elements_of(value.type) > MAX_ELEMENTS for value in (*op.operands, *op.results))
-
-
-def sources(op: Op) -> list[Op]:
-    return [value.op for value in inputs_of(op) if value.op]
 
 
 def value_of(op: Op, values: dict[Op, Dense | None], program: Program) -> Dense | None:

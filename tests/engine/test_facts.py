@@ -6,8 +6,8 @@ import pytest
 from support import SCALE, assert_same, ops_named
 
 import eggfold
-from eggfold.engine import fact_solver as solver
-from eggfold.engine.fact_lattice import join, unknown
+from eggfold.engine.facts import solver
+from eggfold.engine.facts.lattice import join, unknown
 from eggfold.verify.generate import facts
 from eggfold.verify.generate.programs import SHAPES, generate
 

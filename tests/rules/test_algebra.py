@@ -181,6 +181,19 @@ def test_constants_that_fast_math_makes_equal_do_not_stop_the_rest(x):
     assert 4 * flops(optimized(text)) <= flops(text)
 
 
+CONSTANTS_BESIDE = {
+    "zeros of both signs": lambda x: x[0, :4] * (jnp.array([[1.0, 0, 0, 0]]) * -2).sum(0),
+    "a quotient of splats": lambda x: x * (jnp.full(SQUARE, 0.01) / 2560),
+}
+
+
+@pytest.mark.parametrize("name", CONSTANTS_BESIDE)
+def test_constants_that_are_found_twice_cost_no_round(name):
+    text = lowered(lambda a, b, c, x: (a @ b @ c, CONSTANTS_BESIDE[name](x).sum()), SQUARE, SQUARE, TALL, SQUARE)
+    report = eggfold.optimize(text, cost="tensor", fast_math=True).report
+    assert (report.rounds, 4 * report.flops[1] <= report.flops[0]) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("disable", "stop"), [([], "saturated"), (["transpose-float", "tensor/tangents"], "node limit")]
 )

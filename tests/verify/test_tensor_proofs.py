@@ -15,7 +15,7 @@ from eggfold.verify.prove.verdicts import judge_rule
 
 RULES = [rule for file in files_in("stablehlo", "tensor", *dialect_folders()) for rule in file.rules]
 NESTED_ROOTS = ("woodbury", "update-for-lu", "update-log-determinant")
-READS_CONSTANTS = ("tensor-evaluate", "remainder-by-constant", "modulo-step")
+READS_CONSTANTS = ("tensor-evaluate", "product-of-splats", "remainder-by-constant", "modulo-step")
 TRANSPOSES = "(transpose t (transpose u x p) q)"
 SUM = '(reduce {} {} (identity "add" t) {} "add")'
 HIGHEST = '"[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"'

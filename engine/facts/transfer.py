@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from eggfold.engine.fact_lattice import REMEMBERED, Facts, unknown
+from eggfold.engine.facts.lattice import REMEMBERED, Facts, unknown
 from eggfold.rules.language.compute import PRIMITIVES, in_order
 from eggfold.rules.language.facts import FactRules, root_of
 from eggfold.rules.language.own_names import FACTS

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from eggfold.engine.fact_lattice import Facts, join, unknown, widen
+from eggfold.engine.facts.lattice import Facts, join, unknown, widen
 from eggfold.ir.graphs import components
 
 MAX_SWEEPS = 32  # over a cycle; if it has not settled by then, nothing is known of its phis

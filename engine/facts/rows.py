@@ -1,9 +1,9 @@
 """Tells the e-graph the facts that its rules may ask for."""
 
 from eggfold.engine.encode.encoding import Encoding
-from eggfold.engine.fact_equations import Equations, width_of
-from eggfold.engine.fact_lattice import Facts, unknown
-from eggfold.engine.fact_transfer import transfers
+from eggfold.engine.facts.equations import Equations, width_of
+from eggfold.engine.facts.lattice import Facts, unknown
+from eggfold.engine.facts.transfer import transfers
 from eggfold.ir.integers import fits_i64
 from eggfold.ir.model import Op, Value
 from eggfold.rules.language.facts import FactRules, waking

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from eggfold.engine.encode.encoding import Encoding
-from eggfold.engine.fact_lattice import Facts, join, unknown
-from eggfold.engine.fact_solver import Cell, solve
-from eggfold.engine.fact_transfer import PREDICATES, Operator, Transfers
+from eggfold.engine.facts.lattice import Facts, join, unknown
+from eggfold.engine.facts.solver import Cell, solve
+from eggfold.engine.facts.transfer import PREDICATES, Operator, Transfers
 from eggfold.ir.analysis.cfg import Cfg
 from eggfold.ir.analysis.flows import Span, block_flow, is_structured, structured_flows
 from eggfold.ir.analysis.loops import constant_bounds
