@@ -1,6 +1,7 @@
 """From StableHLO's attributes to specs, and back."""
 
 from eggfold.rules.language.registry import function
+from eggfold.tensor.products import dot_axes
 from eggfold.tensor.spec import (
     PLAIN,
     Mode,
@@ -81,7 +82,7 @@ def dot_spec(result: Tensor, x: Tensor, y: Tensor, numbers: DotAxes, precision: 
 
 @function
 def matrix_axes(x: Tensor) -> DotAxes:
-    return (), (), (x.rank - 1,), (0,)
+    return dot_axes(x.shape)
 
 
 @function

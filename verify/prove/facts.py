@@ -14,7 +14,7 @@ from eggfold.rules.language.catalogue import facts_file
 from eggfold.rules.language.meanings import Meaning
 from eggfold.rules.language.own_names import OWN
 from eggfold.rules.language.rule import Rule
-from eggfold.rules.language.syntax import Expr, Form, Text, form, rebuilt, show, subforms
+from eggfold.rules.language.syntax import Expr, Form, Text, form, rebuilt, show
 from eggfold.rules.language.vocabulary import Vocabulary
 from eggfold.rules.model import Term
 from eggfold.verify.prove import search
@@ -55,7 +55,7 @@ def assuming(rule: Rule) -> Rule:
             return form("set", Form([rebuilt(x, read) for x in target]), rebuilt(each[2], read))
         return rebuilt(each, read)
 
-    if not any(each.head in meanings for each in subforms(*rule.query, *rule.actions)):
+    if not any(each.head in meanings for each in rule.forms()):
         return rule
     query, actions = [each for fact in rule.query for each in condition(fact)], tuple(map(action, rule.actions))
     return replace(rule, query=(*query, *premises), actions=actions)

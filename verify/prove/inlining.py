@@ -34,11 +34,11 @@ ANY_INTEGER, WRAPPED, WELL_TYPED = "any-integer#", "wrapped#", "well-typed#"
 
 def inlined(rule: Rule, definitions: Definitions) -> list[Rule]:
     """The conditions of each definition join those of the rule."""
-    if not any(op.head in definitions.by_op for op in subforms(*rule.query, *rule.actions)):
+    if not any(op.head in definitions.by_op for op in rule.forms()):
         return [rule]
     pending, done, serials = [with_numbers(rule, definitions.tables)], [], count(1)
     for each in pending:
-        if defined := [op for op in subforms(*each.query, *each.actions) if op.head in definitions.by_op]:
+        if defined := [op for op in each.forms() if op.head in definitions.by_op]:
             op = defined[-1]  # it has no other inside it
             fitting = (one for one in definitions.by_op[op.head] if len(one.head) == len(op))
             pending += filter(None, (with_body(each, op, one, next(serials), definitions) for one in fitting))
@@ -123,7 +123,7 @@ def without_idle_constants(rule: Rule) -> Rule:
 
 
 def has_tensors(rule: Rule, definitions: Definitions) -> bool:
-    ops = (each.head for each in subforms(*rule.query, *rule.actions) if is_op(each))
+    ops = (each.head for each in rule.forms() if is_op(each))
     return any(map(is_on_tensors, reachable(ops, definitions.used_by)))
 
 

@@ -34,7 +34,7 @@ COUNTERPARTS = {
 
 def on_tensors(rule: Rule, vocabulary: Vocabulary) -> Rule | None:
     """None if one of its ops has no counterpart."""
-    ops = [each.head for each in subforms(*rule.query, *rule.actions) if is_op(each)]
+    ops = [each.head for each in rule.forms() if is_op(each)]
     names = {op: COUNTERPARTS.get(vocabulary.tables[op].meaning) for op in ops}
     if not all(names.values()):
         return None
