@@ -18,9 +18,13 @@ Instances = Callable[[], list[tuple[int, Rule]]]  # each with its place among al
 
 
 def is_deferred(rule: Rule, vocabulary: Vocabulary) -> bool:
-    """Not if the encoder must know each instance: to match its flags, or where an op's name is a literal in it."""
+    """Not if the encoder must know each instance: to match its flags, to number an op's name that stands as a field, or
+    to have a table for each number of operands with which it builds an op."""
     sets, items = expand.sets_in(rule, vocabulary), [item for each in rule.forms() for item in each[1:]]
-    return (bool(sets) or REPEAT in items) and sets.keys().isdisjoint(items) and not rule.has_flags
+    if not (sets or REPEAT in items) or rule.has_flags or not sets.keys().isdisjoint(items):
+        return False
+    built = (op for each in subforms(*rule.actions) if REPEAT in each for op in sets.get(each.head, [each.head]))
+    return all((vocabulary.declared(op) or (None,))[0] is not None for op in built if "." in op)
 
 
 def deferred(rule: Rule, translator: Translator) -> Iterator[tuple[frozenset[str], Instances]]:

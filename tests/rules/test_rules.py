@@ -15,7 +15,7 @@ from eggfold.ir.tables import load_tables
 from eggfold.report.explanation import BOOKKEEPING
 from eggfold.rules.language.catalogue import default_files, optional_files
 from eggfold.rules.language.rule_set import MAIN, compile_rules
-from eggfold.rules.language.vocabulary import Vocabulary
+from eggfold.rules.language.vocabulary import Signature, Vocabulary
 from eggfold.testing import assert_equivalent
 
 DOUBLE = '(rewrite (arith.muli t x (Int t 2)) (arith.addi t x x) :name "double")'
@@ -325,7 +325,9 @@ def test_explain(tmp_path, monkeypatch, capfd, case, name, phrases):
 def all_built_in_rules():
     tables, files = load_tables(), [*default_files(), *optional_files()]
     dialects = {name.partition(".")[0] for name in tables.names()}
-    return compile_rules(files, [rule for file in files for rule in file.rules], Vocabulary(tables, {}), dialects, True)
+    long = [Signature(op, 7, ()) for op in ("stablehlo.concatenate", "tensor.insert", "memref.load")]
+    rules = [rule for file in files for rule in file.rules]
+    return compile_rules(files, rules, Vocabulary(tables, {}, seen=long), dialects, True)
 
 
 def test_every_built_in_rule_compiles():
