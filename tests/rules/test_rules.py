@@ -325,7 +325,7 @@ def test_explain(tmp_path, monkeypatch, capfd, case, name, phrases):
 def all_built_in_rules():
     tables, files = load_tables(), [*default_files(), *optional_files()]
     dialects = {name.partition(".")[0] for name in tables.names()}
-    long = [Signature(op, 7, ()) for op in ("stablehlo.concatenate", "tensor.insert", "memref.load")]
+    long = [Signature(op, 11, ()) for op in ("stablehlo.concatenate", "tensor.insert", "memref.load")]
     rules = [rule for file in files for rule in file.rules]
     return compile_rules(files, rules, Vocabulary(tables, {}, seen=long), dialects, True)
 
