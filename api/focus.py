@@ -11,7 +11,7 @@ from eggfold.ir.model import Op, Value
 from eggfold.round import Step
 
 # A part must leave out this many ops, and this share of all, since a whole round may yet have to follow it.
-LEAST_LEFT_OUT, LEAST_SHARE = 1000, 1 / 3
+LEAST_LEFT_OUT, LEAST_SHARE = 1000, 2 / 3
 
 
 def narrowed(step: Step, symbols: Collection[Op]) -> Step:
