@@ -6,14 +6,10 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from statistics import median
 
 from measure import EGGFOLD, IREE_OPT, ROOT, SHARED, heading, in_turns, iree_cleanup, row, usage
 from parts import LIBRARIES
-
-import eggfold
-from eggfold.verify.measure.backends import compile_for
 
 MODEL = SHARED / "corpus/mobilebert24.stream.mlir"
 COLUMNS = ("work", "eggfold", "beside", "which took", "time ratio", "memory ratio")
@@ -65,29 +61,6 @@ def c(folder):
         usage("mlir-translate-22", "--mlir-to-llvmir", path, "-o", translated)
         own, peer = in_turns([*EGGFOLD, "--foreign", path], ["opt-22", "-Oz", "-S", translated])
         compare(f"`{name}`", own, "`opt-22 -Oz`", peer)
-
-
-def seconds_for(work, *arguments, **options):
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
-
-
-def running(_):
-    """From text to text in this process, beside XLA's time to compile the same text."""
-
-    def optimize(text):
-        return eggfold.optimize(text, cost="tensor").text
-
-    heading("program", "eggfold ms", "XLA ms", "time ratio")
-    ratios = []
-    for path in sorted((SHARED / "tensor/programs").glob("*.mlir")):
-        text = path.read_text()
-        turns = [(seconds_for(optimize, text), seconds_for(compile_for, "xla", text, "main")) for _ in range(3)]
-        own, peer = map(median, zip(*turns, strict=True))
-        ratios.append(own / peer)
-        row(f"`{path.stem}`", f"{1000 * own:.0f}", f"{1000 * peer:.0f}", f"{own / peer:.2f}")
-    row("**median**", "", "", f"{median(ratios):.2f}")
 
 
 def profile(folder):
@@ -251,5 +224,5 @@ def start(_):
     )
 
 
-TARGETS = (model, small, chains, c, running, growth)
+TARGETS = (model, small, chains, c, growth)
 SECTIONS = (*TARGETS, profile, weights, xdsl, start)
