@@ -176,7 +176,7 @@ class Validation:
                 earlier = (any_of(*(all_of(call.picked, call.goes_on) for call in step)) for step in steps)
                 condition = all_of(*earlier, any_of(*(all_of(call.picked, wanted(call)) for call in latest)))
                 if witness := self.witness(condition, [call for step in (*steps, latest) for call in step]):
-                    return Finding(obstacle="Z3's input shows no difference in the interpreter", witness=witness)
+                    return Finding(obstacle="the interpreter cannot confirm what Z3 found", witness=witness)
                 steps.append(latest)
         except (GaveUp, TooLarge) as error:
             if len(steps) < 2:
