@@ -87,7 +87,8 @@ class EGraph:
         for command in rule_set.commands:
             self.declare(command.text, command.place)
         tables = [*handles, *(each for each in rule_set.declarations.values() if each.head != "sort")]
-        erasers = [eraser(self.declarations["Ask"], "answered"), *(eraser(each, "erase") for each in tables)]
+        erasers = [eraser(self.declarations["Ask"], "answered"), eraser(self.declarations["Decided"], "read")]
+        erasers += [eraser(each, "erase") for each in tables]
         self.agenda = Agenda(rule_set.pending + erasers)
         self.always_awake = {FOLD, *rule_set.users_rules}
         self.defined: dict[str | tuple[str, ...], str] = {}  # the ruleset of each part, and of each set of them

@@ -43,9 +43,10 @@ class Reachability:
 
     def shorten_columns(self) -> bool:
         egraph, ops = self.runner.egraph, self.encoding.ops
-        if (count := egraph.sizes()["Takes"]) <= len(self.decided):
+        if not (count := egraph.sizes()["Decided"]):
             return False
-        rows = sorted(set(egraph.numbers("Takes", count)) - self.decided)
+        rows = sorted(set(egraph.numbers("Decided", count)) - self.decided)
+        egraph.run("read")
         self.decided.update(rows)
         died = self.kill([site for op, number in rows for site in not_taken(ops[op], number)])
         phis = dict.fromkeys(phi for site in died for phi in self.supplied_by.get(site, ()))

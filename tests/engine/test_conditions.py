@@ -4,6 +4,7 @@ import pytest
 from support import ops_named
 
 import eggfold
+from eggfold.engine.egraph import EGraph
 from eggfold.testing import assert_equivalent
 
 
@@ -105,3 +106,17 @@ def test_what_uses_a_value_that_is_known_on_one_side_is_not_hoisted(use, test):
       return %r : i16
     }}"""
     assert_equivalent(text, eggfold.optimize(text).text)
+
+
+def test_each_decided_branch_is_read_once(monkeypatch):
+    """Each branch here is decided by the one before, so reading all of them each time would be quadratic."""
+    step = """%c{0} = arith.cmpi slt, %{0}, %0 : i32
+      cf.cond_br %c{0}, ^then{0}, ^join{0}(%{0} : i32)
+      ^then{0}: %p{0} = arith.muli %{0}, %{0} : i32
+      cf.br ^join{0}(%p{0} : i32)
+      ^join{0}(%{1}: i32):"""
+    body = "\n".join(step.format(each, each + 1) for each in range(20))
+    read, numbers = [], EGraph.numbers
+    monkeypatch.setattr(EGraph, "numbers", lambda *given: read.extend(rows := numbers(*given)) or rows)
+    result = eggfold.optimize(f"func.func @main(%0: i32) -> i32 {{ {body} return %20 : i32 }}")
+    assert (result.report.after.ops, sum(len(row) == 2 for row in read)) == (2, 20)
