@@ -47,8 +47,6 @@ def verdict_of(rule, functions=()):
 def test_each_built_in_rule_holds(rule):
     if rule.name in NESTED_ROOTS and SCALE == 1:
         pytest.skip("Z3 takes long to give up")
-    if rule.name == "tensor-evaluate" and SCALE == 1:
-        pytest.skip("it takes long, and test_records.py checks the folder of each op")
     verdict = judge_rule(rule, Vocabulary(built_in(), {}))
     unites = any(action[0] == "union" for action in rule.actions)
     expected = "tested" if rule.name in (*READS_CONSTANTS, *NESTED_ROOTS) else "proved" if unites else "argued"
