@@ -209,7 +209,7 @@ class Reader:
         """The one constant of a class that has two, if they differ only in the signs of zeros, which fast math ignores.
         Otherwise raises Contradiction."""
         if first.type.is_float and self.rule_set.is_inexact:
-            one, other = (getattr(each.numbers(), "array", each.numbers()) for each in (first, second))
+            one, other = (getattr(each, "array", each) for each in (first.numbers(), second.numbers()))
             if one is not None and np.array_equal(one, other):
                 return second if second.value == 0 else first
         raise Contradiction(first, second, self.involved(number))

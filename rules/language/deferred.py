@@ -54,9 +54,12 @@ def deferred(rule: Rule, translator: Translator) -> Iterator[tuple[frozenset[str
             found[frozenset(translator.stored(op).constructor for op in ops)].append((place, plain))
         return found
 
+    def instances(number: int, reads: frozenset[str]) -> list[tuple[int, Rule]]:
+        return by_tables(number)[reads]
+
     choices = [dict(zip(sets, ops, strict=True)) for ops in product(*sets.values())]
     for number, members in enumerate(choices):
         for reads in dict.fromkeys(map(frozenset, product(*(tables(term, members) for term in matched)))):
-            yield reads, partial(lambda number, reads: by_tables(number)[reads], number, reads)
+            yield reads, partial(instances, number, reads)
         for term in built:
             tables(term, members)
